@@ -1,0 +1,38 @@
+//! Real services for the end-to-end tests and the demo.
+//!
+//! A fixture installs what it needs on first use, returns once its server answers, and stops the
+//! server when dropped. It then prints the end of the server's log, which the test runner shows
+//! only for a test that failed. Fixtures hold nothing of the runtime that started them, so tests
+//! can share them.
+
+mod api_server;
+mod command;
+mod feed;
+mod http;
+mod janitor;
+mod json_converter;
+mod kafka;
+mod kubectl;
+mod mysql;
+mod port;
+mod process;
+pub mod product;
+mod skip;
+pub mod tools;
+mod wait;
+mod worker;
+
+pub use api_server::{ApiServer, Operator};
+pub use command::{Finished, Run};
+pub use feed::{Feed, unique_name};
+pub use http::{Response, http_get};
+pub use janitor::scratch_dir;
+pub use json_converter::{Converted, JsonConverter};
+pub use kafka::{AclOperation, AclResource, Kafka, KafkaOptions, Record};
+pub use kubectl::Kubectl;
+pub use mysql::{Mysql, MysqlOptions};
+pub use port::Port;
+pub use process::{Process, Signal, keep_logs_quiet};
+pub use skip::skip;
+pub use wait::{PATIENCE, eventually};
+pub use worker::Worker;

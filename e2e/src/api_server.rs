@@ -1,0 +1,177 @@
+//! etcd and the Kubernetes API server alone: no pod ever runs, and no controller but the operator.
+
+use std::fs;
+use std::net::Ipv4Addr;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+
+use crate::command::Run;
+use crate::http::{Response, http_get};
+use crate::janitor::scratch_dir;
+use crate::kubectl::Kubectl;
+use crate::port::Port;
+use crate::process::Process;
+use crate::{product, tools};
+
+/// A running API server, with RBAC. As a [`Kubectl`] it is its own administrator's client.
+pub struct ApiServer {
+    kubectl: Kubectl,
+    url: String,
+    api_server: Process,
+    _etcd: Process,
+    ports: [Port; 3],
+    dir: TempDir,
+}
+
+impl ApiServer {
+    /// Starts one on loopback. This needs no privileges.
+    pub async fn start() -> Result<Self> {
+        Self::start_on(Ipv4Addr::LOCALHOST).await
+    }
+
+    pub(crate) async fn start_on(host: Ipv4Addr) -> Result<Self> {
+        let dir = scratch_dir("api-server")?;
+        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
+        let [port, etcd_port, etcd_peer_port] = &ports;
+
+        let etcd_url = format!("http://127.0.0.1:{etcd_port}");
+        let mut etcd = tools::command("etcd")?;
+        etcd.args(["--data-dir=etcd", "--logger=zap", "--log-level=warn"])
+            .arg(format!("--listen-client-urls={etcd_url}"))
+            .arg(format!("--advertise-client-urls={etcd_url}"))
+            .arg(format!(
+                "--listen-peer-urls=http://127.0.0.1:{etcd_peer_port}"
+            ));
+        let etcd = Process::spawn("etcd", &mut etcd, dir.path())?;
+
+        let token = create_credentials(dir.path()).await?;
+        let mut api_server = tools::command("kube-apiserver")?;
+        api_server
+            .arg(format!("--etcd-servers={etcd_url}"))
+            .arg(format!("--bind-address={host}"))
+            .arg(format!("--advertise-address={host}"))
+            .arg(format!("--secure-port={port}"))
+            .args([
+                "--cert-dir=.",
+                "--token-auth-file=tokens.csv",
+                "--authorization-mode=RBAC",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                "--service-account-key-file=service-accounts.key",
+                "--service-account-signing-key-file=service-accounts.key",
+                "--service-cluster-ip-range=10.96.0.0/24",
+                "--kubelet-preferred-address-types=InternalIP",
+                // The reconciler refuses a loopback address.
+                "--endpoint-reconciler-type=none",
+            ]);
+        let api_server = Process::spawn("kube-apiserver", &mut api_server, dir.path())?;
+
+        let url = format!("https://{host}:{port}");
+        let (kubeconfig, ca) = (dir.path().join("kubeconfig"), certificate(dir.path()));
+        let server = Self {
+            kubectl: Kubectl::configure(kubeconfig, &url, &ca, &token)?,
+            url,
+            api_server,
+            _etcd: etcd,
+            ports,
+            dir,
+        };
+        server
+            .api_server
+            .wait_until("the API server to be ready", async || {
+                tokio::net::TcpStream::connect((host, server.ports[0].number())).await?;
+                server.run(&["get", "--raw=/readyz"]).await?;
+                server.get(&["namespace/default"]).await
+            })
+            .await?;
+        Ok(server)
+    }
+
+    /// For signals and logs.
+    pub fn process(&self) -> &Process {
+        &self.api_server
+    }
+
+    /// A client with only the rights of a service account, which must exist.
+    pub async fn as_service_account(&self, namespace: &str, name: &str) -> Result<Kubectl> {
+        let admin = self.in_namespace(namespace);
+        let token = admin.run(&["create", "token", name]).await?;
+        let dir = self.dir.path();
+        let file = dir.join(format!("kubeconfig-{namespace}-{name}"));
+        Kubectl::configure(file, &self.url, &certificate(dir), token.trim())
+    }
+}
+
+impl Deref for ApiServer {
+    type Target = Kubectl;
+
+    fn deref(&self) -> &Kubectl {
+        &self.kubectl
+    }
+}
+
+/// The serving certificate and its authority, which the server makes for itself.
+fn certificate(dir: &Path) -> PathBuf {
+    dir.join("apiserver.crt")
+}
+
+/// Writes the key that signs service-account tokens, and returns the administrator's token.
+async fn create_credentials(dir: &Path) -> Result<String> {
+    let openssl = async |arguments: &[&str]| {
+        let mut openssl = tools::command("openssl")?;
+        openssl.current_dir(dir).args(arguments).run().await
+    };
+    openssl(&["genrsa", "-out", "service-accounts.key", "2048"]).await?;
+    let token = openssl(&["rand", "-hex", "16"]).await?.trim().to_owned();
+    let line = format!("{token},admin,admin,system:masters\n");
+    fs::write(dir.join("tokens.csv"), line)?;
+    Ok(token)
+}
+
+/// `changefeed-operator`, run outside a pod. As a [`Process`] it has logs and takes signals.
+pub struct Operator {
+    process: Process,
+    port: Port,
+    _dir: TempDir,
+}
+
+impl Operator {
+    /// Starts the operator with the rights of `client`, and waits for its `/healthz`.
+    pub async fn start(client: &Kubectl, arguments: &[&str]) -> Result<Self> {
+        let dir = scratch_dir("operator")?;
+        let port = Port::reserve()?;
+        let mut command = Command::new(product::binary("changefeed-operator")?);
+        client.confine(&mut command);
+        command
+            .args(["--listen", &format!("127.0.0.1:{port}")])
+            .args(arguments);
+        let operator = Self {
+            process: Process::spawn("changefeed-operator", &mut command, dir.path())?,
+            port,
+            _dir: dir,
+        };
+        operator
+            .wait_until("the operator to be healthy", async || {
+                let response = operator.get("/healthz").await?;
+                ensure!(response.status == 200, "{response:?}");
+                Ok(())
+            })
+            .await?;
+        Ok(operator)
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Response> {
+        http_get(&format!("127.0.0.1:{}", self.port), path).await
+    }
+}
+
+impl Deref for Operator {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        &self.process
+    }
+}

@@ -1,0 +1,93 @@
+//! Manifests for tests: a `Changefeed` and its Secret.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::kafka::Kafka;
+use crate::mysql::Mysql;
+
+/// `prefix` with a number that no other caller in this process gets.
+pub fn unique_name(prefix: &str) -> String {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    format!("{prefix}-{}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+/// A feed of every table of a server, in the Debezium protocol, to a topic of one partition.
+#[derive(Clone, Debug)]
+pub struct Feed {
+    pub name: String,
+    pub namespace: String,
+    pub topic: String,
+    pub spec: Value,
+}
+
+impl Feed {
+    /// The feed and its topic get the same unique name, which starts with `label`.
+    pub fn new(label: &str, mysql: &Mysql, kafka: &Kafka) -> Self {
+        let name = unique_name(label);
+        let spec = json!({
+            "source": {"uri": mysql.uri(), "secret": format!("{name}-mysql"), "mode": "follow"},
+            "sink": {
+                "uri": format!("kafka://{}/{name}?partition-num=1", kafka.address()),
+                "protocol": "debezium",
+            },
+        });
+        Self {
+            namespace: "default".to_owned(),
+            topic: name.clone(),
+            name,
+            spec,
+        }
+    }
+
+    /// Sets a field of the spec, named by a path such as `sink.debezium.include-start-ts`.
+    pub fn set(mut self, path: &str, value: impl Into<Value>) -> Self {
+        let field = path
+            .split('.')
+            .fold(&mut self.spec, |parent, key| &mut parent[key]);
+        *field = value.into();
+        self
+    }
+
+    /// Sets a parameter of the sink URI.
+    pub fn uri_parameter(self, name: &str, value: impl std::fmt::Display) -> Self {
+        let uri = self.spec["sink"]["uri"].as_str().unwrap_or_default();
+        let (base, query) = uri.split_once('?').unwrap_or((uri, ""));
+        let others: String = query
+            .split_terminator('&')
+            .filter(|pair| pair.split('=').next() != Some(name))
+            .map(|pair| format!("{pair}&"))
+            .collect();
+        let uri = format!("{base}?{others}{name}={value}");
+        self.set("sink.uri", uri)
+    }
+
+    /// Where the checkpoint is kept unless the spec names another topic.
+    pub fn checkpoint_topic(&self) -> String {
+        format!("changefeed.{}.{}.checkpoint", self.namespace, self.name)
+    }
+
+    pub fn resource(&self) -> Value {
+        json!({
+            "apiVersion": "changefeed.dev/v1alpha1",
+            "kind": "Changefeed",
+            "metadata": {"name": self.name, "namespace": self.namespace},
+            "spec": self.spec,
+        })
+    }
+
+    pub fn secret(&self) -> Value {
+        json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": self.spec["source"]["secret"], "namespace": self.namespace},
+            "stringData": {"username": Mysql::USER, "password": Mysql::PASSWORD},
+        })
+    }
+
+    /// The Secret and the resource, as `kubectl apply` and `changefeed-worker run` take them.
+    pub fn manifest(&self) -> String {
+        format!("---\n{:#}\n---\n{:#}\n", self.secret(), self.resource())
+    }
+}

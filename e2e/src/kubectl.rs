@@ -1,0 +1,117 @@
+//! `kubectl` and `helm`, bound to a cluster that the test started.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::command::Run;
+use crate::tools;
+
+/// Runs clients with a kubeconfig and a home folder of their own, so the user's are never read.
+#[derive(Clone, Debug)]
+pub struct Kubectl {
+    kubeconfig: PathBuf,
+    namespace: String,
+}
+
+impl Kubectl {
+    /// Writes `file`, a kubeconfig for the holder of `token`.
+    pub(crate) fn configure(file: PathBuf, server: &str, ca: &Path, token: &str) -> Result<Self> {
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "e2e", "cluster": {"server": server, "certificate-authority": ca}}],
+            "users": [{"name": "e2e", "user": {"token": token}}],
+            "contexts": [{"name": "e2e", "context": {"cluster": "e2e", "user": "e2e"}}],
+            "current-context": "e2e",
+        });
+        fs::write(&file, config.to_string())?;
+        Ok(Self {
+            kubeconfig: file,
+            namespace: "default".to_owned(),
+        })
+    }
+
+    pub fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
+    }
+
+    /// The same client, working in another namespace.
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        Self {
+            kubeconfig: self.kubeconfig.clone(),
+            namespace: namespace.to_owned(),
+        }
+    }
+
+    /// Runs `kubectl` and returns what it printed. A failure's error holds its message.
+    pub async fn run(&self, arguments: &[&str]) -> Result<String> {
+        self.run_with_input(arguments, "").await
+    }
+
+    pub async fn run_with_input(&self, arguments: &[&str], input: &str) -> Result<String> {
+        let mut kubectl = self.command("kubectl")?;
+        kubectl.args(arguments).finish(input).await?.success()
+    }
+
+    /// `kubectl apply`, of YAML or JSON.
+    pub async fn apply(&self, manifest: &str) -> Result<String> {
+        self.run_with_input(&["apply", "-f", "-"], manifest).await
+    }
+
+    /// `kubectl get ... -o json`
+    pub async fn get(&self, what: &[&str]) -> Result<Value> {
+        let json = self.run(&[&["get", "-o", "json"], what].concat()).await?;
+        Ok(serde_json::from_str(&json)?)
+    }
+
+    /// The items of a list such as `["pods", "-l", "app=x"]`.
+    pub async fn list(&self, what: &[&str]) -> Result<Vec<Value>> {
+        let items = self.get(what).await?["items"].take();
+        Ok(serde_json::from_value(items)?)
+    }
+
+    /// Applies a JSON merge patch to an object such as `cf/orders`.
+    pub async fn patch(&self, object: &str, patch: &Value) -> Result<String> {
+        self.run(&["patch", object, "--type=merge", "-p", &patch.to_string()])
+            .await
+    }
+
+    /// Creates a namespace that enforces the `restricted` Pod Security level, and returns a client
+    /// that works in it.
+    pub async fn create_namespace(&self, name: &str) -> Result<Self> {
+        let namespace = json!({
+            "apiVersion": "v1",
+            "kind": "Namespace",
+            "metadata": {
+                "name": name,
+                "labels": {"pod-security.kubernetes.io/enforce": "restricted"},
+            },
+        });
+        self.apply(&namespace.to_string()).await?;
+        Ok(self.in_namespace(name))
+    }
+
+    pub async fn helm(&self, arguments: &[&str]) -> Result<String> {
+        self.command("helm")?.args(arguments).run().await
+    }
+
+    /// `kubectl` or `helm`, for this cluster and namespace.
+    pub fn command(&self, program: &str) -> Result<Command> {
+        let mut command = tools::command(program)?;
+        self.confine(&mut command);
+        command.args(["--namespace", &self.namespace]);
+        Ok(command)
+    }
+
+    /// Leaves a client no way to find another cluster: variables could name a context or a proxy.
+    pub(crate) fn confine(&self, command: &mut Command) {
+        command
+            .env_clear()
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("HOME", self.kubeconfig.with_file_name("home"));
+    }
+}

@@ -1,0 +1,3 @@
+//! The end-to-end tests. They are one binary, so that they link once and share their servers.
+
+mod harness;

@@ -23,29 +23,28 @@ pub struct ApiServer {
     url: String,
     api_server: Process,
     _etcd: Process,
-    ports: [Port; 3],
+    _ports: [Port; 3],
     dir: TempDir,
 }
 
 impl ApiServer {
     /// Starts one on loopback. This needs no privileges.
     pub async fn start() -> Result<Self> {
-        Self::start_on(Ipv4Addr::LOCALHOST).await
+        Self::start_on(Ipv4Addr::LOCALHOST, None).await
     }
 
-    pub(crate) async fn start_on(host: Ipv4Addr) -> Result<Self> {
+    pub(crate) async fn start_on(host: Ipv4Addr, port: Option<u16>) -> Result<Self> {
         let dir = scratch_dir("api-server")?;
         let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
-        let [port, etcd_port, etcd_peer_port] = &ports;
+        let [free_port, etcd_port, etcd_peer_port] = &ports;
+        let port = port.unwrap_or(free_port.number());
 
         let etcd_url = format!("http://127.0.0.1:{etcd_port}");
         let mut etcd = tools::command("etcd")?;
         etcd.args(["--data-dir=etcd", "--logger=zap", "--log-level=warn"])
             .arg(format!("--listen-client-urls={etcd_url}"))
             .arg(format!("--advertise-client-urls={etcd_url}"))
-            .arg(format!(
-                "--listen-peer-urls=http://127.0.0.1:{etcd_peer_port}"
-            ));
+            .arg(format!("--listen-peer-urls=http://127.0.0.1:{etcd_peer_port}"));
         let etcd = Process::spawn("etcd", &mut etcd, dir.path())?;
 
         let token = create_credentials(dir.path()).await?;
@@ -76,18 +75,35 @@ impl ApiServer {
             url,
             api_server,
             _etcd: etcd,
-            ports,
+            _ports: ports,
             dir,
         };
         server
             .api_server
             .wait_until("the API server to be ready", async || {
-                tokio::net::TcpStream::connect((host, server.ports[0].number())).await?;
+                tokio::net::TcpStream::connect((host, port)).await?;
                 server.run(&["get", "--raw=/readyz"]).await?;
                 server.get(&["namespace/default"]).await
             })
             .await?;
         Ok(server)
+    }
+
+    /// Starts the controller manager and the scheduler, which a cluster with a node needs.
+    pub(crate) fn start_controllers(&self) -> Result<[Process; 2]> {
+        let start = |program, arguments: &[&str]| {
+            let mut command = tools::command(program)?;
+            self.confine(&mut command);
+            command.args(["--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"]).args(arguments);
+            Process::spawn(program, &mut command, self.dir.path())
+        };
+        let manager = [
+            "--service-account-private-key-file=service-accounts.key",
+            "--root-ca-file=apiserver.crt",
+            // The default is a folder of the machine's, which it would create.
+            "--flex-volume-plugin-dir=volume-plugins",
+        ];
+        Ok([start("kube-controller-manager", &manager)?, start("kube-scheduler", &[])?])
     }
 
     /// For signals and logs.
@@ -145,14 +161,9 @@ impl Operator {
         let port = Port::reserve()?;
         let mut command = Command::new(product::binary("changefeed-operator")?);
         client.confine(&mut command);
-        command
-            .args(["--listen", &format!("127.0.0.1:{port}")])
-            .args(arguments);
-        let operator = Self {
-            process: Process::spawn("changefeed-operator", &mut command, dir.path())?,
-            port,
-            _dir: dir,
-        };
+        command.args(["--listen", &format!("127.0.0.1:{port}")]).args(arguments);
+        let operator =
+            Self { process: Process::spawn("changefeed-operator", &mut command, dir.path())?, port, _dir: dir };
         operator
             .wait_until("the operator to be healthy", async || {
                 let response = operator.get("/healthz").await?;

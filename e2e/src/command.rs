@@ -68,9 +68,7 @@ impl Run for Command {
 
     fn run_blocking(&mut self) -> Result<String> {
         let line = prepare(self, "")?;
-        let output = self
-            .output()
-            .with_context(|| format!("cannot run `{line}`"))?;
+        let output = self.output().with_context(|| format!("cannot run `{line}`"))?;
         Finished::new(line, &output).success()
     }
 }
@@ -81,10 +79,7 @@ fn prepare(command: &mut Command, input: &str) -> Result<String> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
-    command
-        .stdin(stdin)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+    command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
     Ok(words.join(" "))

@@ -33,19 +33,12 @@ impl Feed {
                 "protocol": "debezium",
             },
         });
-        Self {
-            namespace: "default".to_owned(),
-            topic: name.clone(),
-            name,
-            spec,
-        }
+        Self { namespace: "default".to_owned(), topic: name.clone(), name, spec }
     }
 
     /// Sets a field of the spec, named by a path such as `sink.debezium.include-start-ts`.
     pub fn set(mut self, path: &str, value: impl Into<Value>) -> Self {
-        let field = path
-            .split('.')
-            .fold(&mut self.spec, |parent, key| &mut parent[key]);
+        let field = path.split('.').fold(&mut self.spec, |parent, key| &mut parent[key]);
         *field = value.into();
         self
     }

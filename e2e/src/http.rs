@@ -12,19 +12,13 @@ pub struct Response {
 
 /// Gets `path`, which may have a query, from the server at `address` (`host:port`).
 pub async fn http_get(address: &str, path: &str) -> Result<Response> {
-    let mut stream = TcpStream::connect(address)
-        .await
-        .with_context(|| format!("cannot connect to {address}"))?;
+    let mut stream = TcpStream::connect(address).await.with_context(|| format!("cannot connect to {address}"))?;
     // In HTTP/1.0 the body is never chunked, and ends with the connection.
     let request = format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n");
     stream.write_all(request.as_bytes()).await?;
     let mut response = String::new();
     stream.read_to_string(&mut response).await?;
-    let (head, body) = response
-        .split_once("\r\n\r\n")
-        .with_context(|| format!("not an HTTP response: {response:?}"))?;
-    Ok(Response {
-        status: head.split(' ').nth(1).context("no status")?.parse()?,
-        body: body.to_owned(),
-    })
+    let (head, body) =
+        response.split_once("\r\n\r\n").with_context(|| format!("not an HTTP response: {response:?}"))?;
+    Ok(Response { status: head.split(' ').nth(1).context("no status")?.parse()?, body: body.to_owned() })
 }

@@ -15,8 +15,7 @@ use tempfile::TempDir;
 
 const KILL_GROUP: &str = "trap '' HUP; read -r _; kill -s KILL 0";
 // A dying server may still create a file, which fails the first attempt.
-const REMOVE_FOLDER: &str =
-    r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$1" && break; sleep 1; done"#;
+const REMOVE_FOLDER: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf "$1" && break; sleep 1; done"#;
 
 struct Janitor {
     group_leader: Child,
@@ -26,36 +25,25 @@ struct Janitor {
 impl Janitor {
     fn get() -> Result<&'static Self> {
         static JANITOR: LazyLock<Result<Janitor>> = LazyLock::new(Janitor::start);
-        JANITOR
-            .as_ref()
-            .map_err(|error| anyhow!("cannot arrange for cleaning up: {error:#}"))
+        JANITOR.as_ref().map_err(|error| anyhow!("cannot arrange for cleaning up: {error:#}"))
     }
 
     fn start() -> Result<Self> {
         let scratch = TempDir::with_prefix("changefeed-")?.keep();
-        let mut group_leader = shell(KILL_GROUP)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
+        let mut group_leader = shell(KILL_GROUP).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         shell(REMOVE_FOLDER)
             .arg(&scratch)
             .stdin(group_leader.stdout.take().context("no pipe")?)
             .stdout(Stdio::null())
             .spawn()?;
-        Ok(Self {
-            group_leader,
-            scratch,
-        })
+        Ok(Self { group_leader, scratch })
     }
 }
 
 /// A shell in a process group of its own, out of the reach of Ctrl-C.
 fn shell(script: &str) -> Command {
     let mut command = Command::new("sh");
-    command
-        .args(["-c", script, "janitor"])
-        .stderr(Stdio::null())
-        .process_group(0);
+    command.args(["-c", script, "janitor"]).stderr(Stdio::null()).process_group(0);
     command
 }
 

@@ -51,14 +51,6 @@ impl JsonConverter {
             }
             Ok(answer["seen"].take())
         };
-        records
-            .iter()
-            .map(|record| {
-                Ok(Converted {
-                    key: seen(&record.key)?,
-                    value: seen(&record.value)?,
-                })
-            })
-            .collect()
+        records.iter().map(|record| Ok(Converted { key: seen(&record.key)?, value: seen(&record.value)? })).collect()
     }
 }

@@ -29,10 +29,7 @@ impl Kubectl {
             "current-context": "e2e",
         });
         fs::write(&file, config.to_string())?;
-        Ok(Self {
-            kubeconfig: file,
-            namespace: "default".to_owned(),
-        })
+        Ok(Self { kubeconfig: file, namespace: "default".to_owned() })
     }
 
     pub fn kubeconfig(&self) -> &Path {
@@ -41,10 +38,7 @@ impl Kubectl {
 
     /// The same client, working in another namespace.
     pub fn in_namespace(&self, namespace: &str) -> Self {
-        Self {
-            kubeconfig: self.kubeconfig.clone(),
-            namespace: namespace.to_owned(),
-        }
+        Self { kubeconfig: self.kubeconfig.clone(), namespace: namespace.to_owned() }
     }
 
     /// Runs `kubectl` and returns what it printed. A failure's error holds its message.
@@ -76,8 +70,7 @@ impl Kubectl {
 
     /// Applies a JSON merge patch to an object such as `cf/orders`.
     pub async fn patch(&self, object: &str, patch: &Value) -> Result<String> {
-        self.run(&["patch", object, "--type=merge", "-p", &patch.to_string()])
-            .await
+        self.run(&["patch", object, "--type=merge", "-p", &patch.to_string()]).await
     }
 
     /// Creates a namespace that enforces the `restricted` Pod Security level, and returns a client
@@ -95,6 +88,27 @@ impl Kubectl {
         Ok(self.in_namespace(name))
     }
 
+    /// The namespace's feeds, pods, events and logs, to explain a failure.
+    pub async fn describe_namespace(&self) -> String {
+        let commands: [&[&str]; 4] = [
+            &["get", "changefeeds", "-o", "yaml"],
+            &["get", "deployments,jobs,pods", "-o", "wide"],
+            &["events"],
+            &["logs", "--selector=!none", "--prefix", "--tail=40", "--ignore-errors"],
+        ];
+        let mut description = String::new();
+        for arguments in commands {
+            let output = self.run(arguments).await;
+            description += &format!(
+                "---- kubectl -n {} {} ----\n{}",
+                self.namespace,
+                arguments.join(" "),
+                output.unwrap_or_else(|error| error.to_string())
+            );
+        }
+        description
+    }
+
     pub async fn helm(&self, arguments: &[&str]) -> Result<String> {
         self.command("helm")?.args(arguments).run().await
     }
@@ -109,9 +123,6 @@ impl Kubectl {
 
     /// Leaves a client no way to find another cluster: variables could name a context or a proxy.
     pub(crate) fn confine(&self, command: &mut Command) {
-        command
-            .env_clear()
-            .env("KUBECONFIG", &self.kubeconfig)
-            .env("HOME", self.kubeconfig.with_file_name("home"));
+        command.env_clear().env("KUBECONFIG", &self.kubeconfig).env("HOME", self.kubeconfig.with_file_name("home"));
     }
 }

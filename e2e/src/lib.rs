@@ -6,6 +6,7 @@
 //! can share them.
 
 mod api_server;
+mod cluster;
 mod command;
 mod feed;
 mod http;
@@ -23,6 +24,7 @@ mod wait;
 mod worker;
 
 pub use api_server::{ApiServer, Operator};
+pub use cluster::Cluster;
 pub use command::{Finished, Run};
 pub use feed::{Feed, unique_name};
 pub use http::{Response, http_get};

@@ -29,11 +29,7 @@ pub struct MysqlOptions {
 
 impl Default for MysqlOptions {
     fn default() -> Self {
-        Self {
-            gtids: false,
-            flags: Vec::new(),
-            host: Ipv4Addr::LOCALHOST,
-        }
+        Self { gtids: false, flags: Vec::new(), host: Ipv4Addr::LOCALHOST }
     }
 }
 
@@ -70,12 +66,7 @@ impl Mysql {
         let dir = scratch_dir("mysql")?;
         tools::copy_tree(&template()?, &dir.path().join("data"))?;
         let port = Port::reserve()?;
-        let mysql = Self {
-            process: spawn(&options, &port, dir.path())?,
-            options,
-            port,
-            dir,
-        };
+        let mysql = Self { process: spawn(&options, &port, dir.path())?, options, port, dir };
         mysql.wait_until_up().await?;
         Ok(mysql)
     }
@@ -118,9 +109,7 @@ impl Mysql {
     /// A new session as root, for a transaction that must stay open.
     pub async fn connect(&self) -> Result<Conn> {
         let socket = self.dir.path().join("socket");
-        let options = OptsBuilder::default()
-            .user(Some("root"))
-            .socket(socket.to_str());
+        let options = OptsBuilder::default().user(Some("root")).socket(socket.to_str());
         Ok(Conn::new(options).await?)
     }
 
@@ -136,9 +125,7 @@ impl Mysql {
             _ => None,
         };
         let rows = self.run(sql).await?.into_iter();
-        Ok(rows
-            .map(|row| row.unwrap().into_iter().map(text).collect())
-            .collect())
+        Ok(rows.map(|row| row.unwrap().into_iter().map(text).collect()).collect())
     }
 
     async fn run(&self, sql: &str) -> Result<Vec<Row>> {
@@ -160,18 +147,14 @@ impl Mysql {
     }
 
     async fn wait_until_up(&self) -> Result<()> {
-        self.process
-            .wait_until("MySQL to answer", async || self.exec("DO 1").await)
-            .await
+        self.process.wait_until("MySQL to answer", async || self.exec("DO 1").await).await
     }
 }
 
 /// `mysqld` for a data folder. The small redo log makes that folder quick to copy.
 fn mysqld(data: &Path) -> Result<Command> {
     let mut mysqld = tools::command("mysqld")?;
-    mysqld
-        .args(["--no-defaults", "--innodb-redo-log-capacity=32M"])
-        .arg(format!("--datadir={}", data.display()));
+    mysqld.args(["--no-defaults", "--innodb-redo-log-capacity=32M"]).arg(format!("--datadir={}", data.display()));
     if rustix::process::geteuid().is_root() {
         mysqld.arg("--user=root");
     }
@@ -208,10 +191,7 @@ fn template() -> Result<PathBuf> {
         let work = scratch_dir("mysql-setup")?;
         let script = work.path().join("setup.sql");
         fs::write(&script, &setup)?;
-        mysqld(data)?
-            .arg("--initialize-insecure")
-            .arg(format!("--init-file={}", script.display()))
-            .run_blocking()?;
+        mysqld(data)?.arg("--initialize-insecure").arg(format!("--init-file={}", script.display())).run_blocking()?;
         // Without this file each copy makes up a server UUID of its own.
         Ok(fs::remove_file(data.join("auto.cnf"))?)
     })

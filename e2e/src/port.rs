@@ -35,10 +35,7 @@ impl Port {
     fn try_reserve(number: u16) -> Option<Self> {
         let reservation = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
         TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
-        Some(Self {
-            number,
-            _reservation: reservation,
-        })
+        Some(Self { number, _reservation: reservation })
     }
 
     pub fn number(&self) -> u16 {

@@ -48,16 +48,16 @@ impl Process {
             .stderr(file)
             .spawn()
             .with_context(|| format!("cannot start {name}"))?;
-        Ok(Self {
-            name: name.to_owned(),
-            child: Mutex::new(child),
-            log,
-        })
+        Ok(Self { name: name.to_owned(), child: Mutex::new(child), log })
     }
 
     /// Everything written to standard output and standard error so far.
     pub fn logs(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child().id()
     }
 
     pub fn signal(&self, signal: Signal) -> Result<()> {
@@ -86,18 +86,12 @@ impl Process {
     }
 
     /// Like [`eventually`], but gives up as soon as the process has exited.
-    pub async fn wait_until<T>(
-        &self,
-        what: &str,
-        mut observe: impl AsyncFnMut() -> Result<T>,
-    ) -> Result<T> {
+    pub async fn wait_until<T>(&self, what: &str, mut observe: impl AsyncFnMut() -> Result<T>) -> Result<T> {
         eventually(what, PATIENCE, async || match self.exit_status()? {
             None => observe().await.map(Ok),
-            Some(status) => Ok(Err(anyhow!(
-                "waiting for {what}: {} ended with {status}\n{}",
-                self.name,
-                tail(&self.logs())
-            ))),
+            Some(status) => {
+                Ok(Err(anyhow!("waiting for {what}: {} ended with {status}\n{}", self.name, tail(&self.logs()))))
+            }
         })
         .await?
     }

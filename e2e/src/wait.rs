@@ -13,11 +13,7 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 ///
 /// An error means "not yet" and should describe what was seen instead, as in
 /// `ensure!(rows.len() == 3, "{rows:?}")`. The last one is part of the failure.
-pub async fn eventually<T>(
-    what: &str,
-    limit: Duration,
-    mut observe: impl AsyncFnMut() -> Result<T>,
-) -> Result<T> {
+pub async fn eventually<T>(what: &str, limit: Duration, mut observe: impl AsyncFnMut() -> Result<T>) -> Result<T> {
     let deadline = Instant::now() + limit;
     let mut pause = Duration::from_millis(20);
     let mut last = anyhow!("the first attempt never finished");
@@ -30,7 +26,5 @@ pub async fn eventually<T>(
         sleep(pause).await;
         pause = (pause * 2).min(Duration::from_millis(250));
     }
-    Err(anyhow!(
-        "waited {limit:?} for {what}; last observed: {last:#}"
-    ))
+    Err(anyhow!("waited {limit:?} for {what}; last observed: {last:#}"))
 }

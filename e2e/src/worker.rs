@@ -43,9 +43,7 @@ impl Worker {
         fs::write(dir.path().join(FILE), manifest)?;
         let port = Port::reserve()?;
         let mut command = Command::new(program);
-        command
-            .args(["run", FILE, "--listen", &format!("127.0.0.1:{port}")])
-            .args(arguments);
+        command.args(["run", FILE, "--listen", &format!("127.0.0.1:{port}")]).args(arguments);
         Ok(Self {
             process: Process::spawn("changefeed-worker", &mut command, dir.path())?,
             program: program.to_owned(),

@@ -54,12 +54,7 @@ impl Kafka {
     }
 
     /// The controller answers before the broker has heard of the change.
-    async fn wait_for_denial(
-        &self,
-        resource: AclResource<'_>,
-        operation: AclOperation,
-        wanted: bool,
-    ) -> Result<()> {
+    async fn wait_for_denial(&self, resource: AclResource<'_>, operation: AclOperation, wanted: bool) -> Result<()> {
         eventually("the broker to apply the ACL", PATIENCE, async || {
             let request = Request::new(DESCRIBE_ACLS, 1);
             let request = with_acl(request, resource, operation as u8, DENY);

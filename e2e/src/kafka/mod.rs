@@ -48,10 +48,7 @@ pub struct KafkaOptions {
 
 impl Default for KafkaOptions {
     fn default() -> Self {
-        Self {
-            properties: Vec::new(),
-            host: Ipv4Addr::LOCALHOST,
-        }
+        Self { properties: Vec::new(), host: Ipv4Addr::LOCALHOST }
     }
 }
 
@@ -64,8 +61,7 @@ impl KafkaOptions {
     /// Checks ACLs, allowing everything until [`Kafka::deny`] is called.
     pub fn authorizer(self) -> Self {
         let class = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
-        self.property("authorizer.class.name", class)
-            .property("allow.everyone.if.no.acl.found", true)
+        self.property("authorizer.class.name", class).property("allow.everyone.if.no.acl.found", true)
     }
 }
 
@@ -94,19 +90,9 @@ impl Kafka {
         let dir = scratch_dir("kafka")?;
         tools::copy_tree(&template()?, &dir.path().join("data"))?;
         let (port, controller_port) = (Port::reserve()?, Port::reserve()?);
-        configure(
-            dir.path(),
-            &options,
-            port.number(),
-            controller_port.number(),
-        )?;
-        let kafka = Self {
-            process: spawn(dir.path())?,
-            host: options.host,
-            port,
-            _controller_port: controller_port,
-            dir,
-        };
+        configure(dir.path(), &options, port.number(), controller_port.number())?;
+        let kafka =
+            Self { process: spawn(dir.path())?, host: options.host, port, _controller_port: controller_port, dir };
         kafka.wait_until_up().await?;
         Ok(kafka)
     }
@@ -144,11 +130,7 @@ impl Kafka {
 
     /// Runs Kafka's own `kafka-configs.sh`. The arguments must name the bootstrap server.
     pub async fn configs_tool(arguments: &[&str]) -> Result<String> {
-        tools::java_with_kafka()?
-            .arg("org.apache.kafka.tools.ConfigCommand")
-            .args(arguments)
-            .run()
-            .await
+        tools::java_with_kafka()?.arg("org.apache.kafka.tools.ConfigCommand").args(arguments).run().await
     }
 
     async fn wait_until_up(&self) -> Result<()> {

@@ -52,16 +52,8 @@ impl fmt::Debug for Record {
 
 impl Kafka {
     /// Writes one uncompressed record to partition 0. Only the broker limits its size.
-    pub async fn produce(
-        &self,
-        topic: &str,
-        key: Option<&[u8]>,
-        value: Option<&[u8]>,
-    ) -> Result<()> {
-        let producer: FutureProducer = self
-            .client_config()
-            .set("message.max.bytes", "1000000000")
-            .create()?;
+    pub async fn produce(&self, topic: &str, key: Option<&[u8]>, value: Option<&[u8]>) -> Result<()> {
+        let producer: FutureProducer = self.client_config().set("message.max.bytes", "1000000000").create()?;
         let mut record = FutureRecord::to(topic).partition(0);
         (record.key, record.payload) = (key, value);
         let delivery = producer.send(record, PATIENCE).await;

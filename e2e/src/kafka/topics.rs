@@ -21,12 +21,7 @@ pub(super) struct Metadata {
 
 impl Kafka {
     /// Creates a topic, with settings such as `("max.message.bytes", "524288")`.
-    pub async fn create_topic(
-        &self,
-        topic: &str,
-        partitions: usize,
-        settings: &[(&str, &str)],
-    ) -> Result<()> {
+    pub async fn create_topic(&self, topic: &str, partitions: usize, settings: &[(&str, &str)]) -> Result<()> {
         let mut new = NewTopic::new(topic, partitions.try_into()?, TopicReplication::Fixed(1));
         new.config = settings.to_vec();
         let admin = self.admin()?;
@@ -67,25 +62,15 @@ impl Kafka {
     pub async fn topic_config(&self, topic: &str) -> Result<BTreeMap<String, String>> {
         let admin = self.admin()?;
         let resource = ResourceSpecifier::Topic(topic);
-        let mut results = admin
-            .describe_configs([&resource], &AdminOptions::new())
-            .await?;
+        let mut results = admin.describe_configs([&resource], &AdminOptions::new()).await?;
         let entries = results.pop().context("no result")??.entries;
         // The client library drops the broker's error and leaves an empty list.
         ensure!(!entries.is_empty(), "{topic} is missing, or access denied");
-        Ok(entries
-            .into_iter()
-            .filter_map(|entry| Some((entry.name, entry.value?)))
-            .collect())
+        Ok(entries.into_iter().filter_map(|entry| Some((entry.name, entry.value?))).collect())
     }
 
     /// Changes one setting of a topic and no other, as `kafka-configs.sh --alter` does.
-    pub async fn set_topic_config(
-        &self,
-        topic: &str,
-        name: &str,
-        value: impl ToString,
-    ) -> Result<()> {
+    pub async fn set_topic_config(&self, topic: &str, name: &str, value: impl ToString) -> Result<()> {
         const TOPIC: u8 = 2;
         const SET: u8 = 0;
         const VALIDATE_ONLY: bool = false;
@@ -118,17 +103,12 @@ impl Kafka {
         let admin = self.admin()?;
         tokio::task::spawn_blocking(move || {
             // Asking for one topic by name could create it.
-            let all = admin
-                .inner()
-                .fetch_metadata(None, Duration::from_secs(30))?;
+            let all = admin.inner().fetch_metadata(None, Duration::from_secs(30))?;
             let partitions = all.topics().iter().map(|topic| {
                 let led = topic.partitions().iter().filter(|p| p.leader() >= 0);
                 (topic.name().to_owned(), led.count())
             });
-            Ok(Metadata {
-                has_broker: !all.brokers().is_empty(),
-                partitions: partitions.collect(),
-            })
+            Ok(Metadata { has_broker: !all.brokers().is_empty(), partitions: partitions.collect() })
         })
         .await?
     }

@@ -13,9 +13,7 @@ pub(super) struct Request(Vec<u8>);
 impl Request {
     pub fn new(api_key: i16, version: i16) -> Self {
         let correlation_id = 0;
-        Self([api_key.to_be_bytes(), version.to_be_bytes()].concat())
-            .int32(correlation_id)
-            .string("changefeed-e2e")
+        Self([api_key.to_be_bytes(), version.to_be_bytes()].concat()).int32(correlation_id).string("changefeed-e2e")
     }
 
     pub fn int8(mut self, value: u8) -> Self {

@@ -41,11 +41,7 @@ impl Entry<'_> {
         let lock = File::create(dir.with_extension("lock"))?;
         lock.lock()?;
         if !mark.exists() {
-            announce(&format!(
-                "Installing {} into {}",
-                self.description,
-                dir.display()
-            ));
+            announce(&format!("Installing {} into {}", self.description, dir.display()));
             if dir.exists() {
                 fs::remove_dir_all(&dir)?;
             }

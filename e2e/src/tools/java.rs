@@ -12,8 +12,7 @@ use crate::janitor::scratch_dir;
 
 pub(crate) const KAFKA_POM: &str = include_str!("../../java/pom.xml");
 const TRUST_STORE: &str = include_str!("../../java/TrustStore.java");
-const COPY_DEPENDENCIES: &str =
-    "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
+const COPY_DEPENDENCIES: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
 
 /// `java`, tuned to start quickly, with Kafka, its tools and Connect's converter on the class path.
 pub(crate) fn java_with_kafka() -> Result<Command> {
@@ -26,11 +25,8 @@ pub(crate) fn java_with_kafka() -> Result<Command> {
 }
 
 fn kafka_jars(java_home: &Path) -> Result<PathBuf> {
-    let entry = Entry {
-        name: "kafka",
-        description: "Kafka and Kafka Connect's JsonConverter from Maven",
-        recipe: KAFKA_POM,
-    };
+    let entry =
+        Entry { name: "kafka", description: "Kafka and Kafka Connect's JsonConverter from Maven", recipe: KAFKA_POM };
     entry.get_or_install(|dir| {
         let work = scratch_dir("maven")?;
         let work = work.path();
@@ -50,16 +46,13 @@ fn kafka_jars(java_home: &Path) -> Result<PathBuf> {
 /// conda's Java trusts only its own list of authorities. This makes it honour `SSL_CERT_FILE`, or
 /// else the system's bundle, as a machine behind a proxy or a mirror needs.
 fn trust_options(java_home: &Path, work: &Path) -> Result<Vec<String>> {
-    let bundle = env::var_os("SSL_CERT_FILE")
-        .map_or("/etc/ssl/certs/ca-certificates.crt".into(), PathBuf::from);
+    let bundle = env::var_os("SSL_CERT_FILE").map_or("/etc/ssl/certs/ca-certificates.crt".into(), PathBuf::from);
     if !bundle.is_file() {
         return Ok(Vec::new());
     }
     let (source, store) = (work.join("TrustStore.java"), work.join("trust.p12"));
     fs::write(&source, TRUST_STORE)?;
-    Command::new(java_home.join("bin/java"))
-        .args([&source, &bundle, &store])
-        .run_blocking()?;
+    Command::new(java_home.join("bin/java")).args([&source, &bundle, &store]).run_blocking()?;
     Ok(vec![
         format!("-Djavax.net.ssl.trustStore={}", store.display()),
         "-Djavax.net.ssl.trustStorePassword=public".to_owned(),

@@ -1,6 +1,7 @@
 //! The programs that the tests run, at pinned versions, installed on first use.
 
 mod cache;
+mod debian;
 mod java;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 pub use cache::cache_dir;
 pub(crate) use cache::{Entry, copy_tree};
+pub(crate) use debian::debian_bin_dirs;
 pub(crate) use java::{KAFKA_POM, java_with_kafka};
 
 use crate::command::Run;
@@ -20,16 +22,8 @@ pub(crate) struct Packages {
     programs: &'static [&'static str],
 }
 
-pub(crate) const MYSQL: Packages = Packages {
-    name: "mysql",
-    versions: &["mysql-server=8.4.2"],
-    programs: &["mysqld"],
-};
-const JAVA: Packages = Packages {
-    name: "java",
-    versions: &["openjdk=25.0.2", "maven=3.9.16"],
-    programs: &["mvn"],
-};
+pub(crate) const MYSQL: Packages = Packages { name: "mysql", versions: &["mysql-server=8.4.2"], programs: &["mysqld"] };
+const JAVA: Packages = Packages { name: "java", versions: &["openjdk=25.0.2", "maven=3.9.16"], programs: &["mvn"] };
 const CLIENTS: Packages = Packages {
     name: "clients",
     versions: &["kubernetes-client=1.34.3", "kubernetes-helm=4.2.0"],
@@ -38,29 +32,15 @@ const CLIENTS: Packages = Packages {
 const CONTROL_PLANE: Packages = Packages {
     name: "control-plane",
     versions: &["kubernetes-server=1.34.3", "etcd=3.4.16", "openssl=3"],
-    programs: &[
-        "etcd",
-        "kube-apiserver",
-        "kube-controller-manager",
-        "kube-scheduler",
-        "openssl",
-    ],
+    programs: &["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "openssl"],
 };
 pub(crate) const NODE: Packages = Packages {
     name: "node",
-    versions: &[
-        "kubernetes-node=1.34.3",
-        "runc=1.4.1",
-        "cni-plugins=1.3.0",
-        "buildah=1.43.0",
-    ],
+    versions: &["kubernetes-node=1.34.3", "runc=1.4.1", "cni-plugins=1.3.0", "buildah=1.43.0", "netavark=1.17.2"],
     programs: &["kubelet", "runc", "buildah"],
 };
-const SHELLCHECK: Packages = Packages {
-    name: "shellcheck",
-    versions: &["shellcheck=0.11.0"],
-    programs: &["shellcheck"],
-};
+const SHELLCHECK: Packages =
+    Packages { name: "shellcheck", versions: &["shellcheck=0.11.0"], programs: &["shellcheck"] };
 
 impl Packages {
     /// The environment that holds the packages.

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use changefeed_e2e::{
-    AclOperation, AclResource, ApiServer, JsonConverter, Kafka, KafkaOptions, Mysql, MysqlOptions,
-    Record, unique_name,
+    AclOperation, AclResource, ApiServer, JsonConverter, Kafka, KafkaOptions, Mysql, MysqlOptions, Record, unique_name,
 };
 use serde_json::json;
 
@@ -26,21 +25,13 @@ async fn mysql_reports_every_failed_statement_and_keeps_its_data() -> Result<()>
 async fn a_topic_takes_a_large_record_once_its_limit_is_raised() -> Result<()> {
     let kafka = Kafka::shared().await?;
     let topic = unique_name("large");
-    kafka
-        .create_topic(&topic, 2, &[("retention.ms", "7777777")])
-        .await?;
+    kafka.create_topic(&topic, 2, &[("retention.ms", "7777777")]).await?;
     let large = vec![b'x'; 3 << 20];
     assert!(kafka.produce(&topic, None, Some(&large)).await.is_err());
 
-    kafka
-        .set_topic_config(&topic, "max.message.bytes", 4 << 20)
-        .await?;
+    kafka.set_topic_config(&topic, "max.message.bytes", 4 << 20).await?;
     kafka.produce(&topic, Some(b"k"), Some(&large)).await?;
-    let expected = Record {
-        key: Some(b"k".to_vec()),
-        value: Some(large),
-        ..Record::default()
-    };
+    let expected = Record { key: Some(b"k".to_vec()), value: Some(large), ..Record::default() };
     assert_eq!(kafka.records(&topic).await?, [expected]);
     assert_eq!(kafka.topic_config(&topic).await?["retention.ms"], "7777777");
 
@@ -70,17 +61,12 @@ async fn connect_sees_declared_fields_only_and_refuses_a_missing_one() -> Result
     let record = |payload| {
         let schema = json!({"type": "struct", "fields": [{"field": "id", "type": "int64"}]});
         let value = json!({"schema": schema, "payload": payload});
-        Record {
-            value: Some(value.to_string().into_bytes()),
-            ..Record::default()
-        }
+        Record { value: Some(value.to_string().into_bytes()), ..Record::default() }
     };
     let seen = JsonConverter::convert(&[record(json!({"id": 1, "undeclared": 2}))]).await?;
     assert_eq!(seen[0].value, json!({"id": 1}));
 
-    let refusal = JsonConverter::convert(&[record(json!({}))])
-        .await
-        .expect_err("id is required");
+    let refusal = JsonConverter::convert(&[record(json!({}))]).await.expect_err("id is required");
     assert!(refusal.to_string().contains("DataException"), "{refusal}");
     Ok(())
 }
@@ -89,13 +75,8 @@ async fn connect_sees_declared_fields_only_and_refuses_a_missing_one() -> Result
 async fn a_test_namespace_refuses_a_pod_that_is_not_restricted() -> Result<()> {
     let server = ApiServer::start().await?;
     let kubectl = server.create_namespace("strict").await?;
-    kubectl
-        .run(&["create", "serviceaccount", "default"])
-        .await?;
-    let refusal = kubectl
-        .run(&["run", "plain", "--image=none"])
-        .await
-        .expect_err("the pod may run as root");
+    kubectl.run(&["create", "serviceaccount", "default"]).await?;
+    let refusal = kubectl.run(&["run", "plain", "--image=none"]).await.expect_err("the pod may run as root");
     assert!(refusal.to_string().contains("restricted"), "{refusal}");
     Ok(())
 }

@@ -1,0 +1,56 @@
+IMAGE ?= changefeed:dev
+BUILDER ?= $(firstword $(foreach tool,docker podman buildah,$(shell command -v $(tool))))
+# Runs only the tests whose names contain this.
+ONLY ?=
+
+BIN := $(or $(CARGO_TARGET_DIR),target)/debug
+SCRIPTS := .ci/run $(wildcard charts/image/*.sh e2e/src/*/*.sh)
+
+# Cargo chooses a dependency's features from the packages being built. Every command here names the
+# whole workspace, so that nothing is compiled twice.
+EVERYTHING := --locked --workspace
+# Each build is made once and used once; the incremental cache would only cost time.
+ifeq ($(CI),true)
+export CARGO_INCREMENTAL := 0
+endif
+export CHANGEFEED_BIN_DIR := $(BIN)
+
+.PHONY: help demo test lint crd image build prerequisites
+
+help:
+	@echo 'make demo    show a feed on a private one-node cluster'
+	@echo 'make test    lint, then run the unit and end-to-end tests (ONLY=name picks some)'
+	@echo 'make lint    run rustfmt, clippy, shellcheck and helm lint'
+	@echo 'make crd     regenerate the CRD from the Rust types'
+	@echo 'make image   build the container image (IMAGE=$(IMAGE))'
+
+demo: prerequisites
+	cargo build $(EVERYTHING) --bins
+	@$(BIN)/changefeed-demo
+
+test: lint
+	cargo test $(EVERYTHING) --no-fail-fast -- $(ONLY)
+
+lint: build
+	cargo fmt --all --check
+	cargo clippy $(EVERYTHING) --all-targets -- -D warnings
+	$(BIN)/changefeed-tool shellcheck $(SCRIPTS)
+	$(BIN)/changefeed-tool helm lint --strict charts/changefeed
+
+build: prerequisites
+	cargo build $(EVERYTHING) --all-targets
+
+crd:
+	cargo run --locked --package changefeed-crds --example crdgen
+
+image:
+	@test -n '$(BUILDER)' || { echo 'Install Docker, Podman or Buildah to build the image.' >&2; exit 1; }
+	$(BUILDER) build -f charts/image/Dockerfile -t $(IMAGE) .
+
+prerequisites:
+	@missing=0; need() { command -v "$$1" >/dev/null || { echo "$$1 is missing: $$2" >&2; missing=1; }; }; \
+	need cargo 'install Rust, with rustup for example.'; \
+	need '$(firstword $(CC))' 'install a C toolchain, such as the package build-essential.'; \
+	need '$(firstword $(CXX))' 'install a C toolchain with its C++ compiler, which librdkafka needs.'; \
+	need micromamba 'install it; it fetches MySQL, Java and Kubernetes for the demo and the tests.'; \
+	exit $$missing

@@ -1,5 +1,11 @@
 //! A feed's spec, checked and resolved: defaults filled in, and URI parameters laid over the keys that they beat.
 
+mod pod;
+mod sink;
+mod sink_uri;
+mod source;
+pub(crate) mod syntax;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -7,6 +13,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::TableFilter;
+use crate::resource::{Changefeed, MAX_NAME_LENGTH};
+use sink_uri::SinkUri;
+pub use sink_uri::{IGNORED_URI_PARAMETERS, URI_PARAMETERS};
 
 /// T, unless the feed sets `max-message-bytes`.
 pub const DEFAULT_MAX_MESSAGE_BYTES: u64 = 10 * 1024 * 1024;
@@ -22,6 +31,58 @@ pub struct Settings {
     pub protocol: Protocol,
     /// One line for each key that was accepted and has no effect.
     pub warnings: Vec<String>,
+}
+
+impl Settings {
+    /// Fails at the first field that is wrong. A feed without a namespace is in `default`.
+    pub fn resolve(feed: &Changefeed) -> Result<Settings, SpecError> {
+        let namespace = feed.metadata.namespace.as_deref().unwrap_or("default");
+        let name = feed.metadata.name.as_deref().unwrap_or_default();
+        check_name("metadata.name", name, MAX_NAME_LENGTH)?;
+        check_name("metadata.namespace", namespace, 63)?;
+
+        let spec = &feed.spec;
+        let source = source::resolve(&spec.source)?;
+        let filter = source::filter(spec.filter.as_ref())?;
+        let uri = SinkUri::parse(&spec.sink.uri)?;
+        let protocol = sink::protocol(&spec.sink, &uri)?;
+        let sink = sink::kafka(&spec.sink, &uri, &format!("changefeed.{namespace}.{name}"))?;
+        spec.pod.iter().try_for_each(pod::check)?;
+        let warnings = sink::warnings(&spec.sink, &uri);
+        Ok(Settings {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            source,
+            filter,
+            sink,
+            protocol,
+            warnings,
+        })
+    }
+}
+
+fn check_name(field: &str, name: &str, max_length: usize) -> Result<(), SpecError> {
+    if syntax::is_object_name(name, max_length) {
+        return Ok(());
+    }
+    let problem = format!("must be a Kubernetes name of at most {max_length} lower-case letters, digits and `-`");
+    Err(SpecError::new(field, problem))
+}
+
+/// A field that cannot be accepted. It never quotes a URI.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field} {problem}")]
+pub struct SpecError {
+    /// Its path, such as `spec.sink.uri`.
+    pub field: String,
+    /// The rest of the sentence.
+    pub problem: String,
+}
+
+impl SpecError {
+    pub fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { field: field.into(), problem: problem.into() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,181 @@
+//! The CEL rules. `Settings::resolve` checks all of this again, since a file never meets an API server.
+//!
+//! A rule about a URI sits on the object that holds it: for a rule on a string, as for a `pattern`,
+//! the API server's error quotes the value, and with it any password.
+
+use serde::Serialize;
+
+use crate::resource::MAX_NAME_LENGTH;
+use crate::settings::syntax::{OBJECT_NAME, PASSWORD_PARAMETER, TOPIC_NAME};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Rule {
+    rule: String,
+    message: String,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    field_path: &'static str,
+}
+
+fn rule(field_path: &'static str, rule: impl Into<String>, message: impl Into<String>) -> Rule {
+    Rule { rule: rule.into(), message: message.into(), field_path }
+}
+
+/// The rules of each field, by its path.
+pub(super) fn by_field() -> [(&'static str, Vec<Rule>); 6] {
+    let name = rule(
+        "",
+        format!("self.metadata.name.size() <= {MAX_NAME_LENGTH}"),
+        format!("metadata.name may have at most {MAX_NAME_LENGTH} characters, since other names are made from it"),
+    );
+    let priority = rule("", "!self.startsWith('system-')", "the system- classes are reserved for Kubernetes");
+    let some_inclusion = rule(
+        "",
+        "self.exists(rule, !rule.startsWith('!'))",
+        "exclusions alone capture nothing; put a rule such as *.* before them",
+    );
+    [
+        ("", vec![name]),
+        ("spec.source", source()),
+        ("spec.filter.rules", vec![some_inclusion]),
+        ("spec.sink", sink_address().into_iter().chain(sink_protocol()).chain(sink_sizes()).collect()),
+        ("spec.sink.kafka-config", kafka_config()),
+        ("spec.pod.priorityClassName", vec![priority]),
+    ]
+}
+
+fn source() -> Vec<Rule> {
+    let shape = uri_matches(r"^mysql://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$");
+    vec![
+        rule(
+            ".uri",
+            format!("!({})", has_credentials()),
+            "must not hold a user or a password; put them in the Secret that source.secret names",
+        ),
+        rule(
+            ".uri",
+            format!("{} || {shape}", has_credentials()),
+            "must be mysql://host or mysql://host:port, without a database or parameters",
+        ),
+        rule(".secret", format!("self.secret.matches(r'{OBJECT_NAME}')"), "must be the name of a Secret"),
+    ]
+}
+
+fn sink_address() -> Vec<Rule> {
+    let shape = uri_matches(r"^kafka://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$");
+    let checkpoint_topic = select("checkpoint-topic");
+    vec![
+        rule(".uri", format!("!({})", has_credentials()), "must not hold a user or a password"),
+        rule(
+            ".uri",
+            format!("{} || {shape}", has_credentials()),
+            "must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'",
+        ),
+        rule(
+            ".checkpoint-topic",
+            format!("!has({checkpoint_topic}) || {checkpoint_topic}.matches(r'{TOPIC_NAME}')"),
+            "may have only letters, digits, '.', '_' and '-'",
+        ),
+        rule(
+            ".checkpoint-topic",
+            format!("!has({checkpoint_topic}) || !(self.uri + '?').contains('/' + {checkpoint_topic} + '?')"),
+            "must differ from the data topic",
+        ),
+        rule(".uri", parameter_is_absent_or("required-acks", "-1"), format!("required-acks {ONLY_ALL_ACKS}")),
+    ]
+}
+
+fn sink_protocol() -> Vec<Rule> {
+    let is_named = format!("({} || has(self.protocol))", has_parameter("protocol"));
+    let is_debezium = format!(
+        "({} ? {} : has(self.protocol) && self.protocol.lowerAscii() == 'debezium')",
+        has_parameter("protocol"),
+        parameter_is("protocol", "(?i:debezium)"),
+    );
+    let key = select("debezium.include-start-ts");
+    let includes_start_ts = format!(
+        "({} ? {} : has(self.debezium) && has({key}) && {key})",
+        has_parameter("debezium-include-start-ts"),
+        parameter_is("debezium-include-start-ts", "(?i:true|t|1)"),
+    );
+    vec![
+        rule(".protocol", is_named.clone(), "is required, here or in the URI; set it to debezium"),
+        rule(
+            ".debezium.include-start-ts",
+            format!("!{is_named} || {is_debezium} || !{includes_start_ts}"),
+            "include-start-ts (debezium-include-start-ts in the URI) works only with the protocol debezium",
+        ),
+        rule(
+            ".protocol",
+            format!("!{is_named} || {is_debezium}"),
+            "must be debezium, the only protocol that is implemented; a protocol in the URI beats this key",
+        ),
+    ]
+}
+
+fn sink_sizes() -> Vec<Rule> {
+    let positive = |name| {
+        let message = format!("{name} must be a positive whole number");
+        rule(".uri", parameter_is_absent_or(name, "0*[1-9][0-9]*"), message)
+    };
+    let (outer, config) = (select("max-message-bytes"), select("kafka-config"));
+    let inner = select("kafka-config.max-message-bytes");
+    vec![
+        positive("max-message-bytes"),
+        positive("partition-num"),
+        positive("replication-factor"),
+        rule(
+            ".max-message-bytes",
+            format!("!has({outer}) || !has({config}) || !has({inner}) || {outer} == {inner}"),
+            "differs from kafka-config.max-message-bytes; set only one of them",
+        ),
+    ]
+}
+
+const ONLY_ALL_ACKS: &str = "must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed";
+
+fn kafka_config() -> Vec<Rule> {
+    let (acks, timeout, client_id) = (select("required-acks"), select("dial-timeout"), select("kafka-client-id"));
+    vec![
+        rule(".required-acks", format!("!has({acks}) || {acks} == -1"), ONLY_ALL_ACKS),
+        rule(
+            ".dial-timeout",
+            format!(
+                "!has({timeout}) || {timeout}.matches(r'^([0-9]+(\\.[0-9]+)?(ns|us|ms|s|m|h))+$') \
+                 && {timeout}.matches('[1-9]')"
+            ),
+            "must be a positive duration, such as 10s",
+        ),
+        rule(
+            ".kafka-client-id",
+            format!("!has({client_id}) || {client_id}.matches(r'{TOPIC_NAME}')"),
+            "may have only letters, digits, '.', '_' and '-'",
+        ),
+    ]
+}
+
+/// A field of `self`, with its dashes escaped as CEL needs.
+fn select(path: &str) -> String {
+    format!("self.{}", path.replace('-', "__dash__"))
+}
+
+fn uri_matches(pattern: &str) -> String {
+    format!("self.uri.matches(r'{pattern}')")
+}
+
+/// Any `@` counts, since a password may itself hold the `/` or `?` that would end the host.
+fn has_credentials() -> String {
+    format!("self.uri.contains('@') || {}", uri_matches(PASSWORD_PARAMETER))
+}
+
+fn has_parameter(name: &str) -> String {
+    uri_matches(&format!("[?&]{name}(=|&|$)"))
+}
+
+fn parameter_is(name: &str, value: &str) -> String {
+    uri_matches(&format!("[?&]{name}={value}(&|$)"))
+}
+
+fn parameter_is_absent_or(name: &str, value: &str) -> String {
+    format!("!{} || {}", has_parameter(name), parameter_is(name, value))
+}

@@ -1,0 +1,94 @@
+//! Checks an object's keys and types against the resource's schema, as the API server would,
+//! so that an error can name the field. Ranges and rules are left to `Settings::resolve`.
+
+use serde_json::{Map, Value};
+
+use super::ManifestError;
+use crate::{definition, keys};
+
+/// Also drops nulls, and converts a number or a boolean that was written as text.
+pub(super) fn to_schema(object: &mut Value) -> Result<(), ManifestError> {
+    // The API server supplies these three, so the schema does not list them.
+    let envelope = ["apiVersion", "kind", "metadata"];
+    let members = object.as_object_mut();
+    let mut rest = members.map(std::mem::take).unwrap_or_default();
+    let envelope: Vec<_> = envelope.iter().filter_map(|key| rest.remove_entry(*key)).collect();
+    conform_members(&mut rest, definition::schema(), "")?;
+    rest.extend(envelope);
+    *object = rest.into();
+    Ok(())
+}
+
+fn conform(value: &mut Value, schema: &Value, path: &str) -> Result<(), ManifestError> {
+    let must_be = |what: &str| ManifestError::field(path, format!("must be {what}"));
+    match (schema["type"].as_str(), &mut *value) {
+        (Some("object"), Value::Object(members)) => conform_members(members, schema, path)?,
+        (Some("object"), _) => return Err(must_be("a map of keys to values")),
+        (Some("array"), Value::Array(items)) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                conform(item, &schema["items"], &format!("{path}[{index}]"))?;
+            }
+        }
+        (Some("array"), _) => return Err(must_be("a list")),
+        (Some("boolean"), _) => *value = boolean(value).ok_or_else(|| must_be("true or false"))?.into(),
+        (Some("integer"), _) => *value = integer(value).ok_or_else(|| must_be("a whole number"))?.into(),
+        (Some("string"), Value::String(_)) => {}
+        (Some("string"), _) => return Err(must_be("a string; put it in quotes")),
+        // What has no type is a number or a string: a quantity, or a topic's setting.
+        (_, Value::String(_)) => {}
+        (_, Value::Number(number)) if number.is_i64() => {}
+        (_, Value::Number(_) | Value::Bool(_)) => *value = value.to_string().into(),
+        _ => return Err(must_be("a number or a string")),
+    }
+    match schema["enum"].as_array() {
+        Some(choices) if !choices.contains(value) => {
+            let names: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
+            Err(must_be(&format!("one of: {}", names.join(", "))))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn conform_members(members: &mut Map<String, Value>, schema: &Value, path: &str) -> Result<(), ManifestError> {
+    let path_of = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+    let known = || schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+
+    for (key, member) in members.iter_mut() {
+        match schema["properties"].get(key).or(schema.get("additionalProperties")) {
+            Some(_) if member.is_null() => {}
+            Some(member_schema) => conform(member, member_schema, &path_of(key))?,
+            None => return Err(ManifestError::field(path_of(key), keys::refusal(key, "key", known()))),
+        }
+    }
+    members.retain(|_, member| !member.is_null());
+
+    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    match required.find(|key| !members.contains_key(*key)) {
+        Some(key) => {
+            let about = schema["properties"][key]["description"].as_str().unwrap_or_default();
+            Err(ManifestError::field(path_of(key), format!("is required. {about}").trim_end()))
+        }
+        None => Ok(()),
+    }
+}
+
+/// kubectl reads YAML 1.1, in which `yes` and `off` are booleans too.
+fn boolean(value: &Value) -> Option<bool> {
+    match value.as_str().map(str::to_ascii_lowercase).as_deref() {
+        Some("true" | "yes" | "y" | "on") => Some(true),
+        Some("false" | "no" | "n" | "off") => Some(false),
+        _ => value.as_bool(),
+    }
+}
+
+/// Helm prints a large number as `1.048576e+07`, and kubectl takes that.
+fn integer(value: &Value) -> Option<i64> {
+    const EXACT_BELOW: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    let whole = |number: f64| (number.fract() == 0.0 && number.abs() < EXACT_BELOW).then_some(number as i64);
+    match value {
+        // kubectl would read a leading zero as octal.
+        Value::String(text) if text.len() > 1 && text.starts_with('0') => None,
+        Value::String(text) => text.replace('_', "").parse().ok(),
+        _ => value.as_i64().or_else(|| value.as_f64().and_then(whole)),
+    }
+}

@@ -1,0 +1,100 @@
+//! The resource as users write it. Doc comments on fields become the text of `kubectl explain`.
+
+mod pod;
+mod sink;
+mod status;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use pod::{PodOptions, Resources};
+pub use sink::{CodecConfig, Debezium, KafkaConfig, Sink, TopicSetting};
+pub use status::{ChangefeedStatus, CheckpointStatus, ErrorStatus, LimitsStatus, TopicLimitStatus};
+
+/// Leaves room for the operator's prefixes within the 63 characters of a Job's name.
+pub const MAX_NAME_LENGTH: usize = 52;
+
+/// What to capture, and where to send it.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "changefeed.dev",
+    version = "v1alpha1",
+    kind = "Changefeed",
+    shortname = "cf",
+    namespaced,
+    status = "ChangefeedStatus",
+    derive = "PartialEq",
+    doc = "A Changefeed delivers the changes of a MySQL database to a Kafka topic.",
+    printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#),
+    printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
+    printcolumn(name = "Lag", type_ = "string", json_path = ".status.lag"),
+    printcolumn(name = "Checkpoint", type_ = "string", json_path = ".status.checkpoint.time"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Message", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].message"#)
+)]
+#[serde(rename_all = "kebab-case")]
+pub struct ChangefeedSpec {
+    /// The database to read.
+    pub source: Source,
+
+    /// Which tables to capture. Without it, all tables outside the system schemas.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<Filter>,
+
+    /// Where the changes go, and in which format. The keys are those of TiCDC's sink configuration.
+    pub sink: Sink,
+
+    /// Stops the worker and keeps the checkpoint. Set it back to false to resume without a gap, which works for as
+    /// long as the database keeps its binlog.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<bool>,
+
+    /// What happens to the checkpoint topic when this resource is deleted. With "retain", the default, it stays, and
+    /// a feed created again under the same name resumes. With "delete" it is removed. The data topic always stays.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deletion_policy: Option<DeletionPolicy>,
+
+    /// Resources, scheduling and metadata of the worker's pod.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod: Option<PodOptions>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Source {
+    /// The server's address, as mysql://host or mysql://host:port. It holds no user, password or parameters.
+    #[schemars(length(max = 512))]
+    pub uri: String,
+
+    /// The name of a Secret in this namespace, with the keys username and password.
+    #[schemars(length(max = 253))]
+    pub secret: String,
+
+    /// What to deliver. "follow" delivers the changes committed after the feed first starts, and does not copy
+    /// the rows that exist already.
+    pub mode: SourceMode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SourceMode {
+    Follow,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Filter {
+    /// Patterns of the form schema.table, such as "shop.*". A leading ! excludes. The last rule that matches
+    /// decides, and a table that none matches is left out. Case is ignored. A name may use *, ?, [a-z] and [!a-z],
+    /// be quoted with backticks, or be a /regular expression/. Defaults to ["*.*"].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1000), inner(length(max = 512)))]
+    pub rules: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DeletionPolicy {
+    #[default]
+    Retain,
+    Delete,
+}

@@ -1,0 +1,112 @@
+//! `status`. Codes are plain strings, so that a reader older than the operator can still read it.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Whether data is moving, and what to do when it is not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangefeedStatus {
+    /// The generation of the spec that this status describes. It is -1 until the operator has seen the feed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+
+    /// Ready is true while the checkpoint advances or the feed has caught up. Reconciling is true while work or a
+    /// retry is under way. Stalled is true when a person must act.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+
+    /// One word for what the feed is doing: Pending, Starting, Running, Retrying, Blocked, Stalled, Standby,
+    /// Stopping, Suspended, Deleting or Unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+
+    /// The position stored in the sink, as last reported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<CheckpointStatus>,
+
+    /// How far the checkpoint is behind the source's clock, such as "2m5s".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lag: Option<String>,
+
+    /// The lag in whole seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lag_seconds: Option<i64>,
+
+    /// The message sizes in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<LimitsStatus>,
+
+    /// Things to know although data may be moving.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+
+    /// The latest error, with its remedy. It stays after the feed recovers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_error: Option<ErrorStatus>,
+
+    /// When the operator last wrote this status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub update_time: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckpointStatus {
+    /// Chosen at the feed's first start. The feed stalls when the sink holds another id, or none.
+    pub id: String,
+
+    /// Rises each time a worker takes the checkpoint over.
+    pub epoch: i64,
+
+    /// A GTID set, or a binlog file and offset.
+    pub position: String,
+
+    /// The commit_ts of the last whole transaction. It is text, since many JSON readers would round the number.
+    pub commit_ts: String,
+
+    /// Everything that the source committed up to this time is delivered.
+    pub time: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LimitsStatus {
+    /// The feed's max-message-bytes, at which batches are closed.
+    pub max_message_bytes: i64,
+
+    /// The limit of each topic that the feed writes to.
+    #[serde(default)]
+    pub topics: Vec<TopicLimitStatus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TopicLimitStatus {
+    /// The topic's name.
+    pub topic: String,
+
+    /// The largest message that the topic takes.
+    pub max_message_bytes: i64,
+
+    /// Where that limit came from: Topic for its max.message.bytes, Broker for the broker's message.max.bytes,
+    /// or Fallback for the feed's max-message-bytes when neither could be read.
+    pub source: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ErrorStatus {
+    /// The error's code, such as ErrMessageTooLarge.
+    pub reason: String,
+
+    /// What happened.
+    pub message: String,
+
+    /// What to do about it.
+    pub remedy: String,
+
+    /// When this error was first seen.
+    pub time: Time,
+}

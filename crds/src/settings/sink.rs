@@ -1,0 +1,123 @@
+//! Resolves `spec.sink`.
+
+use std::time::Duration;
+
+use super::sink_uri::SinkUri;
+use super::{Compression, DEFAULT_MAX_MESSAGE_BYTES, DebeziumSettings, KafkaSettings, Protocol, SpecError, syntax};
+use crate::resource::{KafkaConfig, Sink};
+
+const DEFAULT_DIAL_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// `feed_id` is the stem of the names that the spec leaves open.
+pub(super) fn kafka(sink: &Sink, uri: &SinkUri, feed_id: &str) -> Result<KafkaSettings, SpecError> {
+    let config = sink.kafka_config.clone().unwrap_or_default();
+    uri.setting("required-acks", config.required_acks, all_acks)?;
+    Ok(KafkaSettings {
+        brokers: uri.brokers.clone(),
+        topic: uri.topic.clone(),
+        checkpoint_topic: checkpoint_topic(sink, uri, feed_id)?,
+        max_message_bytes: max_message_bytes(sink, &config, uri)?,
+        partition_num: uri.setting("partition-num", config.partition_num, |text| syntax::positive(text, i32::MAX))?,
+        replication_factor: uri
+            .setting("replication-factor", config.replication_factor, |text| syntax::positive(text, i16::MAX))?,
+        compression: uri
+            .setting("compression", config.compression.map(Compression::as_str), compression)?
+            .unwrap_or_default(),
+        client_id: uri
+            .setting("kafka-client-id", config.kafka_client_id, syntax::kafka_name)?
+            .unwrap_or_else(|| feed_id.to_owned()),
+        auto_create_topic: uri.setting("auto-create-topic", config.auto_create_topic, syntax::boolean)?.unwrap_or(true),
+        dial_timeout: uri
+            .setting("dial-timeout", config.dial_timeout, syntax::timeout)?
+            .unwrap_or(DEFAULT_DIAL_TIMEOUT),
+        topic_config: config.topic_config.into_iter().flatten().map(|(key, value)| (key, value.to_string())).collect(),
+    })
+}
+
+fn checkpoint_topic(sink: &Sink, uri: &SinkUri, feed_id: &str) -> Result<String, SpecError> {
+    let invalid = |problem| SpecError::new("spec.sink.checkpoint-topic", problem);
+    let topic = match &sink.checkpoint_topic {
+        Some(topic) => syntax::kafka_name(topic).map_err(invalid)?,
+        None => format!("{feed_id}.checkpoint"),
+    };
+    // Kafka refuses two topics whose names differ only in `.` and `_`.
+    if topic.replace('.', "_") == uri.topic.replace('.', "_") {
+        return Err(invalid("must differ from the data topic".to_owned()));
+    }
+    Ok(topic)
+}
+
+fn max_message_bytes(sink: &Sink, config: &KafkaConfig, uri: &SinkUri) -> Result<u64, SpecError> {
+    let size = |text: &str| syntax::positive(text, i32::MAX);
+    if let Some(nested) = config.max_message_bytes {
+        let invalid = |problem| SpecError::new("spec.sink.kafka-config.max-message-bytes", problem);
+        size(&nested.to_string()).map_err(invalid)?;
+        if sink.max_message_bytes.is_some_and(|outer| outer != nested) {
+            return Err(invalid("differs from spec.sink.max-message-bytes; set only one of them".to_owned()));
+        }
+    }
+    let in_spec = sink.max_message_bytes.or(config.max_message_bytes);
+    Ok(uri.setting("max-message-bytes", in_spec, size)?.unwrap_or(DEFAULT_MAX_MESSAGE_BYTES))
+}
+
+fn all_acks(text: &str) -> Result<(), String> {
+    match text {
+        "-1" => Ok(()),
+        _ => Err("must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed".to_owned()),
+    }
+}
+
+fn compression(text: &str) -> Result<Compression, String> {
+    let known = Compression::ALL.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(text));
+    known.ok_or_else(|| format!("must be one of: {}", Compression::ALL.map(Compression::as_str).join(", ")))
+}
+
+pub(super) fn protocol(sink: &Sink, uri: &SinkUri) -> Result<Protocol, SpecError> {
+    let debezium = debezium(sink, uri)?;
+    let invalid = |parameter, problem| Err(SpecError::new(uri.deciding_field(parameter), problem));
+    match uri.parameter("protocol").or(sink.protocol.as_deref()) {
+        Some(name) if name.eq_ignore_ascii_case("debezium") => Ok(Protocol::Debezium(debezium)),
+        Some(_) if debezium.include_start_ts => {
+            invalid("debezium-include-start-ts", "works only with the protocol debezium")
+        }
+        Some(_) => invalid("protocol", "must be debezium, the only protocol that is implemented"),
+        None => invalid("protocol", "is required, here or in the URI; set it to debezium"),
+    }
+}
+
+fn debezium(sink: &Sink, uri: &SinkUri) -> Result<DebeziumSettings, SpecError> {
+    let defaults = DebeziumSettings::default();
+    let options = sink.debezium.clone().unwrap_or_default();
+    let extension = sink.kafka_config.as_ref().and_then(|config| config.codec_config.as_ref()?.enable_tidb_extension);
+    let flag = |parameter, in_spec: Option<bool>, default| {
+        uri.setting(parameter, in_spec, syntax::boolean).map(|flag| flag.unwrap_or(default))
+    };
+    if sink.cluster_id.as_deref() == Some("") {
+        return Err(SpecError::new("spec.sink.cluster-id", "must not be empty"));
+    }
+    Ok(DebeziumSettings {
+        cluster_id: sink.cluster_id.clone().unwrap_or(defaults.cluster_id),
+        include_start_ts: flag("debezium-include-start-ts", options.include_start_ts, defaults.include_start_ts)?,
+        enable_tidb_extension: flag("enable-tidb-extension", extension, defaults.enable_tidb_extension)?,
+        disable_schema: flag("debezium-disable-schema", sink.debezium_disable_schema, defaults.disable_schema)?,
+        output_old_value: options.output_old_value.unwrap_or(defaults.output_old_value),
+        decimal_handling: options.decimal_handling_mode.unwrap_or_default(),
+        bigint_unsigned_handling: options.bigint_unsigned_handling_mode.unwrap_or_default(),
+    })
+}
+
+pub(super) fn warnings(sink: &Sink, uri: &SinkUri) -> Vec<String> {
+    let config = sink.kafka_config.clone().unwrap_or_default();
+    let codec = config.codec_config.unwrap_or_default();
+    let ignored_keys = [
+        ("encoder-concurrency", sink.encoder_concurrency.is_some()),
+        ("enable-kafka-sink-v2", sink.enable_kafka_sink_v2.is_some()),
+        ("advance-timeout-in-sec", sink.advance_timeout_in_sec.is_some()),
+        ("kafka-config.kafka-version", config.kafka_version.is_some()),
+        ("kafka-config.read-timeout", config.read_timeout.is_some()),
+        ("kafka-config.write-timeout", config.write_timeout.is_some()),
+        ("kafka-config.codec-config.max-batch-size", codec.max_batch_size.is_some()),
+    ];
+    let keys = ignored_keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| format!("spec.sink.{key}"));
+    keys.chain(uri.ignored_fields()).map(|field| format!("{field} only tunes TiCDC, and has no effect")).collect()
+}

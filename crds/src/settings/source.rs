@@ -1,0 +1,42 @@
+//! Resolves `spec.source` and `spec.filter`.
+
+use super::{MysqlSettings, SpecError, syntax};
+use crate::filter::TableFilter;
+use crate::resource::{Filter, Source};
+
+const DEFAULT_PORT: u16 = 3306;
+
+pub(super) fn resolve(source: &Source) -> Result<MysqlSettings, SpecError> {
+    let (host, port) = address(&source.uri).map_err(|problem| SpecError::new("spec.source.uri", problem))?;
+    if !syntax::is_object_name(&source.secret, 253) {
+        return Err(SpecError::new("spec.source.secret", "must be the name of a Secret"));
+    }
+    Ok(MysqlSettings { host: host.trim_matches(['[', ']']).to_owned(), port, secret: source.secret.clone() })
+}
+
+fn address(uri: &str) -> Result<(&str, u16), String> {
+    if syntax::has_credentials(uri) {
+        return Err("must not hold a user or a password; put them in the Secret that source.secret names".to_owned());
+    }
+    let rest = uri.strip_prefix("mysql://").ok_or("must be mysql://host or mysql://host:port")?;
+    let address = rest.strip_suffix('/').unwrap_or(rest);
+    if address.contains('?') {
+        return Err("takes no parameters; remove the `?` and what follows it".to_owned());
+    }
+    if address.contains('/') {
+        return Err("names no database; choose tables in spec.filter.rules".to_owned());
+    }
+    syntax::host_and_port(address, DEFAULT_PORT)
+}
+
+pub(super) fn filter(filter: Option<&Filter>) -> Result<TableFilter, SpecError> {
+    let everything = ["*.*".to_owned()];
+    let rules = filter.and_then(|filter| filter.rules.as_deref()).unwrap_or(&everything);
+    let filter = TableFilter::parse(rules).map_err(|error| {
+        SpecError::new(format!("spec.filter.rules[{}]", error.index), format!("({}) {}", error.rule, error.problem))
+    })?;
+    if filter.includes_nothing() {
+        return Err(SpecError::new("spec.filter.rules", "captures nothing; start it with a rule such as *.*"));
+    }
+    Ok(filter)
+}

@@ -1,0 +1,104 @@
+//! The small languages of names and values. The CRD's rules use the same patterns.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+
+/// A DNS subdomain, which is what Kubernetes takes as the name of most objects.
+pub(crate) const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+
+/// Also the form of a client id.
+pub(crate) const TOPIC_NAME: &str = r"^[A-Za-z0-9._-]+$";
+
+pub(crate) const PASSWORD_PARAMETER: &str = r"(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=";
+
+const MAX_TOPIC_NAME_LENGTH: usize = 249;
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a constant")
+}
+
+pub(super) fn is_object_name(name: &str, max_length: usize) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(OBJECT_NAME));
+    name.len() <= max_length && PATTERN.is_match(name)
+}
+
+pub(super) fn has_credentials(uri: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(PASSWORD_PARAMETER));
+    uri.contains('@') || PATTERN.is_match(uri)
+}
+
+pub(super) fn kafka_name(name: &str) -> Result<String, String> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(TOPIC_NAME));
+    if name.len() <= MAX_TOPIC_NAME_LENGTH && PATTERN.is_match(name) && name != "." && name != ".." {
+        Ok(name.to_owned())
+    } else {
+        Err(format!("must be 1 to {MAX_TOPIC_NAME_LENGTH} letters, digits, `.`, `_` and `-`"))
+    }
+}
+
+/// Takes the spellings that TiCDC does.
+pub(super) fn boolean(text: &str) -> Result<bool, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "t" | "1" => Ok(true),
+        "false" | "f" | "0" => Ok(false),
+        _ => Err("must be true or false".to_owned()),
+    }
+}
+
+pub(super) fn positive<T: TryFrom<i64>>(text: &str, max: impl Into<i64>) -> Result<T, String> {
+    let max = max.into();
+    let number = text.parse().ok().filter(|number| (1..=max).contains(number));
+    number
+        .and_then(|number| T::try_from(number).ok())
+        .ok_or_else(|| format!("must be a positive whole number, at most {max}"))
+}
+
+/// A duration as Go writes one, such as `1m30s`.
+pub(super) fn timeout(text: &str) -> Result<Duration, String> {
+    const RANGE: std::ops::RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(3600);
+    go_duration(text)
+        .filter(|duration| RANGE.contains(duration))
+        .ok_or_else(|| "must be a duration from 1ms to 1h, such as 10s".to_owned())
+}
+
+fn go_duration(mut text: &str) -> Option<Duration> {
+    let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
+    let mut seconds = 0.0;
+    while !text.is_empty() {
+        let (number, rest) = text.split_at(text.find(|character| !is_numeric(character))?);
+        let (unit, rest) = rest.split_at(rest.find(is_numeric).unwrap_or(rest.len()));
+        let scale = match unit {
+            "ns" => 1e-9,
+            "us" => 1e-6,
+            "ms" => 1e-3,
+            "s" => 1.0,
+            "m" => 60.0,
+            "h" => 3600.0,
+            _ => return None,
+        };
+        seconds += number.parse::<f64>().ok()? * scale;
+        text = rest;
+    }
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+/// Splits `host`, `host:port` or `[address]:port`. An IPv6 address keeps its brackets.
+pub(super) fn host_and_port(text: &str, default_port: u16) -> Result<(&str, u16), String> {
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !text.ends_with(']') => (host, Some(port)),
+        _ => (text, None),
+    };
+    let is_valid = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
+        None => !host.is_empty() && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)),
+    };
+    if !is_valid {
+        return Err("has an invalid host; write a name, an IPv4 address, or an IPv6 address in brackets".to_owned());
+    }
+    match port.map_or(Ok(default_port), str::parse) {
+        Ok(port) if port > 0 => Ok((host, port)),
+        _ => Err("has an invalid port; write a number from 1 to 65535".to_owned()),
+    }
+}

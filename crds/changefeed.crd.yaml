@@ -1,0 +1,887 @@
+# Generated from the Rust types by `cargo run -p changefeed-crds --example crdgen`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: changefeeds.changefeed.dev
+spec:
+  group: changefeed.dev
+  names:
+    kind: Changefeed
+    plural: changefeeds
+    shortNames:
+    - cf
+    singular: changefeed
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.lag
+      name: Lag
+      type: string
+    - jsonPath: .status.checkpoint.time
+      name: Checkpoint
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Changefeed delivers the changes of a MySQL database to a Kafka topic.
+        properties:
+          spec:
+            description: What to capture, and where to send it.
+            properties:
+              deletion-policy:
+                description: What happens to the checkpoint topic when this resource is deleted. With "retain", the default, it stays, and a feed created again under the same name resumes. With "delete" it is removed. The data topic always stays.
+                enum:
+                - retain
+                - delete
+                type: string
+              filter:
+                description: Which tables to capture. Without it, all tables outside the system schemas.
+                properties:
+                  rules:
+                    description: Patterns of the form schema.table, such as "shop.*". A leading ! excludes. The last rule that matches decides, and a table that none matches is left out. Case is ignored. A name may use *, ?, [a-z] and [!a-z], be quoted with backticks, or be a /regular expression/. Defaults to ["*.*"].
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 1000
+                    minItems: 1
+                    type: array
+                    x-kubernetes-validations:
+                    - message: exclusions alone capture nothing; put a rule such as *.* before them
+                      rule: self.exists(rule, !rule.startsWith('!'))
+                type: object
+              pod:
+                description: Resources, scheduling and metadata of the worker's pod.
+                properties:
+                  affinity:
+                    description: 'Rules for placing the worker. See: kubectl explain pod.spec.affinity'
+                    properties:
+                      nodeAffinity:
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                preference:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                weight:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - preference
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            properties:
+                              nodeSelectorTerms:
+                                items:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                type: array
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                        type: object
+                      podAffinity:
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                podAffinityTerm:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                weight:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - podAffinityTerm
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                labelSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                        type: object
+                      podAntiAffinity:
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                podAffinityTerm:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                weight:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - podAffinityTerm
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                labelSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                        type: object
+                    type: object
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations for the pod. Those that configure the container runtime, the network or an injected sidecar are refused.
+                    maxProperties: 64
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for the pod. Those that the operator or Kubernetes sets are refused.
+                    maxProperties: 64
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that the worker's node must have.
+                    type: object
+                  priorityClassName:
+                    description: The worker's PriorityClass. The system- classes are refused.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: the system- classes are reserved for Kubernetes
+                      rule: '!self.startsWith(''system-'')'
+                  resources:
+                    description: The worker's CPU and memory. Defaults to requests of 100m and 128Mi, and no limits.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        description: 'What the worker may not exceed, such as {memory: 1Gi}.'
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        description: 'What the scheduler reserves, such as {cpu: 500m, memory: 256Mi}.'
+                        type: object
+                    type: object
+                  serviceAccountName:
+                    description: The worker's ServiceAccount. It must be listed in the chart's value worker.allowedServiceAccounts. Its token is not mounted.
+                    maxLength: 253
+                    type: string
+                  tolerations:
+                    description: 'Taints that the worker tolerates. See: kubectl explain pod.spec.tolerations'
+                    items:
+                      properties:
+                        effect:
+                          type: string
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        tolerationSeconds:
+                          format: int64
+                          type: integer
+                        value:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+              sink:
+                description: Where the changes go, and in which format. The keys are those of TiCDC's sink configuration.
+                properties:
+                  advance-timeout-in-sec:
+                    description: Has no effect. It tunes TiCDC, and is accepted with a warning.
+                    format: int64
+                    type: integer
+                  checkpoint-topic:
+                    description: The compacted topic that holds the feed's position. Each feed needs its own. It is created unless it exists. Defaults to changefeed.NAMESPACE.NAME.checkpoint.
+                    maxLength: 249
+                    type: string
+                  cluster-id:
+                    description: 'Names the source in messages: it is source.name and source.cluster_id, and the start of each schema''s name. Defaults to "default".'
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                  debezium:
+                    description: Options of the debezium protocol.
+                    properties:
+                      bigint-unsigned-handling-mode:
+                        description: 'How BIGINT UNSIGNED is written: "long", the default, is an int64, and a value above 2^63-1 stops the feed; "wrap" turns such a value negative, as TiCDC does; "precise" is Kafka Connect''s Decimal; "string" is the exact digits.'
+                        enum:
+                        - long
+                        - wrap
+                        - precise
+                        - string
+                        type: string
+                      decimal-handling-mode:
+                        description: 'How DECIMAL is written: "double", the default, may round; "precise" is Kafka Connect''s Decimal; "string" is the exact digits.'
+                        enum:
+                        - double
+                        - precise
+                        - string
+                        type: string
+                      include-start-ts:
+                        description: Adds source.start_ts to each row message. All rows of one transaction share it. The URI parameter is debezium-include-start-ts. Defaults to false.
+                        type: boolean
+                      output-old-value:
+                        description: Whether an update carries the row as it was before. Defaults to true.
+                        type: boolean
+                    type: object
+                  debezium-disable-schema:
+                    description: Leaves the schema out of each key and value, which makes messages much smaller. Defaults to false.
+                    type: boolean
+                  enable-kafka-sink-v2:
+                    description: Has no effect. It tunes TiCDC, and is accepted with a warning.
+                    type: boolean
+                  encoder-concurrency:
+                    description: Has no effect. It tunes TiCDC, and is accepted with a warning.
+                    format: int64
+                    type: integer
+                  kafka-config:
+                    description: Options of the Kafka producer, and of the topics that it creates.
+                    properties:
+                      auto-create-topic:
+                        description: Whether the feed creates a topic that is missing. Defaults to true.
+                        type: boolean
+                      codec-config:
+                        description: Options that TiCDC's protocols share.
+                        properties:
+                          enable-tidb-extension:
+                            description: 'Adds TiCDC''s extensions: watermark messages, and each column''s tidb_type in the schema. Defaults to false.'
+                            type: boolean
+                          max-batch-size:
+                            description: Has no effect on the debezium protocol. It is accepted with a warning.
+                            format: int64
+                            type: integer
+                        type: object
+                      compression:
+                        description: How batches are compressed. Defaults to "none".
+                        enum:
+                        - none
+                        - gzip
+                        - snappy
+                        - lz4
+                        - zstd
+                        type: string
+                      dial-timeout:
+                        description: How long to wait for a connection to a broker, such as "500ms" or "1m30s". Defaults to "10s".
+                        maxLength: 32
+                        type: string
+                      kafka-client-id:
+                        description: The client id that brokers see, in quotas and logs. Defaults to changefeed.NAMESPACE.NAME.
+                        maxLength: 249
+                        type: string
+                      kafka-version:
+                        description: Has no effect, since the version is negotiated. It is accepted with a warning.
+                        type: string
+                      max-message-bytes:
+                        description: The same as sink.max-message-bytes, in the place where TiCDC has it. If both are set they must agree.
+                        format: int64
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        type: integer
+                      partition-num:
+                        description: How many partitions to write to, and to give a new topic. Defaults to all that the topic has, or 3 for a new topic.
+                        format: int64
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        type: integer
+                      read-timeout:
+                        description: Has no effect. It tunes TiCDC, and is accepted with a warning.
+                        type: string
+                      replication-factor:
+                        description: The replication factor of the topics that the feed creates. Defaults to the broker's.
+                        format: int64
+                        maximum: 32767.0
+                        minimum: 1.0
+                        type: integer
+                      required-acks:
+                        description: Must be -1, for all in-sync replicas. With fewer, the checkpoint could pass a message that Kafka then loses.
+                        format: int64
+                        type: integer
+                      topic-config:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        description: Kafka's settings for the data topic, such as retention.ms or max.message.bytes. They are used when the feed creates the topic, and never change one that exists.
+                        maxProperties: 64
+                        type: object
+                      write-timeout:
+                        description: Has no effect. It tunes TiCDC, and is accepted with a warning.
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .required-acks
+                      message: must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed
+                      rule: '!has(self.required__dash__acks) || self.required__dash__acks == -1'
+                    - fieldPath: .dial-timeout
+                      message: must be a positive duration, such as 10s
+                      rule: '!has(self.dial__dash__timeout) || self.dial__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && self.dial__dash__timeout.matches(''[1-9]'')'
+                    - fieldPath: .kafka-client-id
+                      message: may have only letters, digits, '.', '_' and '-'
+                      rule: '!has(self.kafka__dash__client__dash__id) || self.kafka__dash__client__dash__id.matches(r''^[A-Za-z0-9._-]+$'')'
+                  max-message-bytes:
+                    description: The size at which a batch of messages is closed. A larger message is still sent, alone, when the topic's max.message.bytes allows it. Defaults to 10485760.
+                    format: int64
+                    maximum: 2147483647.0
+                    minimum: 1.0
+                    type: integer
+                  protocol:
+                    description: The message format, which must be "debezium". Required, here or in the URI.
+                    maxLength: 64
+                    type: string
+                  uri:
+                    description: The brokers and the topic, as kafka://host:port[,host:port]/topic. Parameters may follow, as in ?protocol=debezium&partition-num=6. A parameter always beats the key that it stands for.
+                    maxLength: 2048
+                    type: string
+                required:
+                - uri
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .uri
+                  message: must not hold a user or a password
+                  rule: '!(self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
+                - fieldPath: .uri
+                  message: must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'
+                  rule: self.uri.contains('@') || self.uri.matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^kafka://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$')
+                - fieldPath: .checkpoint-topic
+                  message: may have only letters, digits, '.', '_' and '-'
+                  rule: '!has(self.checkpoint__dash__topic) || self.checkpoint__dash__topic.matches(r''^[A-Za-z0-9._-]+$'')'
+                - fieldPath: .checkpoint-topic
+                  message: must differ from the data topic
+                  rule: '!has(self.checkpoint__dash__topic) || !(self.uri + ''?'').contains(''/'' + self.checkpoint__dash__topic + ''?'')'
+                - fieldPath: .uri
+                  message: required-acks must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed
+                  rule: '!self.uri.matches(r''[?&]required-acks(=|&|$)'') || self.uri.matches(r''[?&]required-acks=-1(&|$)'')'
+                - fieldPath: .protocol
+                  message: is required, here or in the URI; set it to debezium
+                  rule: (self.uri.matches(r'[?&]protocol(=|&|$)') || has(self.protocol))
+                - fieldPath: .debezium.include-start-ts
+                  message: include-start-ts (debezium-include-start-ts in the URI) works only with the protocol debezium
+                  rule: '!(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium)(&|$)'') : has(self.protocol) && self.protocol.lowerAscii() == ''debezium'') || !(self.uri.matches(r''[?&]debezium-include-start-ts(=|&|$)'') ? self.uri.matches(r''[?&]debezium-include-start-ts=(?i:true|t|1)(&|$)'') : has(self.debezium) && has(self.debezium.include__dash__start__dash__ts) && self.debezium.include__dash__start__dash__ts)'
+                - fieldPath: .protocol
+                  message: must be debezium, the only protocol that is implemented; a protocol in the URI beats this key
+                  rule: '!(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium)(&|$)'') : has(self.protocol) && self.protocol.lowerAscii() == ''debezium'')'
+                - fieldPath: .uri
+                  message: max-message-bytes must be a positive whole number
+                  rule: '!self.uri.matches(r''[?&]max-message-bytes(=|&|$)'') || self.uri.matches(r''[?&]max-message-bytes=0*[1-9][0-9]*(&|$)'')'
+                - fieldPath: .uri
+                  message: partition-num must be a positive whole number
+                  rule: '!self.uri.matches(r''[?&]partition-num(=|&|$)'') || self.uri.matches(r''[?&]partition-num=0*[1-9][0-9]*(&|$)'')'
+                - fieldPath: .uri
+                  message: replication-factor must be a positive whole number
+                  rule: '!self.uri.matches(r''[?&]replication-factor(=|&|$)'') || self.uri.matches(r''[?&]replication-factor=0*[1-9][0-9]*(&|$)'')'
+                - fieldPath: .max-message-bytes
+                  message: differs from kafka-config.max-message-bytes; set only one of them
+                  rule: '!has(self.max__dash__message__dash__bytes) || !has(self.kafka__dash__config) || !has(self.kafka__dash__config.max__dash__message__dash__bytes) || self.max__dash__message__dash__bytes == self.kafka__dash__config.max__dash__message__dash__bytes'
+              source:
+                description: The database to read.
+                properties:
+                  mode:
+                    description: What to deliver. "follow" delivers the changes committed after the feed first starts, and does not copy the rows that exist already.
+                    enum:
+                    - follow
+                    type: string
+                  secret:
+                    description: The name of a Secret in this namespace, with the keys username and password.
+                    maxLength: 253
+                    type: string
+                  uri:
+                    description: The server's address, as mysql://host or mysql://host:port. It holds no user, password or parameters.
+                    maxLength: 512
+                    type: string
+                required:
+                - mode
+                - secret
+                - uri
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .uri
+                  message: must not hold a user or a password; put them in the Secret that source.secret names
+                  rule: '!(self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
+                - fieldPath: .uri
+                  message: must be mysql://host or mysql://host:port, without a database or parameters
+                  rule: self.uri.contains('@') || self.uri.matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^mysql://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$')
+                - fieldPath: .secret
+                  message: must be the name of a Secret
+                  rule: self.secret.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+              suspend:
+                description: Stops the worker and keeps the checkpoint. Set it back to false to resume without a gap, which works for as long as the database keeps its binlog.
+                type: boolean
+            required:
+            - sink
+            - source
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Whether data is moving, and what to do when it is not.
+            properties:
+              checkpoint:
+                description: The position stored in the sink, as last reported.
+                properties:
+                  commitTs:
+                    description: The commit_ts of the last whole transaction. It is text, since many JSON readers would round the number.
+                    type: string
+                  epoch:
+                    description: Rises each time a worker takes the checkpoint over.
+                    format: int64
+                    type: integer
+                  id:
+                    description: Chosen at the feed's first start. The feed stalls when the sink holds another id, or none.
+                    type: string
+                  position:
+                    description: A GTID set, or a binlog file and offset.
+                    type: string
+                  time:
+                    description: Everything that the source committed up to this time is delivered.
+                    format: date-time
+                    type: string
+                required:
+                - commitTs
+                - epoch
+                - id
+                - position
+                - time
+                type: object
+              conditions:
+                description: Ready is true while the checkpoint advances or the feed has caught up. Reconciling is true while work or a retry is under way. Stalled is true when a person must act.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lag:
+                description: How far the checkpoint is behind the source's clock, such as "2m5s".
+                type: string
+              lagSeconds:
+                description: The lag in whole seconds.
+                format: int64
+                type: integer
+              lastError:
+                description: The latest error, with its remedy. It stays after the feed recovers.
+                properties:
+                  message:
+                    description: What happened.
+                    type: string
+                  reason:
+                    description: The error's code, such as ErrMessageTooLarge.
+                    type: string
+                  remedy:
+                    description: What to do about it.
+                    type: string
+                  time:
+                    description: When this error was first seen.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - reason
+                - remedy
+                - time
+                type: object
+              limits:
+                description: The message sizes in force.
+                properties:
+                  maxMessageBytes:
+                    description: The feed's max-message-bytes, at which batches are closed.
+                    format: int64
+                    type: integer
+                  topics:
+                    default: []
+                    description: The limit of each topic that the feed writes to.
+                    items:
+                      properties:
+                        maxMessageBytes:
+                          description: The largest message that the topic takes.
+                          format: int64
+                          type: integer
+                        source:
+                          description: 'Where that limit came from: Topic for its max.message.bytes, Broker for the broker''s message.max.bytes, or Fallback for the feed''s max-message-bytes when neither could be read.'
+                          type: string
+                        topic:
+                          description: The topic's name.
+                          type: string
+                      required:
+                      - maxMessageBytes
+                      - source
+                      - topic
+                      type: object
+                    type: array
+                required:
+                - maxMessageBytes
+                type: object
+              observedGeneration:
+                description: The generation of the spec that this status describes. It is -1 until the operator has seen the feed.
+                format: int64
+                type: integer
+              state:
+                description: 'One word for what the feed is doing: Pending, Starting, Running, Retrying, Blocked, Stalled, Standby, Stopping, Suspended, Deleting or Unknown.'
+                type: string
+              updateTime:
+                description: When the operator last wrote this status.
+                format: date-time
+                type: string
+              warnings:
+                description: Things to know although data may be moving.
+                items:
+                  type: string
+                type: array
+            type: object
+        required:
+        - spec
+        title: Changefeed
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name may have at most 52 characters, since other names are made from it
+          rule: self.metadata.name.size() <= 52
+    served: true
+    storage: true
+    subresources:
+      status: {}

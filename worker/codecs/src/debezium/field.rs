@@ -1,0 +1,248 @@
+//! How each column type is declared and written.
+
+use changefeed_crds::settings::{BigintUnsignedHandling, DebeziumSettings, DecimalHandling};
+use changefeed_model::{Column, ColumnType, IntSize, Value};
+
+use super::logical;
+use crate::format::decimal::{self, Unscaled};
+use crate::format::json::{self, quoted};
+use crate::format::number::{write_float, write_integer};
+use crate::format::{default, labels, temporal};
+
+/// A column's form on the wire, chosen once for each table version.
+pub enum Form {
+    Int16,
+    Int32,
+    Int64,
+    Year,
+    BigUnsigned(BigintUnsignedHandling),
+    /// A FLOAT with a scale is declared as a double, though its digits stay those of 32 bits.
+    Float {
+        scaled: bool,
+    },
+    Double,
+    Decimal {
+        handling: DecimalHandling,
+        precision: u8,
+        scale: u8,
+    },
+    Flag,
+    Bits {
+        length: u8,
+    },
+    Text,
+    Binary,
+    Json,
+    Enum(Vec<String>),
+    Set(Vec<String>),
+    Date,
+    DateTimeMillis,
+    DateTimeMicros,
+    Timestamp {
+        fsp: u8,
+    },
+    Time,
+}
+
+/// Why a value was not written.
+#[derive(Clone, Copy)]
+pub enum Unwritable {
+    /// A zero date, or one that the calendar lacks.
+    NoSuchDate,
+    AboveInt64,
+    /// The column cannot hold this value. NULL counts too: the caller knows where it is allowed.
+    Foreign,
+}
+
+impl Form {
+    /// `None` for a type whose values cannot be read.
+    pub fn of(column: &Column, settings: &DebeziumSettings) -> Option<Self> {
+        Some(match &column.kind {
+            ColumnType::Int { size, .. } => match (size, column.unsigned) {
+                (IntSize::Tiny, _) | (IntSize::Small, false) => Self::Int16,
+                (IntSize::Small, true) | (IntSize::Medium, _) | (IntSize::Regular, false) => Self::Int32,
+                (IntSize::Regular, true) | (IntSize::Big, false) => Self::Int64,
+                (IntSize::Big, true) => Self::BigUnsigned(settings.bigint_unsigned_handling),
+            },
+            ColumnType::Float { digits } => Self::Float { scaled: digits.is_some() },
+            ColumnType::Double { .. } => Self::Double,
+            &ColumnType::Decimal { precision, scale } => {
+                Self::Decimal { handling: settings.decimal_handling, precision, scale }
+            }
+            ColumnType::Bit { length: 1 } => Self::Flag,
+            &ColumnType::Bit { length } => Self::Bits { length },
+            ColumnType::Year => Self::Year,
+            ColumnType::Date => Self::Date,
+            ColumnType::Time { .. } => Self::Time,
+            ColumnType::DateTime { fsp: ..=3 } => Self::DateTimeMillis,
+            ColumnType::DateTime { .. } => Self::DateTimeMicros,
+            &ColumnType::Timestamp { fsp } => Self::Timestamp { fsp },
+            ColumnType::Char { .. } | ColumnType::VarChar { .. } | ColumnType::Text { .. } => Self::Text,
+            ColumnType::Binary { .. } | ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => Self::Binary,
+            ColumnType::Enum { labels } => Self::Enum(labels.clone()),
+            ColumnType::Set { labels } => Self::Set(labels.clone()),
+            ColumnType::Json => Self::Json,
+            ColumnType::Other { .. } => return None,
+        })
+    }
+
+    /// Whether the column can hold values that this form rounds.
+    pub fn rounds(&self) -> bool {
+        matches!(self, Self::Decimal { handling: DecimalHandling::Double, precision, .. }
+            if usize::from(*precision) > decimal::DIGITS_IN_A_DOUBLE)
+    }
+
+    /// The start of 1970, which stands for a date that does not exist in a NOT NULL column.
+    pub fn epoch(&self) -> &'static [u8] {
+        if matches!(self, Self::Timestamp { .. }) { br#""1970-01-01T00:00:00Z""# } else { b"0" }
+    }
+
+    /// Appends nothing when it fails.
+    #[inline]
+    pub fn write(&self, out: &mut Vec<u8>, value: Value<'_>) -> Result<(), Unwritable> {
+        use Unwritable::{AboveInt64, Foreign, NoSuchDate};
+        match (self, value) {
+            (Self::Int16 | Self::Int32 | Self::Int64, Value::Int(number)) | (Self::Time, Value::Time(number)) => {
+                write_integer(out, number);
+            }
+            (Self::Int16 | Self::Int32 | Self::Int64 | Self::Year, Value::UInt(number)) => {
+                write_integer(out, u32::try_from(number).map_err(|_| Foreign)?);
+            }
+            (Self::BigUnsigned(handling), Value::UInt(number)) => match handling {
+                BigintUnsignedHandling::Long => write_integer(out, i64::try_from(number).map_err(|_| AboveInt64)?),
+                BigintUnsignedHandling::Wrap => write_integer(out, number.cast_signed()),
+                BigintUnsignedHandling::Precise => json::write_base64(out, Unscaled::from(number).bytes()),
+                BigintUnsignedHandling::String => json::write_string(out, itoa::Buffer::new().format(number)),
+            },
+            (Self::Float { .. }, Value::Float(number)) if number.is_finite() => write_float(out, number),
+            (Self::Double, Value::Double(number)) if number.is_finite() => write_float(out, number),
+            (Self::Decimal { handling, scale, .. }, Value::Decimal(text)) => match handling {
+                DecimalHandling::Double => decimal::write_as_double(out, text).ok_or(Foreign)?,
+                DecimalHandling::Precise => {
+                    json::write_base64(out, Unscaled::parse(text, *scale).ok_or(Foreign)?.bytes());
+                }
+                DecimalHandling::String => json::write_string(out, text),
+            },
+            (Self::Flag, Value::UInt(0)) => out.extend_from_slice(b"false"),
+            (Self::Flag, Value::UInt(1)) => out.extend_from_slice(b"true"),
+            (Self::Bits { length }, Value::UInt(bits)) if bits.unbounded_shr(u32::from(*length)) == 0 => {
+                json::write_base64(out, bits.to_le_bytes().get(..usize::from(length.div_ceil(8))).ok_or(Foreign)?);
+            }
+            (Self::Text, Value::Text(text)) | (Self::Json, Value::Json(text)) => json::write_string(out, text),
+            (Self::Binary, Value::Bytes(bytes)) => json::write_base64(out, bytes),
+            (Self::Enum(all), Value::Enum(position)) => {
+                json::write_string(out, labels::of_enum(all, position).ok_or(Foreign)?);
+            }
+            (Self::Set(all), Value::Set(bits)) => write_set(out, labels::of_set(all, bits).ok_or(Foreign)?),
+            (Self::Date, Value::Date(date)) => write_integer(out, temporal::days_since_epoch(date).ok_or(NoSuchDate)?),
+            (Self::DateTimeMillis, Value::DateTime(time)) if time.micros % 1000 == 0 => {
+                write_integer(out, temporal::micros_since_epoch(time).ok_or(NoSuchDate)? / 1000);
+            }
+            (Self::DateTimeMicros, Value::DateTime(time)) => {
+                write_integer(out, temporal::micros_since_epoch(time).ok_or(NoSuchDate)?);
+            }
+            (Self::Timestamp { .. }, Value::Timestamp(0)) => return Err(NoSuchDate),
+            (Self::Timestamp { fsp }, Value::Timestamp(micros)) => {
+                let time = temporal::from_micros(micros).ok_or(Foreign)?;
+                out.push(b'"');
+                temporal::write_date_time(out, time, b'T', *fsp);
+                out.extend_from_slice(b"Z\"");
+            }
+            _ => return Err(Foreign),
+        }
+        Ok(())
+    }
+
+    /// The column's entry in a schema's `fields`.
+    pub fn declaration(&self, column: &Column, settings: &DebeziumSettings) -> String {
+        let mut members = Vec::new();
+        if settings.enable_tidb_extension {
+            let unsigned = if column.unsigned && shows_sign(&column.kind) { " unsigned" } else { "" };
+            members.push(format!(r#""tidb_type":"{}{unsigned}""#, column.kind.base_name()));
+        }
+        let (kind, logical_name) = self.connect_type();
+        members.push(format!(r#""type":"{kind}","optional":{}"#, column.nullable));
+        members.extend(logical_name.map(|name| format!(r#""name":"{name}","version":1"#)));
+        members.extend(self.parameters().map(|parameters| format!(r#""parameters":{{{parameters}}}"#)));
+        members.push(format!(r#""field":{}"#, quoted(&column.name)));
+        members.extend(self.default(column).map(|default| format!(r#""default":{default}"#)));
+        format!("{{{}}}", members.join(","))
+    }
+
+    fn connect_type(&self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Int16 => ("int16", None),
+            Self::Int32 => ("int32", None),
+            Self::Int64 | Self::BigUnsigned(BigintUnsignedHandling::Long | BigintUnsignedHandling::Wrap) => {
+                ("int64", None)
+            }
+            Self::Float { scaled: false } => ("float", None),
+            Self::Float { scaled: true } | Self::Double | Self::Decimal { handling: DecimalHandling::Double, .. } => {
+                ("double", None)
+            }
+            Self::BigUnsigned(BigintUnsignedHandling::Precise)
+            | Self::Decimal { handling: DecimalHandling::Precise, .. } => ("bytes", Some(logical::DECIMAL)),
+            Self::BigUnsigned(BigintUnsignedHandling::String)
+            | Self::Decimal { handling: DecimalHandling::String, .. }
+            | Self::Text
+            | Self::Binary => ("string", None),
+            Self::Flag => ("boolean", None),
+            Self::Bits { .. } => ("bytes", Some(logical::BITS)),
+            Self::Json => ("string", Some(logical::JSON)),
+            Self::Enum(_) => ("string", Some(logical::ENUM)),
+            Self::Set(_) => ("string", Some(logical::SET)),
+            Self::Year => ("int32", Some(logical::YEAR)),
+            Self::Date => ("int32", Some(logical::DATE)),
+            Self::DateTimeMillis => ("int64", Some(logical::DATE_TIME_MILLIS)),
+            Self::DateTimeMicros => ("int64", Some(logical::DATE_TIME_MICROS)),
+            Self::Timestamp { .. } => ("string", Some(logical::TIMESTAMP)),
+            Self::Time => ("int64", Some(logical::TIME)),
+        }
+    }
+
+    fn parameters(&self) -> Option<String> {
+        Some(match self {
+            Self::BigUnsigned(BigintUnsignedHandling::Precise) => r#""scale":"0""#.to_owned(),
+            Self::Decimal { handling: DecimalHandling::Precise, precision, scale } => {
+                format!(r#""scale":"{scale}","connect.decimal.precision":"{precision}""#)
+            }
+            Self::Bits { length } => format!(r#""length":"{length}""#),
+            Self::Enum(labels) | Self::Set(labels) => {
+                let escaped: Vec<_> = labels.iter().map(|label| label.replace(',', r"\,")).collect();
+                format!(r#""allowed":{}"#, quoted(&escaped.join(",")))
+            }
+            _ => return None,
+        })
+    }
+
+    /// Kafka Connect reads null as the declared default, so a nullable column must not declare one.
+    fn default(&self, column: &Column) -> Option<String> {
+        let constant = default::constant(column).filter(|_| !column.nullable)?;
+        let exact = match (self, constant.value()) {
+            (Self::BigUnsigned(BigintUnsignedHandling::Wrap), Value::UInt(number)) => i64::try_from(number).is_ok(),
+            (_, Value::Decimal(text)) if self.rounds() => {
+                text.replace(['-', '.'], "").trim_matches('0').len() <= decimal::DIGITS_IN_A_DOUBLE
+            }
+            _ => true,
+        };
+        let mut out = Vec::new();
+        self.write(&mut out, constant.value()).ok().filter(|()| exact)?;
+        String::from_utf8(out).ok()
+    }
+}
+
+/// Whether TiCDC's names for this type say `unsigned`. Those for DECIMAL, BIT and YEAR never do.
+pub fn shows_sign(kind: &ColumnType) -> bool {
+    matches!(kind, ColumnType::Int { .. } | ColumnType::Float { .. } | ColumnType::Double { .. })
+}
+
+fn write_set<'a>(out: &mut Vec<u8>, labels: impl Iterator<Item = &'a str>) {
+    out.push(b'"');
+    for (index, label) in labels.enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        json::write_escaped(out, label);
+    }
+    out.push(b'"');
+}

@@ -1,0 +1,9 @@
+//! Forms of values that do not depend on the protocol. Writers append to a buffer and allocate nothing.
+
+pub mod decimal;
+pub mod default;
+pub mod json;
+pub mod labels;
+pub mod names;
+pub mod number;
+pub mod temporal;

@@ -1,0 +1,25 @@
+//! Decodes MySQL's binlog, one event at a time, with no I/O.
+//!
+//! ```text
+//! bytes --EventReader--> Event::TableMap --TableMap::parse--> TableMap
+//!                        |                                       | checked against a TableDef
+//!                        Event::Rows ------------------------> RowDecoder --> RowBatch
+//! ```
+//!
+//! Whatever cannot be decoded exactly is an error or an [`Event::Unsupported`], never a guess. No
+//! input causes a panic, and time and memory stay in proportion to the input's size.
+
+mod charset;
+mod cursor;
+mod error;
+mod event;
+mod gtid;
+mod row;
+mod table_map;
+mod value;
+
+pub use error::BinlogError;
+pub use event::{Event, EventReader, GtidEvent, Header, QueryEvent, RowsEvent, TableMapEvent};
+pub use gtid::{Gtid, GtidSet, GtidSource, InvalidGtid};
+pub use row::RowDecoder;
+pub use table_map::TableMap;

@@ -1,0 +1,110 @@
+//! Turns a rows event into a batch.
+//!
+//! No row is lost or changed here. Where each value lies follows from the table map alone, and the
+//! rows must fill the event to its last byte. What each value means follows from a definition that
+//! was checked against that map. A value that its column cannot hold is an error, and an event with
+//! any error gives no batch at all.
+
+mod layout;
+
+use std::sync::Arc;
+
+use changefeed_model::{Column, Origin, RowBatch, RowBatchBuilder, RowOp, TableDef, Value};
+pub(crate) use layout::Layout;
+use layout::{Cell, Image};
+
+use crate::cursor::Cursor;
+use crate::error::{BinlogError, Result};
+use crate::event::RowsEvent;
+use crate::table_map::TableMap;
+use crate::value::{Scratch, ValueDecoder};
+
+/// Decodes the rows of one table version. Keep it while the map's body and the definition stay the same.
+#[derive(Debug)]
+pub struct RowDecoder {
+    table: Arc<TableDef>,
+    layout: Layout,
+    columns: Vec<ValueDecoder>,
+    scratch: Scratch,
+}
+
+impl RowDecoder {
+    /// Fails if the definition differs from the map, or has a type or character set that cannot be read.
+    pub fn new(map: &TableMap, table: Arc<TableDef>) -> Result<Self, BinlogError> {
+        map.check(&table)?;
+        let plan = |column: &Column| {
+            ValueDecoder::new(&table, column)
+                .map_err(|error| error.within(format_args!("{}, column {}", table.name, column.name)))
+        };
+        let columns = table.columns.iter().map(plan).collect::<Result<_>>()?;
+        Ok(Self { table, layout: map.layout().clone(), columns, scratch: Scratch::default() })
+    }
+
+    pub fn table(&self) -> &Arc<TableDef> {
+        &self.table
+    }
+
+    /// Columns that an image leaves out are [`Value::Absent`].
+    pub fn decode(&mut self, event: &RowsEvent, origin: Origin) -> Result<RowBatch, BinlogError> {
+        if event.partial_json {
+            let what = "partial JSON updates (binlog_row_value_options=PARTIAL_JSON) are not supported";
+            return Err(BinlogError::unsupported(what).within(&self.table.name));
+        }
+        let rows = self.layout.count_rows(event).map_err(|error| error.within(&self.table.name))?;
+        let mut batch = RowBatchBuilder::new(self.table.clone(), event.op, origin, event.data.clone());
+        batch.reserve(rows);
+        let outcome = self.push_rows(event, &mut batch);
+        self.scratch.shrink();
+        outcome.map(|()| batch.finish())
+    }
+
+    fn push_rows(&mut self, event: &RowsEvent, batch: &mut RowBatchBuilder) -> Result<()> {
+        let (first, second) = Image::of(event);
+        let mut cursor = Cursor::new(event.rows());
+        while !cursor.is_empty() {
+            let row = cursor;
+            for image in [Some(first), second].into_iter().flatten() {
+                let mut column = 0;
+                let pushed = self.layout.read_image(image, &mut cursor, |cell| {
+                    batch.push(value(&self.columns[column], cell, &mut self.scratch)?);
+                    column += 1;
+                    Ok(())
+                });
+                if let Err(error) = pushed {
+                    let key = self.describe_key(first, row);
+                    let (table, column) = (&self.table.name, &self.table.columns[column].name);
+                    return Err(error.within(format_args!("{table}, column {column}, row {key}")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Names a row by whatever of its first image can be read.
+    #[cold]
+    fn describe_key(&self, image: Image<'_>, mut row: Cursor<'_>) -> String {
+        let mut cells = Vec::new();
+        let _ = self.layout.read_image(image, &mut row, |cell| {
+            cells.push(cell);
+            Ok(())
+        });
+        cells.resize(self.columns.len(), Cell::Absent);
+
+        let mut batch = RowBatchBuilder::new(self.table.clone(), RowOp::Read, Origin::Snapshot, Default::default());
+        let mut scratch = Scratch::default();
+        for (decoder, cell) in self.columns.iter().zip(cells) {
+            let raw = if let Cell::Stored(bytes) = cell { Value::Bytes(bytes) } else { Value::Absent };
+            batch.push(value(decoder, cell, &mut scratch).unwrap_or(raw));
+        }
+        batch.finish().row(0).describe_key()
+    }
+}
+
+#[inline]
+fn value<'a>(decoder: &ValueDecoder, cell: Cell<'a>, scratch: &'a mut Scratch) -> Result<Value<'a>> {
+    match cell {
+        Cell::Absent => Ok(Value::Absent),
+        Cell::Null => Ok(Value::Null),
+        Cell::Stored(bytes) => decoder.decode(bytes, scratch),
+    }
+}

@@ -1,0 +1,137 @@
+//! Compares a definition with a table map, in everything that both of them say.
+//!
+//! Rows read under a wrong definition are silently wrong, so any difference is an error. This is a
+//! second line of defence and no proof: with default settings the map has no names or labels, and
+//! two columns of one type can swap places unseen. Only following the DDL catches that.
+
+use std::fmt::Display;
+
+use changefeed_model::{Column, ColumnType, TableDef};
+
+use super::metadata::{ColumnMetadata, Metadata};
+use super::{LoggedType, TableMap};
+use crate::charset::Charset;
+use crate::cursor::bit;
+use crate::error::{BinlogError, Result};
+
+impl TableMap {
+    /// The table's name is not compared, since the server may fold its case.
+    pub(crate) fn check(&self, table: &TableDef) -> Result<()> {
+        let in_table = |error: BinlogError| error.within(&self.name);
+        let in_column =
+            |column: &Column, error: BinlogError| error.within(format_args!("{}, column {}", self.name, column.name));
+
+        same("number of columns", table.columns.len(), self.column_count).map_err(in_table)?;
+        for (column, logged) in table.columns.iter().zip(&self.types) {
+            check_type(table, column, *logged).map_err(|error| in_column(column, error))?;
+        }
+        if let Some(error) = self.type_error.clone() {
+            return Err(match table.columns.get(self.types.len()) {
+                Some(column) => in_column(column, error),
+                None => in_table(error),
+            });
+        }
+
+        let metadata = Metadata::parse(&self.optional_metadata, &self.types)
+            .map_err(|error| in_table(error.within("optional metadata")))?;
+        for (position, (column, logged)) in table.columns.iter().zip(&metadata.columns).enumerate() {
+            check_attributes(table, column, bit(&self.nullable, position), logged)
+                .map_err(|error| in_column(column, error))?;
+        }
+        check_primary_key(table, &metadata).map_err(in_table)
+    }
+}
+
+fn check_type(table: &TableDef, column: &Column, logged: LoggedType) -> Result<()> {
+    let bytes = |characters: u32| Ok(u64::from(characters) * u64::from(Charset::of_column(table, column)?.widest));
+    let defined = match column.kind {
+        ColumnType::Int { size, .. } => LoggedType::Int(size),
+        ColumnType::Float { .. } => LoggedType::Float,
+        ColumnType::Double { .. } => LoggedType::Double,
+        ColumnType::Decimal { precision, scale } => LoggedType::Decimal { precision, scale },
+        ColumnType::Bit { length } => LoggedType::Bit { length },
+        ColumnType::Year => LoggedType::Year,
+        ColumnType::Date => LoggedType::Date,
+        ColumnType::Time { fsp } => LoggedType::Time { fsp },
+        ColumnType::DateTime { fsp } => LoggedType::DateTime { fsp },
+        ColumnType::Timestamp { fsp } => LoggedType::Timestamp { fsp },
+        ColumnType::Char { length } => LoggedType::Char { bytes: bytes(length)? },
+        ColumnType::VarChar { length } => LoggedType::VarChar { bytes: bytes(length)? },
+        ColumnType::Binary { length } => LoggedType::Char { bytes: length.into() },
+        ColumnType::VarBinary { length } => LoggedType::VarChar { bytes: length.into() },
+        ColumnType::Text { size } | ColumnType::Blob { size } => LoggedType::Blob(size),
+        ColumnType::Enum { ref labels } => LoggedType::Enum { width: if labels.len() > 255 { 2 } else { 1 } },
+        ColumnType::Set { ref labels } => {
+            LoggedType::Set { width: if labels.len() > 32 { 8 } else { labels.len().div_ceil(8) } }
+        }
+        ColumnType::Json => LoggedType::Json,
+        ColumnType::Other { ref name } => return Err(unreadable_type(name)),
+    };
+    match logged {
+        LoggedType::Unreadable { name, .. } => Err(unreadable_type(name)),
+        _ => same("type", defined, logged),
+    }
+}
+
+pub(crate) fn unreadable_type(name: &str) -> BinlogError {
+    BinlogError::unsupported(format_args!("the type {name} is not supported"))
+}
+
+fn check_attributes(table: &TableDef, column: &Column, nullable: bool, logged: &ColumnMetadata<'_>) -> Result<()> {
+    if let Some(name) = logged.name {
+        same("name", column.name.as_str(), name)?;
+    }
+    let nullability = |nullable| if nullable { "NULL" } else { "NOT NULL" };
+    same("nullability", nullability(column.nullable), nullability(nullable))?;
+    // YEAR is logged as unsigned, which no definition says.
+    if let Some(unsigned) = logged.unsigned.filter(|_| column.kind != ColumnType::Year) {
+        let signedness = |unsigned| if unsigned { "unsigned" } else { "signed" };
+        same("signedness", signedness(column.unsigned), signedness(unsigned))?;
+    }
+    // A collation that the server's owner added has an id that says nothing here.
+    if let Some(charset) = logged.collation.and_then(Charset::of_collation) {
+        same("character set", Charset::of_column(table, column)?.name, charset.name)?;
+    }
+    if let (ColumnType::Enum { labels } | ColumnType::Set { labels }, Some(logged)) = (&column.kind, &logged.labels) {
+        check_labels(Charset::of_column(table, column)?, labels, logged)?;
+    }
+    Ok(())
+}
+
+fn check_labels(charset: &'static Charset, defined: &[String], logged: &[&[u8]]) -> Result<()> {
+    same("number of labels", defined.len(), logged.len())?;
+    // Values are positions, so a column is readable even when its labels' character set is not.
+    let Ok(decoder) = if charset.is_binary() { Charset::UTF8MB4 } else { charset }.decoder() else {
+        return Ok(());
+    };
+    defined
+        .iter()
+        .zip(logged)
+        .try_for_each(|(defined, logged)| same("label", defined.as_str(), &decoder.decode(logged)?))
+}
+
+fn check_primary_key(table: &TableDef, metadata: &Metadata<'_>) -> Result<()> {
+    let is_full = metadata.columns.iter().any(|column| column.name.is_some());
+    let defined = table.primary_key().map(|index| &index.columns);
+    let agree = match (defined, &metadata.primary_key) {
+        (Some(defined), Some(logged)) => defined == logged,
+        (None, Some(logged)) => table.indexes.iter().any(|index| index.unique && index.columns == *logged),
+        (defined, None) => defined.is_none() || !is_full,
+    };
+    if agree {
+        return Ok(());
+    }
+    let names = |key: Option<&Vec<usize>>| {
+        let name = |&position: &usize| table.columns.get(position).map_or("?", |column| &column.name);
+        format!("({})", key.into_iter().flatten().map(name).collect::<Vec<_>>().join(", "))
+    };
+    Err(differs("primary key", names(defined), names(metadata.primary_key.as_ref())))
+}
+
+fn same<T: PartialEq + Display>(what: &str, defined: T, logged: T) -> Result<()> {
+    if defined == logged { Ok(()) } else { Err(differs(what, defined, logged)) }
+}
+
+fn differs(what: &str, defined: impl Display, logged: impl Display) -> BinlogError {
+    BinlogError::mismatch(format_args!("the {what} is {defined} in the definition and {logged} in the binlog"))
+}

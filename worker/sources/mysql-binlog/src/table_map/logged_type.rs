@@ -1,0 +1,173 @@
+//! A column's type as a table map gives it, which is enough to find where each value ends.
+
+use std::fmt;
+
+use changefeed_model::{IntSize, LobSize};
+
+use crate::cursor::Cursor;
+use crate::error::{BinlogError, Result};
+use crate::value::{decimal, temporal};
+
+/// Text and binary types look alike here, and their lengths count bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LoggedType {
+    Int(IntSize),
+    Float,
+    Double,
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
+    Bit {
+        length: u8,
+    },
+    Year,
+    Date,
+    Time {
+        fsp: u8,
+    },
+    DateTime {
+        fsp: u8,
+    },
+    Timestamp {
+        fsp: u8,
+    },
+    Char {
+        bytes: u64,
+    },
+    VarChar {
+        bytes: u64,
+    },
+    Blob(LobSize),
+    Enum {
+        width: usize,
+    },
+    Set {
+        width: usize,
+    },
+    Json,
+    /// Its values can be stepped over but not read.
+    Unreadable {
+        name: &'static str,
+        extent: Extent,
+    },
+}
+
+/// The bytes that a value takes in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Fixed(usize),
+    /// The value follows its length, which is this wide.
+    Prefixed(usize),
+}
+
+impl LoggedType {
+    /// Takes what the type has in the map's `parameters`. An unknown type is `Unsupported`.
+    pub fn parse(code: u8, parameters: &mut Cursor<'_>) -> Result<Self> {
+        let unreadable = |name, extent| Self::Unreadable { name, extent };
+        Ok(match code {
+            1 => Self::Int(IntSize::Tiny),
+            2 => Self::Int(IntSize::Small),
+            3 => Self::Int(IntSize::Regular),
+            4 => parameters.u8().map(|_width| Self::Float)?,
+            5 => parameters.u8().map(|_width| Self::Double)?,
+            7 => unreadable("timestamp in the format from before MySQL 5.6", Extent::Fixed(4)),
+            8 => Self::Int(IntSize::Big),
+            9 => Self::Int(IntSize::Medium),
+            10 => Self::Date,
+            11 => unreadable("time in the format from before MySQL 5.6", Extent::Fixed(3)),
+            12 => unreadable("datetime in the format from before MySQL 5.6", Extent::Fixed(8)),
+            13 => Self::Year,
+            15 => Self::VarChar { bytes: parameters.uint(2)? },
+            16 => match parameters.array()? {
+                [bits @ 0..8, bytes @ 0..8] | [bits @ 0, bytes @ 8] => Self::Bit { length: bytes * 8 + bits },
+                _ => return Err(bad_parameters(code)),
+            },
+            17 => Self::Timestamp { fsp: fsp(code, parameters)? },
+            18 => Self::DateTime { fsp: fsp(code, parameters)? },
+            19 => Self::Time { fsp: fsp(code, parameters)? },
+            242 => unreadable("vector", blob(code, parameters)?.extent()),
+            245 if parameters.u8()? == 4 => Self::Json,
+            246 => match parameters.array()? {
+                [precision @ 1..=65, scale] if scale <= precision => Self::Decimal { precision, scale },
+                _ => return Err(bad_parameters(code)),
+            },
+            252 => blob(code, parameters)?,
+            254 => match parameters.array()? {
+                [247, width @ 1..=2] => Self::Enum { width: width.into() },
+                [248, width @ 1..=8] => Self::Set { width: width.into() },
+                // Bits 8 and 9 of the length are stored inverted, in the middle of the type code.
+                [mixed, low] if mixed | 0x30 == code => {
+                    Self::Char { bytes: u64::from(!mixed & 0x30) << 4 | u64::from(low) }
+                }
+                _ => return Err(bad_parameters(code)),
+            },
+            255 => unreadable("geometry", blob(code, parameters)?.extent()),
+            _ => return Err(BinlogError::unsupported(format_args!("the binlog's column type {code} is unknown"))),
+        })
+    }
+
+    pub fn extent(self) -> Extent {
+        match self {
+            Self::Int(IntSize::Tiny) | Self::Year => Extent::Fixed(1),
+            Self::Int(IntSize::Small) => Extent::Fixed(2),
+            Self::Int(IntSize::Medium) | Self::Date => Extent::Fixed(3),
+            Self::Int(IntSize::Regular) | Self::Float => Extent::Fixed(4),
+            Self::Int(IntSize::Big) | Self::Double => Extent::Fixed(8),
+            Self::Decimal { precision, scale } => Extent::Fixed(decimal::stored_len(precision, scale)),
+            Self::Bit { length } => Extent::Fixed(length.div_ceil(8).into()),
+            Self::Time { fsp } => Extent::Fixed(temporal::TIME_LEN + temporal::fraction_len(fsp)),
+            Self::DateTime { fsp } => Extent::Fixed(temporal::DATETIME_LEN + temporal::fraction_len(fsp)),
+            Self::Timestamp { fsp } => Extent::Fixed(temporal::TIMESTAMP_LEN + temporal::fraction_len(fsp)),
+            Self::Char { bytes } | Self::VarChar { bytes } => Extent::Prefixed(if bytes > 255 { 2 } else { 1 }),
+            Self::Blob(LobSize::Tiny) => Extent::Prefixed(1),
+            Self::Blob(LobSize::Regular) => Extent::Prefixed(2),
+            Self::Blob(LobSize::Medium) => Extent::Prefixed(3),
+            Self::Blob(LobSize::Long) | Self::Json => Extent::Prefixed(4),
+            Self::Enum { width } | Self::Set { width } => Extent::Fixed(width),
+            Self::Unreadable { extent, .. } => extent,
+        }
+    }
+}
+
+impl fmt::Display for LoggedType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Int(size) => f.write_str(changefeed_model::ColumnType::Int { size, width: None }.base_name()),
+            Self::Float => f.write_str("float"),
+            Self::Double => f.write_str("double"),
+            Self::Decimal { precision, scale } => write!(f, "decimal({precision},{scale})"),
+            Self::Bit { length } => write!(f, "bit({length})"),
+            Self::Year => f.write_str("year"),
+            Self::Date => f.write_str("date"),
+            Self::Time { fsp } => write!(f, "time({fsp})"),
+            Self::DateTime { fsp } => write!(f, "datetime({fsp})"),
+            Self::Timestamp { fsp } => write!(f, "timestamp({fsp})"),
+            Self::Char { bytes } => write!(f, "char or binary of {bytes} bytes"),
+            Self::VarChar { bytes } => write!(f, "varchar or varbinary of {bytes} bytes"),
+            Self::Blob(size) => write!(f, "{0}text or {0}blob", ["tiny", "", "medium", "long"][size as usize]),
+            Self::Enum { width } => write!(f, "enum stored in {width} bytes"),
+            Self::Set { width } => write!(f, "set stored in {width} bytes"),
+            Self::Json => f.write_str("json"),
+            Self::Unreadable { name, .. } => f.write_str(name),
+        }
+    }
+}
+
+fn fsp(code: u8, parameters: &mut Cursor<'_>) -> Result<u8> {
+    Some(parameters.u8()?).filter(|&fsp| fsp <= 6).ok_or_else(|| bad_parameters(code))
+}
+
+fn blob(code: u8, parameters: &mut Cursor<'_>) -> Result<LoggedType> {
+    Ok(LoggedType::Blob(match parameters.u8()? {
+        1 => LobSize::Tiny,
+        2 => LobSize::Regular,
+        3 => LobSize::Medium,
+        4 => LobSize::Long,
+        _ => return Err(bad_parameters(code)),
+    }))
+}
+
+fn bad_parameters(code: u8) -> BinlogError {
+    BinlogError::corrupt(format_args!("column type {code} has impossible parameters"))
+}

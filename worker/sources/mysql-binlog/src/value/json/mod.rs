@@ -1,0 +1,165 @@
+//! Prints MySQL's binary JSON as text, in one pass and without building a tree.
+//!
+//! A document is a type byte and a value. An array or object is its member count and size, an entry
+//! for each key and each value, and then the data that those entries point to by offset. Offsets
+//! could point to the same bytes many times, which no server does. So every byte read is counted,
+//! and a document that reads more bytes than it has is corrupt.
+
+mod scalar;
+
+use std::ops::Range;
+
+use crate::cursor::{Cursor, to_len};
+use crate::error::{BinlogError, Result};
+
+/// The server stops at 100.
+const DEEPEST: usize = 200;
+
+mod kind {
+    pub const SMALL_OBJECT: u8 = 0;
+    pub const LARGE_OBJECT: u8 = 1;
+    pub const SMALL_ARRAY: u8 = 2;
+    pub const LARGE_ARRAY: u8 = 3;
+    pub const LITERAL: u8 = 4;
+    pub const INT16: u8 = 5;
+    pub const UINT16: u8 = 6;
+    pub const INT32: u8 = 7;
+    pub const UINT32: u8 = 8;
+    pub const INT64: u8 = 9;
+    pub const UINT64: u8 = 10;
+    pub const DOUBLE: u8 = 11;
+    pub const STRING: u8 = 12;
+    pub const OPAQUE: u8 = 15;
+}
+
+/// One member of an object that is being printed.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    /// Within the object's bytes.
+    key: Range<usize>,
+    index: usize,
+}
+
+/// Appends the document's text to `out`. `members` is only room to sort keys in.
+pub(super) fn write(document: &[u8], members: &mut Vec<Member>, out: &mut String) -> Result<()> {
+    // A NOT NULL column that was never given a value is empty, and the server reads that as null.
+    let Some((&kind, data)) = document.split_first() else {
+        out.push_str("null");
+        return Ok(());
+    };
+    members.clear();
+    Printer { out, members, unread: data.len() }.value(kind, data, 0)
+}
+
+struct Printer<'a> {
+    out: &'a mut String,
+    /// A stack, with the members of every object that is open.
+    members: &'a mut Vec<Member>,
+    unread: usize,
+}
+
+impl Printer<'_> {
+    fn value(&mut self, kind: u8, data: &[u8], depth: usize) -> Result<()> {
+        match kind {
+            _ if depth > DEEPEST => Err(BinlogError::corrupt(format_args!("JSON is nested over {DEEPEST} deep"))),
+            kind::SMALL_OBJECT => self.object(&Container::parse(data, 2, true)?, depth),
+            kind::LARGE_OBJECT => self.object(&Container::parse(data, 4, true)?, depth),
+            kind::SMALL_ARRAY => self.array(&Container::parse(data, 2, false)?, depth),
+            kind::LARGE_ARRAY => self.array(&Container::parse(data, 4, false)?, depth),
+            _ => {
+                let mut cursor = Cursor::new(data);
+                scalar::write(kind, &mut cursor, self.out)?;
+                self.count_read(data.len() - cursor.rest().len())
+            }
+        }
+    }
+
+    fn array(&mut self, array: &Container<'_>, depth: usize) -> Result<()> {
+        self.count_read(array.head_len())?;
+        self.out.push('[');
+        for index in 0..array.count {
+            if index > 0 {
+                self.out.push_str(", ");
+            }
+            self.element(array, index, depth)?;
+        }
+        self.out.push(']');
+        Ok(())
+    }
+
+    fn object(&mut self, object: &Container<'_>, depth: usize) -> Result<()> {
+        self.count_read(object.head_len())?;
+        let first = self.members.len();
+        let mut key_entries = Cursor::new(object.key_entries);
+        for index in 0..object.count {
+            let (offset, len) = (to_len(key_entries.uint(object.width)?), usize::from(key_entries.u16()?));
+            Cursor::new(object.at(offset)?).take(len)?;
+            self.count_read(len)?;
+            self.members.push(Member { key: offset..offset + len, index });
+        }
+        // The server sorts keys by length first.
+        let key = |member: &Member| &object.bytes[member.key.clone()];
+        self.members[first..].sort_unstable_by_key(key);
+
+        self.out.push('{');
+        for position in first..first + object.count {
+            if position > first {
+                self.out.push_str(", ");
+            }
+            scalar::write_string(key(&self.members[position]), self.out)?;
+            self.out.push_str(": ");
+            self.element(object, self.members[position].index, depth)?;
+        }
+        self.out.push('}');
+        self.members.truncate(first);
+        Ok(())
+    }
+
+    fn element(&mut self, container: &Container<'_>, index: usize, depth: usize) -> Result<()> {
+        let width = container.width;
+        let mut entry = Cursor::new(&container.value_entries[index * (1 + width)..]);
+        // A value that fits in the place of its offset is stored there.
+        match entry.u8()? {
+            kind @ (kind::LITERAL | kind::INT16 | kind::UINT16) => scalar::write(kind, &mut entry, self.out),
+            kind @ (kind::INT32 | kind::UINT32) if width == 4 => scalar::write(kind, &mut entry, self.out),
+            kind => self.value(kind, container.at(to_len(entry.uint(width)?))?, depth + 1),
+        }
+    }
+
+    fn count_read(&mut self, len: usize) -> Result<()> {
+        self.unread = self.unread.checked_sub(len).ok_or_else(|| BinlogError::corrupt("JSON values overlap"))?;
+        Ok(())
+    }
+}
+
+/// An array or an object.
+struct Container<'a> {
+    bytes: &'a [u8],
+    /// Of each count, size and offset.
+    width: usize,
+    count: usize,
+    key_entries: &'a [u8],
+    value_entries: &'a [u8],
+}
+
+impl<'a> Container<'a> {
+    fn parse(data: &'a [u8], width: usize, has_keys: bool) -> Result<Self> {
+        let mut cursor = Cursor::new(data);
+        let (count, size) = (to_len(cursor.uint(width)?), to_len(cursor.uint(width)?));
+        let bytes = Cursor::new(data).take(size)?;
+        let mut cursor = Cursor::new(bytes);
+        cursor.take(2 * width)?;
+        let key_entries = cursor.take(if has_keys { count.saturating_mul(width + 2) } else { 0 })?;
+        let value_entries = cursor.take(count.saturating_mul(1 + width))?;
+        Ok(Self { bytes, width, count, key_entries, value_entries })
+    }
+
+    fn head_len(&self) -> usize {
+        2 * self.width + self.key_entries.len() + self.value_entries.len()
+    }
+
+    fn at(&self, offset: usize) -> Result<&'a [u8]> {
+        let data = self.bytes.get(offset..).filter(|_| offset >= self.head_len());
+        data.ok_or_else(|| BinlogError::corrupt("a JSON offset points outside its container's data"))
+    }
+}

@@ -1,0 +1,157 @@
+//! Reads one value from the bytes that a row holds for it.
+
+pub(crate) mod decimal;
+mod json;
+pub(crate) mod temporal;
+
+use changefeed_model::{Column, ColumnType, TableDef, Value};
+
+use crate::charset::{Charset, TextDecoder};
+use crate::cursor::{Cursor, big_endian, little_endian};
+use crate::error::{BinlogError, Result};
+use crate::table_map::unreadable_type;
+
+/// Room for the values that are not stored as they are delivered. Each value overwrites the last.
+#[derive(Debug, Default)]
+pub(crate) struct Scratch {
+    text: String,
+    bytes: Vec<u8>,
+    members: Vec<json::Member>,
+}
+
+impl Scratch {
+    /// Gives back what a large value took, as there may be a decoder for each of thousands of tables.
+    pub fn shrink(&mut self) {
+        const KEPT_BYTES: usize = 8 << 10;
+        self.text.clear();
+        self.text.shrink_to(KEPT_BYTES);
+        self.members.clear();
+        self.members.shrink_to(KEPT_BYTES / size_of::<json::Member>());
+    }
+}
+
+/// How to read one column, decided once for each table version.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ValueDecoder {
+    Signed,
+    Unsigned,
+    Float,
+    Double,
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
+    Bit {
+        length: u8,
+    },
+    Year,
+    Date,
+    Time,
+    DateTime,
+    Timestamp,
+    Text(TextDecoder),
+    Bytes,
+    /// The log drops the trailing zeros of a BINARY value.
+    PaddedBytes {
+        length: usize,
+    },
+    Enum {
+        labels: usize,
+    },
+    Set {
+        labels: usize,
+    },
+    Json,
+}
+
+impl ValueDecoder {
+    pub fn new(table: &TableDef, column: &Column) -> Result<Self> {
+        Ok(match column.kind {
+            ColumnType::Int { .. } if column.unsigned => Self::Unsigned,
+            ColumnType::Int { .. } => Self::Signed,
+            ColumnType::Float { .. } => Self::Float,
+            ColumnType::Double { .. } => Self::Double,
+            ColumnType::Decimal { precision, scale } => Self::Decimal { precision, scale },
+            ColumnType::Bit { length } => Self::Bit { length },
+            ColumnType::Year => Self::Year,
+            ColumnType::Date => Self::Date,
+            ColumnType::Time { .. } => Self::Time,
+            ColumnType::DateTime { .. } => Self::DateTime,
+            ColumnType::Timestamp { .. } => Self::Timestamp,
+            ColumnType::Char { .. } | ColumnType::VarChar { .. } | ColumnType::Text { .. } => {
+                Self::Text(Charset::of_column(table, column)?.decoder()?)
+            }
+            ColumnType::Binary { length } => Self::PaddedBytes { length: length as usize },
+            ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => Self::Bytes,
+            ColumnType::Enum { ref labels } => Self::Enum { labels: labels.len() },
+            ColumnType::Set { ref labels } => Self::Set { labels: labels.len() },
+            ColumnType::Json => Self::Json,
+            ColumnType::Other { ref name } => return Err(unreadable_type(name)),
+        })
+    }
+
+    /// `bytes` has the extent of the column's logged type.
+    #[inline]
+    pub fn decode<'a>(&self, bytes: &'a [u8], scratch: &'a mut Scratch) -> Result<Value<'a>> {
+        scratch.text.clear();
+        Ok(match *self {
+            Self::Signed => {
+                let spare_bits = 64 - 8 * bytes.len();
+                Value::Int((little_endian(bytes) << spare_bits).cast_signed() >> spare_bits)
+            }
+            Self::Unsigned => Value::UInt(little_endian(bytes)),
+            Self::Float => Value::Float(finite(f32::from_le_bytes(Cursor::new(bytes).array()?))?),
+            Self::Double => Value::Double(finite(f64::from_le_bytes(Cursor::new(bytes).array()?))?),
+            Self::Decimal { precision, scale } => {
+                decimal::write(bytes, precision, scale, &mut scratch.text)?;
+                Value::Decimal(&scratch.text)
+            }
+            Self::Bit { length } => match big_endian(bytes) {
+                bits if fits(bits, length.into()) => Value::UInt(bits),
+                _ => return Err(BinlogError::corrupt("the value has more bits than its column")),
+            },
+            Self::Year => Value::UInt(match little_endian(bytes) {
+                0 => 0,
+                since_1900 => 1900 + since_1900,
+            }),
+            Self::Date => Value::Date(temporal::date(bytes)?),
+            Self::Time => Value::Time(temporal::time(bytes)?),
+            Self::DateTime => Value::DateTime(temporal::datetime(bytes)?),
+            Self::Timestamp => Value::Timestamp(temporal::timestamp(bytes)?),
+            Self::Text(decoder) => Value::Text(decoder.decode_with(bytes, &mut scratch.text)?),
+            Self::Bytes => Value::Bytes(bytes),
+            Self::PaddedBytes { length } if bytes.len() == length => Value::Bytes(bytes),
+            Self::PaddedBytes { length } if bytes.len() < length => {
+                bytes.clone_into(&mut scratch.bytes);
+                scratch.bytes.resize(length, 0);
+                Value::Bytes(&scratch.bytes)
+            }
+            Self::PaddedBytes { .. } => return Err(BinlogError::corrupt("the value is longer than its column")),
+            Self::Enum { labels } => match little_endian(bytes) as u16 {
+                position if usize::from(position) <= labels => Value::Enum(position),
+                _ => return Err(undefined_label(labels)),
+            },
+            Self::Set { labels } => match little_endian(bytes) {
+                bits if fits(bits, labels) => Value::Set(bits),
+                _ => return Err(undefined_label(labels)),
+            },
+            Self::Json => {
+                json::write(bytes, &mut scratch.members, &mut scratch.text)?;
+                Value::Json(&scratch.text)
+            }
+        })
+    }
+}
+
+fn fits(bits: u64, width: usize) -> bool {
+    width >= 64 || bits >> width == 0
+}
+
+fn finite<F: Copy + Into<f64>>(number: F) -> Result<F> {
+    if number.into().is_finite() { Ok(number) } else { Err(BinlogError::corrupt("the number is not finite")) }
+}
+
+#[cold]
+fn undefined_label(labels: usize) -> BinlogError {
+    BinlogError::mismatch(format_args!("the value has a label beyond the {labels} of the definition"))
+}

@@ -1,15 +1,17 @@
 //! The product under test: its checkout and its binaries.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
+use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::command::Run;
+use crate::kafka::Kafka;
+use crate::mysql::Mysql;
 
 /// The root of the repository.
 pub fn checkout() -> &'static Path {
@@ -57,4 +59,19 @@ pub fn cargo() -> Command {
         }
     }
     cargo
+}
+
+/// The example that the documentation starts with: the feed `orders`, of the database `shop`.
+pub const EXAMPLE: &str = "crds/examples/orders.yaml";
+
+/// [`EXAMPLE`] with only its addresses changed. The server's user gets the example's password.
+pub async fn example_for(mysql: &Mysql, kafka: &Kafka) -> Result<String> {
+    mysql.exec(&format!("ALTER USER {} IDENTIFIED BY 'change-me'", Mysql::USER)).await?;
+    let mut manifest = fs::read_to_string(checkout().join(EXAMPLE))?;
+    for (theirs, ours) in [("//mysql.shop:3306", mysql.address()), ("//kafka:9092", kafka.address())] {
+        // Left in place, the name would be looked up.
+        ensure!(manifest.contains(theirs), "{EXAMPLE} no longer names {theirs}");
+        manifest = manifest.replace(theirs, &format!("//{ours}"));
+    }
+    Ok(manifest)
 }

@@ -77,8 +77,13 @@ impl Worker {
         Ok(events.collect::<Result<_, _>>()?)
     }
 
+    /// The `host:port` of its endpoints.
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
     pub async fn get(&self, path: &str) -> Result<Response> {
-        http_get(&format!("127.0.0.1:{}", self.port), path).await
+        http_get(&self.address(), path).await
     }
 
     pub async fn report(&self) -> Result<Value> {

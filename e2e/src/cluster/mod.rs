@@ -1,5 +1,6 @@
 //! A real one-node Kubernetes cluster that runs real pods, in namespaces of its own.
 
+mod feed;
 mod network;
 mod node;
 
@@ -9,6 +10,7 @@ use std::process::Command;
 use std::{env, iter};
 
 use anyhow::Result;
+pub use feed::{DeployedFeed, condition};
 use network::{API_ADDRESS, NODE_ADDRESS, Network};
 use node::Node;
 

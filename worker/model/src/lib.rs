@@ -1,0 +1,36 @@
+//! What flows through a worker, and the contracts between its stages.
+//!
+//! ```text
+//! Source --Event--> pipeline --Change--> Sink (with an Encoder)
+//!                      `-----Checkpoint-----^
+//! ```
+//!
+//! Sources, codecs and sinks know this crate and never each other.
+
+mod batch;
+mod catalog;
+mod checkpoint;
+mod codec;
+mod event;
+mod fault;
+mod position;
+mod sink;
+mod source;
+mod table;
+mod time;
+mod value;
+
+pub use batch::{Row, RowBatch, RowBatchBuilder, RowImage, RowOp};
+pub use catalog::{Catalog, DatabaseDef, TableEntry};
+pub use checkpoint::{Checkpoint, Chunk, ChunkedCatalog, Record};
+pub use codec::{Encoder, Message, Messages};
+pub use event::{Ddl, DdlKind, Event, Origin, Transaction};
+pub use fault::{Fault, Reason, Result};
+pub use position::{Boundary, Cursor, Partial, Position, TransactionId};
+pub use sink::{Change, Destination, Sink, SinkStatus, Stored, Written};
+pub use source::{Events, Source};
+pub use table::{
+    Column, ColumnDefault, ColumnType, Generated, Index, IndexDetail, IndexRole, IntSize, LobSize, TableDef, TableName,
+};
+pub use time::{Clock, Tso, unix_millis};
+pub use value::{Date, DateTime, Value};

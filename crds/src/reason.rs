@@ -1,0 +1,133 @@
+//! The one table that maps every condition of a worker to its code, its retry rule and its remedy.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What a worker does about a condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retry {
+    /// Not an error.
+    NotNeeded,
+    /// A retry alone may cure it, so the worker retries at once and then backs off.
+    Automatic,
+    /// A person must act. The worker keeps looking, and goes on by itself once they have.
+    AfterRemedy,
+}
+
+macro_rules! reasons {
+    ($($(#[$doc:meta])* $code:ident: since $since:literal, $retry:ident, $remedy:literal;)*) => {
+        /// A status code. A new one takes the next report version; none is ever removed or renamed.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum Reason {
+            $($(#[$doc])* $code,)*
+        }
+
+        impl Reason {
+            pub const ALL: &[Reason] = &[$(Reason::$code,)*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Reason::$code => stringify!($code),)* }
+            }
+
+            /// The report version that introduced this code.
+            pub fn since(self) -> u32 {
+                match self { $(Reason::$code => $since,)* }
+            }
+
+            pub fn retry(self) -> Retry {
+                match self { $(Reason::$code => Retry::$retry,)* }
+            }
+
+            /// The general advice, for errors that bring no exact one. Empty when nothing is wrong.
+            pub fn remedy(self) -> &'static str {
+                match self { $(Reason::$code => $remedy,)* }
+            }
+        }
+    };
+}
+
+reasons! {
+    /// Connecting, or storing the first checkpoint.
+    Starting: since 0, NotNeeded, "";
+    /// The checkpoint advances, or the feed has caught up.
+    Streaming: since 0, NotNeeded, "";
+    /// Delivering what was read before the process exits.
+    Draining: since 0, NotNeeded, "";
+    /// Stands in for a code that is newer than the reader.
+    Unspecified: since 0, Automatic, "Read the message, and upgrade the operator to the worker's version.";
+
+    /// Another worker holds a higher epoch.
+    Superseded: since 1, Automatic,
+        "Wait: this worker takes over once the other has been silent for 30 s. If both keep running, stop one, or give each feed its own sink.checkpoint-topic.";
+
+    ErrInvalidSpec: since 1, AfterRemedy, "Correct the field that the message names.";
+    ErrSecretMissing: since 1, AfterRemedy,
+        "Create the Secret in the feed's namespace, with the keys username and password.";
+
+    ErrSourceUnavailable: since 1, Automatic,
+        "Check that the database is up and that source.uri can be reached from the worker.";
+    ErrSourceAccessDenied: since 1, AfterRemedy,
+        "Check the Secret's username and password, and grant that user SELECT, REPLICATION SLAVE and REPLICATION CLIENT.";
+    ErrSourceSettings: since 1, AfterRemedy, "Change the server setting that the message names.";
+    /// The log no longer holds the checkpoint's position.
+    ErrBinlogPurged: since 1, AfterRemedy,
+        "Point source.uri at a server that still has the missing changes. To accept the gap instead, delete the feed with deletion-policy: delete and create it again.";
+    /// The server is not the one that the checkpoint came from, nor a replica that has caught up with it.
+    ErrSourceChanged: since 1, AfterRemedy,
+        "Point source.uri back at the original server, or with GTIDs at a replica that has caught up. To start over here, delete the feed with deletion-policy: delete and create it again.";
+    /// An event, a column type or a value that this version cannot read.
+    ErrUnsupportedEvent: since 1, AfterRemedy,
+        "Exclude the table in filter.rules, or upgrade to a version that reads it.";
+    ErrUnsupportedDdl: since 1, AfterRemedy,
+        "Exclude the table in filter.rules until the feed has passed the statement, then include it again. Its changes in between are not delivered.";
+    /// The definition in force at the log position is unknown, or disagrees with the log.
+    ErrTableDefinition: since 1, AfterRemedy,
+        "Grant the feed's user SELECT on the whole table, or exclude the table in filter.rules.";
+    ErrBinlogCorrupt: since 1, Automatic,
+        "If it persists, check the binlog with mysqlbinlog --verify-binlog-checksum.";
+
+    /// The protocol's type for a column cannot hold one of its values.
+    ErrValueOutOfRange: since 1, AfterRemedy, "Set the option that the message names.";
+
+    ErrSinkUnavailable: since 1, Automatic,
+        "Check that the brokers are up and that their advertised addresses can be reached from the worker.";
+    ErrSinkAccessDenied: since 1, AfterRemedy,
+        "Allow the feed Describe, DescribeConfigs and Write on its topics, Read on its checkpoint topic, and Create unless the topics exist.";
+    /// A topic is missing, cannot be created, or has settings that the feed cannot work with.
+    ErrTopicConfig: since 1, AfterRemedy, "Create or change the topic as the message says.";
+    /// The broker refused messages for their size although they were within the limit last read.
+    ErrBatchRefused: since 1, Automatic,
+        "Wait: the feed reads the topic's limit again, and sends smaller batches or names the row that does not fit.";
+    ErrMessageTooLarge: since 1, AfterRemedy,
+        "Raise the topic's max.message.bytes. The feed goes on by itself.";
+
+    /// The feed has run before, and the sink has no checkpoint or another one.
+    ErrCheckpointLost: since 1, AfterRemedy,
+        "Restore the checkpoint topic, or undo the change to sink.uri or sink.checkpoint-topic. To accept a gap and start from now, delete the feed and create it again.";
+    /// The checkpoint is damaged, or newer than this worker. It is left as it is.
+    ErrCheckpointUnreadable: since 1, AfterRemedy,
+        "Run the version that wrote the checkpoint, or restore its topic. To accept a gap and start from now, delete the feed with deletion-policy: delete and create it again.";
+
+    ErrInternal: since 1, Automatic, "This is a defect in changefeed. Please report it with the worker's log.";
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::REPORT_VERSION;
+
+    #[test]
+    fn every_error_has_a_remedy_and_a_released_version() {
+        for reason in Reason::ALL {
+            assert_eq!(reason.remedy().is_empty(), reason.retry() == Retry::NotNeeded, "{reason}");
+            assert!(reason.since() <= REPORT_VERSION, "{reason}");
+        }
+    }
+}

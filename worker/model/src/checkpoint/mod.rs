@@ -1,0 +1,35 @@
+//! What a worker stores so that it, or its successor, can go on. Every sink stores the same two things:
+//! a small `Record`, and the `Chunk`s of table definitions that the record's manifest names.
+//!
+//! A sink writes chunks before the record that names them, and removes them only after a record that
+//! does not. So the newest record is always whole, and one that is not is refused rather than used.
+
+mod chunks;
+mod record;
+
+use std::collections::BTreeMap;
+
+pub use chunks::{Chunk, ChunkedCatalog};
+pub use record::Record;
+
+use crate::{Fault, Position, Reason};
+
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    /// Chosen at a feed's first start and carried on ever after, so that a loss can be noticed.
+    pub id: String,
+    /// The epoch of the worker that stores it.
+    pub epoch: u64,
+    pub position: Position,
+    /// The token of the last handled request of each kind.
+    pub requests: BTreeMap<String, String>,
+    /// The sink's own state, where it has any.
+    pub sink: serde_json::Value,
+}
+
+fn unreadable(cause: impl std::fmt::Display) -> Fault {
+    Fault::new(Reason::ErrCheckpointUnreadable, format!("the checkpoint cannot be used: {cause}"))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,126 @@
+//! The stored form of a checkpoint: one JSON object.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Checkpoint, ChunkedCatalog, chunks, unreadable};
+use crate::{Boundary, Clock, Cursor, Partial, Position, Result};
+
+/// Raise it for any change that an older worker would misread, and go on reading the older ones.
+const FORMAT_VERSION: u32 = 1;
+
+/// The last millisecond of the year 3000, well inside what a timestamp can hold.
+const LATEST_MILLIS: u64 = 32_535_215_999_999;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Record {
+    version: u32,
+    id: String,
+    epoch: u64,
+    share: Share,
+    clock: Clock,
+    time_millis: u64,
+    source: StoredCursor,
+    partial: Option<Partial>,
+    requests: BTreeMap<String, String>,
+    sink: serde_json::Value,
+    /// The manifest: the ids of the chunks, in order.
+    tables: Vec<String>,
+}
+
+/// This worker's part of the feed's work.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Share {
+    index: u32,
+    of: u32,
+}
+
+const WHOLE_FEED: Share = Share { index: 0, of: 1 };
+
+/// A cursor that no source has interpreted yet.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredCursor {
+    text: String,
+    state: serde_json::Value,
+}
+
+impl fmt::Display for StoredCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Cursor for StoredCursor {
+    fn to_json(&self) -> serde_json::Value {
+        self.state.clone()
+    }
+}
+
+impl Record {
+    /// `catalog` must have been made from the checkpoint's own.
+    pub fn new(checkpoint: &Checkpoint, catalog: &ChunkedCatalog) -> Self {
+        let Position { boundary, partial } = &checkpoint.position;
+        Self {
+            version: FORMAT_VERSION,
+            id: checkpoint.id.clone(),
+            epoch: checkpoint.epoch,
+            share: WHOLE_FEED,
+            clock: boundary.clock,
+            time_millis: boundary.time_millis,
+            source: StoredCursor { text: boundary.cursor.to_string(), state: boundary.cursor.to_json() },
+            partial: partial.clone(),
+            requests: checkpoint.requests.clone(),
+            sink: checkpoint.sink.clone(),
+            tables: catalog.chunks().iter().map(|chunk| chunk.id.clone()).collect(),
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a record has only string keys")
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let Header { version } = serde_json::from_slice(bytes).map_err(unreadable)?;
+        if version != FORMAT_VERSION {
+            return Err(unreadable(format!("it has format version {version}, and this worker reads {FORMAT_VERSION}")));
+        }
+        let record: Self = serde_json::from_slice(bytes).map_err(unreadable)?;
+        if record.share != WHOLE_FEED {
+            return Err(unreadable(format!("it belongs to one of {} workers", record.share.of)));
+        }
+        if record.time_millis.max(record.clock.commit_ts.millis()) > LATEST_MILLIS
+            || !(1_000_000..).contains(&record.clock.commit_ts.millis())
+            || record.clock.in_second > 1 << 18
+        {
+            return Err(unreadable("its clock is out of range"));
+        }
+        Ok(record)
+    }
+
+    /// Joins the record with its chunks, which `chunk` looks up by id.
+    pub fn into_checkpoint<'a>(self, chunk: impl Fn(&str) -> Option<&'a [u8]>) -> Result<Checkpoint> {
+        let boundary = Boundary {
+            cursor: Arc::new(self.source),
+            clock: self.clock,
+            time_millis: self.time_millis,
+            catalog: Arc::new(chunks::join(&self.tables, chunk)?),
+        };
+        Ok(Checkpoint {
+            id: self.id,
+            epoch: self.epoch,
+            position: Position { boundary, partial: self.partial },
+            requests: self.requests,
+            sink: self.sink,
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! What a source says has happened.
+
+use std::sync::Arc;
+
+use crate::{Boundary, RowBatch, TableDef, TableName, TransactionId, Tso};
+
+/// A stream is `(Begin (Rows | Ddl)* Commit | Progress)*`, in commit order.
+///
+/// Each row and each `Ddl` has an ordinal within its transaction. Ordinals are counted before
+/// filtering, so they may have gaps, and mean the same under any filter.
+#[derive(Debug)]
+pub enum Event {
+    Begin(TransactionId, Transaction),
+    Rows {
+        first_ordinal: u64,
+        batch: RowBatch,
+    },
+    Ddl {
+        ordinal: u64,
+        ddl: Box<Ddl>,
+    },
+    Commit(Boundary),
+    /// The log or the source's clock has moved on without a transaction.
+    Progress(Boundary),
+}
+
+/// The source transaction that a change belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transaction {
+    /// Positive, unique, and below `commit_ts`.
+    pub start_ts: Tso,
+    /// Rises with every transaction of the source.
+    pub commit_ts: Tso,
+}
+
+/// Where a batch of rows was read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The rows event that starts at `offset` in that file.
+    Binlog {
+        server_id: u32,
+        file: Arc<str>,
+        offset: u64,
+    },
+    Snapshot,
+}
+
+/// A schema change to one table, view or database. A statement that names several gives one each.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ddl {
+    pub kind: DdlKind,
+    /// The name after the statement. `table` is empty for a database.
+    pub name: TableName,
+    /// The name before it, for a rename.
+    pub renamed_from: Option<TableName>,
+    /// The definition after the statement. `None` for databases, views and dropped tables.
+    pub table: Option<Arc<TableDef>>,
+    /// The columns that this statement defines or redefines, by position in `table`.
+    pub defined_columns: Vec<usize>,
+    /// The statement as logged; or, where it names several tables, one that does this part alone.
+    pub sql: String,
+}
+
+impl Ddl {
+    /// The table or database, for errors.
+    pub fn subject(&self) -> String {
+        if self.name.table.is_empty() { self.name.schema.clone() } else { self.name.to_string() }
+    }
+}
+
+/// The kinds of DDL that TiCDC's protocols tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DdlKind {
+    CreateDatabase,
+    DropDatabase,
+    AlterDatabase,
+    CreateTable,
+    DropTable,
+    TruncateTable,
+    RenameTable,
+    AddColumn,
+    DropColumn,
+    ModifyColumn,
+    SetColumnDefault,
+    AddIndex,
+    DropIndex,
+    RenameIndex,
+    IndexVisibility,
+    AddPrimaryKey,
+    DropPrimaryKey,
+    AddForeignKey,
+    DropForeignKey,
+    AutoIncrement,
+    TableComment,
+    TableCharset,
+    AddPartition,
+    DropPartition,
+    TruncatePartition,
+    ExchangePartition,
+    ReorganizePartition,
+    PartitionBy,
+    RemovePartitioning,
+    /// Several changes in one ALTER, or one that has no kind of its own.
+    AlterTable,
+    CreateView,
+    DropView,
+}

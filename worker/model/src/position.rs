@@ -1,0 +1,64 @@
+//! Places in a source's log.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Catalog, Clock};
+
+/// A source's own note of where a transaction ended. Its `Display` is for people.
+pub trait Cursor: fmt::Display + fmt::Debug + Send + Sync {
+    /// What the same kind of source needs to resume here.
+    fn to_json(&self) -> serde_json::Value;
+}
+
+/// The place between two transactions, with everything needed to go on from it. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Boundary {
+    pub cursor: Arc<dyn Cursor>,
+    pub clock: Clock,
+    /// By the source's clock, every commit up to this time lies before this place.
+    pub time_millis: u64,
+    pub catalog: Arc<Catalog>,
+}
+
+/// Identifies a transaction across connections: a GTID's source and number, or a file and offset.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TransactionId {
+    pub series: Arc<str>,
+    pub number: u64,
+}
+
+impl fmt::Display for TransactionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.series, self.number)
+    }
+}
+
+/// How much of a transaction is behind a position.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Partial {
+    pub transaction: TransactionId,
+    /// The first ordinal that is still to be delivered.
+    pub ordinal: u64,
+}
+
+/// The last whole transaction, and perhaps a part of the next.
+#[derive(Clone, Debug)]
+pub struct Position {
+    pub boundary: Boundary,
+    pub partial: Option<Partial>,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.boundary.cursor)?;
+        match &self.partial {
+            Some(Partial { transaction, ordinal }) => write!(f, ", then {ordinal} rows of {transaction}"),
+            None => Ok(()),
+        }
+    }
+}

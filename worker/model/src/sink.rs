@@ -1,0 +1,97 @@
+//! The contract of a sink, and of the checkpoint that lives in it.
+//!
+//! Nothing is lost because a stored checkpoint never covers a change that is not safely stored itself:
+//! the pipeline gives a checkpoint only as a barrier behind the changes that it covers, and a sink
+//! commits it with or after them. Silence is failure; a change counts only once it is acknowledged.
+
+use async_trait::async_trait;
+use changefeed_crds::report::Limits;
+use futures::future::BoxFuture;
+
+use crate::{Checkpoint, Ddl, Encoder, Fault, Result, RowBatch, Transaction, Tso};
+
+/// Where a feed writes. It lives as long as the process, and opens a `Sink` for each run of the pipeline.
+#[async_trait]
+pub trait Destination: Send + Sync {
+    /// Reads the claims and the checkpoint of the highest epoch. It creates and changes nothing.
+    async fn read(&self) -> Result<Stored>;
+
+    /// A cheap reading that changes whenever any worker claims or stores a checkpoint.
+    async fn activity(&self) -> Result<u64>;
+
+    /// Takes an epoch above all earlier ones, creating the checkpoint's place if need be.
+    /// Whatever an earlier owner stored before this returned, the next `read` sees.
+    async fn claim(&self) -> Result<u64>;
+
+    /// Call it only after a `read` that showed `epoch` to be the highest.
+    async fn open(&self, epoch: u64, encoder: Box<dyn Encoder>) -> Result<Box<dyn Sink>>;
+
+    /// Removes the checkpoint and the claims, and leaves the data.
+    async fn forget(&self) -> Result<()>;
+
+    /// Names the checkpoint's place, for errors.
+    fn checkpoint_location(&self) -> String;
+}
+
+#[derive(Debug, Default)]
+pub struct Stored {
+    /// The highest epoch claimed.
+    pub owner: Option<u64>,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Change<'a> {
+    /// The batch's rows from that index on. Each counts as one change.
+    Rows(&'a RowBatch, usize),
+    Ddl(&'a Ddl),
+}
+
+#[must_use]
+pub enum Written {
+    All,
+    /// The next change cannot be stored as things stand; `Sink::taken` tells how many before it were
+    /// taken. No other change may be written until that one has been offered again and taken.
+    Blocked(Fault),
+}
+
+/// Takes changes in commit order, and keeps that order for each table.
+///
+/// After an error, only `settle` and then `barrier` may be called. No method may be cancelled unless
+/// the sink is then dropped.
+#[async_trait]
+pub trait Sink: Send {
+    /// Takes changes, which is not yet storing them. It waits while too many bytes are unacknowledged.
+    async fn write(&mut self, transaction: &Transaction, change: Change<'_>) -> Result<Written>;
+
+    /// Tells consumers that everything up to `watermark` has been sent, if the format can.
+    async fn watermark(&mut self, watermark: Tso) -> Result<()>;
+
+    /// How many changes this sink has taken.
+    fn taken(&self) -> u64;
+
+    /// How many of them, from the first and without a gap, are safely stored.
+    fn acknowledged(&self) -> u64;
+
+    /// Stores the checkpoint with or after every change taken so far. Writing may go on meanwhile, but
+    /// there is one barrier at a time. It fails with `Superseded` once a higher epoch has been claimed.
+    fn barrier(&mut self, checkpoint: Checkpoint) -> BoxFuture<'static, Result<()>>;
+
+    /// Waits for the verdict on everything in flight, and forgets the changes from the first failed one
+    /// on, so that `taken` equals `acknowledged`. Only a barrier may follow.
+    async fn settle(&mut self);
+
+    /// Reads the limits again.
+    async fn refresh(&mut self) -> Result<()>;
+
+    fn status(&self) -> SinkStatus;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SinkStatus {
+    pub limits: Option<Limits>,
+    pub warnings: Vec<String>,
+    /// Acknowledged since this sink was opened.
+    pub messages: u64,
+    pub bytes: u64,
+}

@@ -1,0 +1,321 @@
+//! Table definitions. They are stored in checkpoints, so their serialized form may only gain members.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TableName {
+    pub schema: String,
+    pub table: String,
+}
+
+impl TableName {
+    pub fn new(schema: impl Into<String>, table: impl Into<String>) -> Self {
+        Self { schema: schema.into(), table: table.into() }
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.schema, self.table)
+    }
+}
+
+/// One version of a table. It is shared through an `Arc` and never changed, so a stage may keep what
+/// it derives from one for as long as it holds that `Arc`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableDef {
+    pub name: TableName,
+    /// In table order, generated and invisible ones included.
+    pub columns: Vec<Column>,
+    /// Every index, unique or not: DDL refers to them by name, and unnamed ones are numbered.
+    pub indexes: Vec<Index>,
+    /// The character set that a new text column gets by default.
+    pub charset: String,
+}
+
+impl TableDef {
+    pub fn primary_key(&self) -> Option<&Index> {
+        self.indexes.iter().find(|index| index.name == Index::PRIMARY)
+    }
+
+    /// The columns that identify a row: the primary key, else the first of the narrowest unique
+    /// indexes whose columns are all stored and NOT NULL. Empty for a table with neither.
+    pub fn handle_key(&self) -> &[usize] {
+        let identifies = |position: &usize| {
+            self.columns.get(*position).is_some_and(|column| !column.nullable && !column.is_virtual())
+        };
+        let narrowest_unique = || {
+            self.indexes
+                .iter()
+                .filter(|index| index.unique && !index.functional && index.columns.iter().all(identifies))
+                .min_by_key(|index| index.columns.len())
+        };
+        self.primary_key().or_else(narrowest_unique).map_or(&[], |index| &index.columns)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Index {
+    pub name: String,
+    /// Positions in `TableDef::columns`, in key order.
+    pub columns: Vec<usize>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub unique: bool,
+    /// Some key parts are expressions, which `columns` leaves out.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub functional: bool,
+    #[serde(default, skip_serializing_if = "IndexDetail::is_plain")]
+    pub detail: IndexDetail,
+}
+
+impl Index {
+    pub const PRIMARY: &str = "PRIMARY";
+}
+
+/// What decides the order of indexes, and which of them the server drops unasked. Only following DDL needs it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct IndexDetail {
+    pub role: IndexRole,
+    /// For each of `Index::columns`, the length of the indexed prefix, or 0 for all of it. Empty if all are whole.
+    pub prefixes: Vec<u32>,
+}
+
+impl IndexDetail {
+    fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum IndexRole {
+    #[default]
+    Declared,
+    FullText,
+    Spatial,
+    /// Made by the server for a foreign key, and dropped by it once another index can serve.
+    Implicit,
+    /// Declared or implicit: the server does not show which.
+    PerhapsImplicit,
+    /// Only a name that a non-unique index may hold, since it is not known whether the server dropped one.
+    PerhapsDropped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: ColumnType,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub nullable: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub unsigned: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub zerofill: bool,
+    /// For text, ENUM and SET columns: the server's lower-case name, such as `utf8mb4` or `utf8mb3`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charset: Option<String>,
+    /// `None` for no default and for `DEFAULT NULL`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default: Option<ColumnDefault>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated: Option<Generated>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub auto_increment: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub on_update_now: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+}
+
+impl Column {
+    /// A nullable column with no other attribute.
+    pub fn new(name: impl Into<String>, kind: ColumnType) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            nullable: true,
+            unsigned: false,
+            zerofill: false,
+            charset: None,
+            default: None,
+            generated: None,
+            auto_increment: false,
+            on_update_now: false,
+            comment: None,
+        }
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        self.generated == Some(Generated::Virtual)
+    }
+}
+
+/// Lengths count characters for text and bytes for binary types. `fsp` is the number of fraction digits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ColumnType {
+    /// `width` is the display width, where the server keeps one.
+    Int {
+        size: IntSize,
+        width: Option<u8>,
+    },
+    /// `digits` is `(M, D)`, where declared.
+    Float {
+        digits: Option<(u8, u8)>,
+    },
+    Double {
+        digits: Option<(u8, u8)>,
+    },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
+    Bit {
+        length: u8,
+    },
+    Year,
+    Date,
+    Time {
+        fsp: u8,
+    },
+    DateTime {
+        fsp: u8,
+    },
+    Timestamp {
+        fsp: u8,
+    },
+    Char {
+        length: u32,
+    },
+    VarChar {
+        length: u32,
+    },
+    Text {
+        size: LobSize,
+    },
+    Binary {
+        length: u32,
+    },
+    VarBinary {
+        length: u32,
+    },
+    Blob {
+        size: LobSize,
+    },
+    Enum {
+        labels: Vec<String>,
+    },
+    Set {
+        labels: Vec<String>,
+    },
+    Json,
+    /// A type that can be tracked through DDL, but whose values cannot be read: `point`, `vector`.
+    Other {
+        name: String,
+    },
+}
+
+impl ColumnType {
+    /// The lower-case SQL name, without length or attributes.
+    pub fn base_name(&self) -> &str {
+        match self {
+            Self::Int { size, .. } => ["tinyint", "smallint", "mediumint", "int", "bigint"][*size as usize],
+            Self::Float { .. } => "float",
+            Self::Double { .. } => "double",
+            Self::Decimal { .. } => "decimal",
+            Self::Bit { .. } => "bit",
+            Self::Year => "year",
+            Self::Date => "date",
+            Self::Time { .. } => "time",
+            Self::DateTime { .. } => "datetime",
+            Self::Timestamp { .. } => "timestamp",
+            Self::Char { .. } => "char",
+            Self::VarChar { .. } => "varchar",
+            Self::Text { size } => ["tinytext", "text", "mediumtext", "longtext"][*size as usize],
+            Self::Binary { .. } => "binary",
+            Self::VarBinary { .. } => "varbinary",
+            Self::Blob { size } => ["tinyblob", "blob", "mediumblob", "longblob"][*size as usize],
+            Self::Enum { .. } => "enum",
+            Self::Set { .. } => "set",
+            Self::Json => "json",
+            Self::Other { name } => name,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum IntSize {
+    Tiny,
+    Small,
+    Medium,
+    Regular,
+    Big,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LobSize {
+    Tiny,
+    Regular,
+    Medium,
+    Long,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ColumnDefault {
+    /// A constant as text: a number or a BIT value in decimal, a label, a date, a string's content.
+    /// It is spelled as the statement or the server gave it, so a reader parses it leniently.
+    Literal(String),
+    /// The bytes of a binary string's default.
+    Bytes(Vec<u8>),
+    CurrentTimestamp,
+    /// Computed for each row.
+    Expression,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Generated {
+    Virtual,
+    Stored,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_handle_key_is_the_primary_key_or_the_narrowest_index_that_identifies_a_row() {
+        let required = |name| Column { nullable: false, ..Column::new(name, ColumnType::Year) };
+        let unique = |name: &str, columns: &[usize]| Index {
+            name: name.into(),
+            columns: columns.into(),
+            unique: true,
+            functional: false,
+            detail: IndexDetail::default(),
+        };
+        let mut table = TableDef {
+            name: TableName::new("s", "t"),
+            columns: vec![Column::new("a", ColumnType::Year), required("b"), required("c")],
+            indexes: vec![unique("nullable", &[0]), Index { functional: true, ..unique("expression", &[1]) }],
+            charset: "utf8mb4".into(),
+        };
+        assert!(table.handle_key().is_empty());
+
+        table.indexes.extend([unique("wide", &[1, 2]), unique("first", &[2]), unique("second", &[1])]);
+        assert_eq!(table.handle_key(), [2]);
+
+        table.indexes.push(unique(Index::PRIMARY, &[2, 1]));
+        assert_eq!(table.handle_key(), [2, 1]);
+    }
+}

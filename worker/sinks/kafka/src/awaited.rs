@@ -1,0 +1,38 @@
+//! The producer for records whose fate must be known before going on: claims, checkpoints, and
+//! messages that the broker may refuse. Each travels in a batch of its own, and a refusal does not stop
+//! the producer.
+
+use changefeed_crds::settings::KafkaSettings;
+use changefeed_model::Result;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::producer::{FutureProducer, FutureRecord};
+use rdkafka::util::Timeout;
+
+use crate::client::{Context, code_of, fault, producer_config};
+
+#[derive(Clone)]
+pub(crate) struct Awaited(FutureProducer<Context>);
+
+impl Awaited {
+    pub(crate) fn new(settings: &KafkaSettings) -> Result<Self> {
+        producer_config(settings)
+            .set("batch.num.messages", "1")
+            .set("linger.ms", "0")
+            .create_with_context(Context::default())
+            .map(Self)
+            .map_err(|error| fault("set up the Kafka producer", &error))
+    }
+
+    /// Returns the record's offset. No value makes it a tombstone.
+    pub(crate) async fn send(
+        &self,
+        topic: &str,
+        partition: i32,
+        key: &[u8],
+        value: Option<&[u8]>,
+    ) -> Result<i64, RDKafkaErrorCode> {
+        let record = FutureRecord { payload: value, ..FutureRecord::to(topic).partition(partition).key(key) };
+        let delivery = self.0.send(record, Timeout::Never).await;
+        delivery.map(|stored| stored.offset).map_err(|(error, _): (KafkaError, _)| code_of(&error))
+    }
+}

@@ -1,0 +1,57 @@
+//! What refusals have taught about a limit that cannot be read, or that is not what it reads.
+//!
+//! The client does not split a refused batch, so without this a feed would send the same batch, and
+//! have it refused, for ever.
+
+use std::sync::{Arc, Mutex};
+
+use changefeed_crds::report::{LimitSource, TopicLimit};
+use changefeed_crds::settings::KafkaSettings;
+
+use crate::client::lock;
+
+/// Larger batches gain nothing, and this one fits Kafka's default limit even when K is unknown.
+const MAX_BATCH_BYTES: u64 = 1_000_000;
+
+/// Clones share what is learnt, so it outlives the sink that was refused.
+#[derive(Clone, Default)]
+pub(crate) struct Caution {
+    lessons: Arc<Mutex<Lessons>>,
+    /// `Lessons::batch_ceiling` as of the last review.
+    batch_ceiling: Option<u64>,
+}
+
+#[derive(Default)]
+struct Lessons {
+    /// The K that was believed at a refusal that has not been reviewed yet.
+    refused_under: Option<u64>,
+    batch_ceiling: Option<u64>,
+}
+
+impl Caution {
+    pub(crate) fn note_refusal(&self, believed: &TopicLimit) {
+        lock(&self.lessons).refused_under = Some(believed.max_message_bytes);
+    }
+
+    /// Call it with a freshly read K. Unless a change of K explains the last refusal, batches shrink.
+    pub(crate) fn review(&mut self, settings: &KafkaSettings, limit: &TopicLimit) {
+        let mut lessons = lock(&self.lessons);
+        if lessons.refused_under.take() == Some(limit.max_message_bytes) {
+            lessons.batch_ceiling = Some(batch_bytes(lessons.batch_ceiling, settings, limit) / 4);
+        }
+        self.batch_ceiling = lessons.batch_ceiling;
+    }
+
+    /// Whether the broker might refuse a message that is within K.
+    pub(crate) fn doubts(&self, limit: &TopicLimit) -> bool {
+        limit.source == LimitSource::Fallback || self.batch_ceiling.is_some()
+    }
+
+    pub(crate) fn batch_bytes(&self, settings: &KafkaSettings, limit: &TopicLimit) -> u64 {
+        batch_bytes(self.batch_ceiling, settings, limit)
+    }
+}
+
+fn batch_bytes(ceiling: Option<u64>, settings: &KafkaSettings, limit: &TopicLimit) -> u64 {
+    ceiling.unwrap_or(MAX_BATCH_BYTES).min(settings.max_message_bytes).min(limit.max_message_bytes)
+}

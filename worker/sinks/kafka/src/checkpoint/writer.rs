@@ -1,0 +1,157 @@
+//! Writes claims and checkpoints.
+//!
+//! The writer knows which offset its next record should get. Any other means that someone else has
+//! written, and then it reads the claims again. So a checkpoint counts as stored only if no successor
+//! had claimed before it, and every later successor is bound to read it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use changefeed_crds::settings::KafkaSettings;
+use changefeed_model::{Checkpoint, ChunkedCatalog, Fault, Reason, Record, Result, unix_millis};
+use futures::future::try_join_all;
+
+use super::{Key, Log, Summary, epoch_of_claim};
+use crate::admin::Admin;
+use crate::awaited::Awaited;
+use crate::client::is_size_refusal;
+use crate::stream::undelivered;
+use crate::topic::{alter_command, raise_limit_command, require_auto_create};
+
+/// Small, short-lived segments let compaction keep the topic quick to read at a start.
+const TOPIC_CONFIG: [(&str, &str); 5] = [
+    ("cleanup.policy", "compact"),
+    ("max.message.bytes", "1048576"),
+    ("segment.bytes", "16777216"),
+    ("segment.ms", "3600000"),
+    ("min.compaction.lag.ms", "60000"),
+];
+
+/// Creates the topic if need be, appends a claim, and returns its epoch.
+pub(crate) async fn claim(settings: &KafkaSettings, admin: &Admin) -> Result<u64> {
+    let topic = &settings.checkpoint_topic;
+    if admin.partition_count(topic).await?.is_none() {
+        require_auto_create(settings, topic, " --partitions 1 --config cleanup.policy=compact")?;
+        let config: BTreeMap<_, _> = TOPIC_CONFIG.iter().map(|&(k, v)| (k.to_owned(), v.to_owned())).collect();
+        admin.create(topic, 1, settings.replication_factor, &config).await?;
+    }
+    is_known_to_compact(settings, admin).await?;
+    let note = serde_json::json!({ "client": settings.client_id, "time_millis": unix_millis() }).to_string();
+    append(settings, &Awaited::new(settings)?, &Key::Claim, Some(note.as_bytes())).await.map(epoch_of_claim)
+}
+
+pub(crate) struct CheckpointWriter {
+    settings: Arc<KafkaSettings>,
+    admin: Admin,
+    producer: Awaited,
+    epoch: u64,
+    log: Summary,
+    catalog: Option<ChunkedCatalog>,
+    known_to_compact: bool,
+}
+
+impl CheckpointWriter {
+    pub(crate) async fn open(settings: Arc<KafkaSettings>, admin: Admin, epoch: u64, log: Summary) -> Result<Self> {
+        let known_to_compact = is_known_to_compact(&settings, &admin).await?;
+        let producer = Awaited::new(&settings)?;
+        Ok(Self { settings, admin, producer, epoch, log, catalog: None, known_to_compact })
+    }
+
+    pub(crate) fn producer(&self) -> &Awaited {
+        &self.producer
+    }
+
+    pub(crate) fn warning(&self) -> Option<String> {
+        let topic = &self.settings.checkpoint_topic;
+        (!self.known_to_compact).then(|| {
+            format!("The settings of topic {topic} cannot be read. Make sure that its cleanup.policy is compact.")
+        })
+    }
+
+    pub(crate) async fn store(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        let wanted = &checkpoint.position.boundary.catalog;
+        let catalog =
+            self.catalog.take().filter(|known| known.is_of(wanted)).unwrap_or_else(|| ChunkedCatalog::new(wanted));
+        let epoch = self.epoch;
+        let chunks: BTreeMap<Key, &[u8]> =
+            catalog.chunks().iter().map(|chunk| (Key::Chunk { epoch, id: chunk.id.clone() }, &*chunk.bytes)).collect();
+        let missing = chunks.iter().filter(|(key, _)| !self.log.keys.contains(key));
+        self.write(missing.map(|(key, bytes)| (key.clone(), Some(*bytes))).collect()).await?;
+
+        let record = Record::new(checkpoint, &catalog).to_bytes();
+        self.write(vec![(Key::Record { epoch }, Some(&record))]).await?;
+
+        let needed: BTreeSet<Key> = chunks.into_keys().chain([Key::Record { epoch }]).collect();
+        let obsolete = self.log.keys.difference(&needed).filter(|key| key.epoch() <= Some(epoch));
+        self.write(obsolete.map(|key| (key.clone(), None)).collect()).await?;
+        self.catalog = Some(catalog);
+        Ok(())
+    }
+
+    /// Fails unless this worker's claim is still the latest.
+    pub(crate) async fn confirm_ownership(&mut self) -> Result<()> {
+        if self.admin.end_offset(&self.settings.checkpoint_topic).await? == self.log.end {
+            return Ok(());
+        }
+        self.read_claims().await
+    }
+
+    async fn write(&mut self, records: Vec<(Key, Option<&[u8]>)>) -> Result<()> {
+        let appends = records.iter().map(|(key, value)| append(&self.settings, &self.producer, key, *value));
+        let offsets = try_join_all(appends).await?;
+        let expected = self.log.end..self.log.end + offsets.len() as i64;
+        if !offsets.iter().all(|offset| expected.contains(offset)) {
+            return self.read_claims().await;
+        }
+        self.log.end = expected.end;
+        for (key, value) in records {
+            match value {
+                Some(_) => self.log.keys.insert(key),
+                None => self.log.keys.remove(&key),
+            };
+        }
+        Ok(())
+    }
+
+    async fn read_claims(&mut self) -> Result<()> {
+        let log = Log::read(&self.settings).await?;
+        self.log = log.summary();
+        match log.owner {
+            Some(owner) if owner == self.epoch => Ok(()),
+            Some(owner) if owner > self.epoch => {
+                Err(Fault::new(Reason::Superseded, format!("another worker has claimed epoch {owner}")))
+            }
+            _ => {
+                let message = format!("topic {} no longer holds this worker's claim", self.settings.checkpoint_topic);
+                Err(Fault::new(Reason::ErrCheckpointLost, message))
+            }
+        }
+    }
+}
+
+async fn append(settings: &KafkaSettings, producer: &Awaited, key: &Key, value: Option<&[u8]>) -> Result<i64> {
+    let topic = &settings.checkpoint_topic;
+    producer.send(topic, 0, key.text().as_bytes(), value).await.map_err(|code| {
+        if !is_size_refusal(code) {
+            return undelivered(topic, code);
+        }
+        let size = value.unwrap_or_default().len() as u64;
+        Fault::new(Reason::ErrTopicConfig, format!("topic {topic} refused a checkpoint record of {size} bytes"))
+            .with_remedy(format!("Raise its limit: {}", raise_limit_command(settings, topic, size)))
+    })
+}
+
+/// Fails for a topic whose retention would delete the checkpoint in time.
+async fn is_known_to_compact(settings: &KafkaSettings, admin: &Admin) -> Result<bool> {
+    let topic = &settings.checkpoint_topic;
+    let config = admin.topic_config(topic).await?;
+    match config.get("cleanup.policy").and_then(|entry| entry.value.as_deref()) {
+        None => Ok(false),
+        Some("compact") => Ok(true),
+        Some(policy) => Err(Fault::new(
+            Reason::ErrTopicConfig,
+            format!("checkpoint topic {topic} has cleanup.policy={policy}, which would delete the checkpoint in time"),
+        )
+        .with_remedy(format!("Make it compacted: {}", alter_command(settings, topic, "cleanup.policy=compact")))),
+    }
+}

@@ -1,0 +1,127 @@
+//! What all of a feed's Kafka clients share: configuration, logging, and the meaning of their errors.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use changefeed_crds::settings::KafkaSettings;
+use changefeed_model::{Fault, Reason, Result};
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::ConsumerContext;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::{ClientConfig, ClientContext};
+
+/// How long a message may go unacknowledged before the pipeline starts again.
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The client's own size check counts wrongly, so it is set out of the way of ours.
+const NO_SIZE_LIMIT: &str = "1000000000";
+
+pub(crate) fn base_config(settings: &KafkaSettings) -> ClientConfig {
+    let mut config = ClientConfig::new();
+    config
+        .set("bootstrap.servers", settings.brokers.join(","))
+        .set("client.id", &settings.client_id)
+        // A topic that the broker made by itself would have the wrong settings, and hide a loss.
+        .set("allow.auto.create.topics", "false")
+        .set("socket.connection.setup.timeout.ms", settings.dial_timeout.as_millis().clamp(1000, 300_000).to_string())
+        .set("socket.keepalive.enable", "true")
+        .set("reconnect.backoff.max.ms", "2000")
+        .set("enable.metrics.push", "false")
+        .set_log_level(RDKafkaLogLevel::Warning);
+    config
+}
+
+pub(crate) fn producer_config(settings: &KafkaSettings) -> ClientConfig {
+    let mut config = base_config(settings);
+    config
+        .set("enable.idempotence", "true")
+        .set("acks", "all")
+        .set("compression.type", settings.compression.as_str())
+        .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
+        .set("message.max.bytes", NO_SIZE_LIMIT)
+        .set("topic.metadata.propagation.max.ms", "5000")
+        // The sink bounds what is in flight itself.
+        .set("queue.buffering.max.messages", "0")
+        .set("queue.buffering.max.kbytes", "2147483647");
+    config
+}
+
+/// Remembers the client's last complaint, which says more than the time-out that follows it.
+#[derive(Default)]
+pub(crate) struct Context {
+    complaint: Mutex<Option<String>>,
+}
+
+impl Context {
+    pub(crate) fn explain(&self, mut fault: Fault) -> Fault {
+        if let (Reason::ErrSinkUnavailable, Some(complaint)) = (fault.reason, lock(&self.complaint).as_ref()) {
+            fault.message = format!("{}; last seen: {complaint}", fault.message);
+        }
+        fault
+    }
+}
+
+impl ClientContext for Context {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
+        tracing::debug!(facility, "{message}");
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        tracing::debug!(%error, "{reason}");
+        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
+            // The rest is timing, which would make one error look like many.
+            *lock(&self.complaint) = reason.split(" (after ").next().map(str::to_owned);
+        }
+    }
+}
+
+impl ConsumerContext for Context {}
+
+/// `action` completes "cannot ...".
+pub(crate) fn fault(action: &str, error: &KafkaError) -> Fault {
+    match error {
+        KafkaError::AdminOp(code) => fault_of_code(action, *code),
+        _ => match error.rdkafka_error_code() {
+            Some(code) => fault_of_code(action, code),
+            None => Fault::new(Reason::ErrSinkUnavailable, format!("cannot {action}: {error}")),
+        },
+    }
+}
+
+pub(crate) fn fault_of_code(action: &str, code: RDKafkaErrorCode) -> Fault {
+    use RDKafkaErrorCode as Code;
+    let reason = match code {
+        Code::TopicAuthorizationFailed | Code::ClusterAuthorizationFailed => Reason::ErrSinkAccessDenied,
+        Code::InvalidTopic
+        | Code::InvalidConfig
+        | Code::InvalidPartitions
+        | Code::InvalidReplicationFactor
+        | Code::PolicyViolation => Reason::ErrTopicConfig,
+        code if is_size_refusal(code) => Reason::ErrBatchRefused,
+        _ => Reason::ErrSinkUnavailable,
+    };
+    let fault = Fault::new(reason, format!("cannot {action}: {code}"));
+    match reason {
+        Reason::ErrTopicConfig => fault.with_remedy(
+            "Correct partition-num, replication-factor or topic-config in the sink, or create the topic yourself.",
+        ),
+        _ => fault,
+    }
+}
+
+pub(crate) fn code_of(error: &KafkaError) -> RDKafkaErrorCode {
+    error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Unknown)
+}
+
+pub(crate) fn is_size_refusal(code: RDKafkaErrorCode) -> bool {
+    matches!(code, RDKafkaErrorCode::MessageSizeTooLarge | RDKafkaErrorCode::MessageBatchTooLarge)
+}
+
+/// Runs one of librdkafka's blocking calls away from the runtime's threads.
+pub(crate) async fn blocking<T: Send + 'static>(call: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(call).await.map_err(|error| Fault::new(Reason::ErrInternal, error.to_string()))?
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

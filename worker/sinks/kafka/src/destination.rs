@@ -1,0 +1,70 @@
+//! A feed's place in a Kafka cluster.
+
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use changefeed_crds::settings::KafkaSettings;
+use changefeed_model::{Destination, Encoder, Result, Sink, Stored};
+
+use crate::admin::Admin;
+use crate::caution::Caution;
+use crate::checkpoint::{self, CheckpointWriter, Log, Summary};
+use crate::client::lock;
+use crate::sink::KafkaSink;
+
+pub struct KafkaDestination {
+    settings: Arc<KafkaSettings>,
+    admin: Admin,
+    caution: Caution,
+    last_read: Mutex<Summary>,
+}
+
+impl KafkaDestination {
+    /// It connects at first use.
+    pub fn new(settings: KafkaSettings) -> Result<Self> {
+        let admin = Admin::new(&settings)?;
+        Ok(Self { settings: Arc::new(settings), admin, caution: Caution::default(), last_read: Mutex::default() })
+    }
+
+    async fn log(&self) -> Result<Log> {
+        match self.admin.partition_count(&self.settings.checkpoint_topic).await? {
+            Some(_) => Log::read(&self.settings).await,
+            None => Ok(Log::default()),
+        }
+    }
+}
+
+#[async_trait]
+impl Destination for KafkaDestination {
+    async fn read(&self) -> Result<Stored> {
+        let log = self.log().await?;
+        *lock(&self.last_read) = log.summary();
+        Ok(Stored { owner: log.owner, checkpoint: log.checkpoint()? })
+    }
+
+    async fn activity(&self) -> Result<u64> {
+        self.admin.end_offset(&self.settings.checkpoint_topic).await.map(i64::unsigned_abs)
+    }
+
+    async fn claim(&self) -> Result<u64> {
+        checkpoint::claim(&self.settings, &self.admin).await
+    }
+
+    async fn open(&self, epoch: u64, encoder: Box<dyn Encoder>) -> Result<Box<dyn Sink>> {
+        let log = lock(&self.last_read).clone();
+        let checkpoints = CheckpointWriter::open(self.settings.clone(), self.admin.clone(), epoch, log).await?;
+        let sink =
+            KafkaSink::open(self.settings.clone(), self.admin.clone(), self.caution.clone(), checkpoints, encoder);
+        Ok(Box::new(sink.await?))
+    }
+
+    async fn forget(&self) -> Result<()> {
+        // The user names the topic, so make sure that it holds nothing but checkpoints.
+        self.log().await?;
+        self.admin.delete(&self.settings.checkpoint_topic).await
+    }
+
+    fn checkpoint_location(&self) -> String {
+        format!("topic {}", self.settings.checkpoint_topic)
+    }
+}

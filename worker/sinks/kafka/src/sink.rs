@@ -1,0 +1,165 @@
+//! The `Sink` over Kafka: encodes changes, hands them to the sender, and stores checkpoints behind them.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use changefeed_crds::report::{LimitSource, Limits};
+use changefeed_crds::settings::KafkaSettings;
+use changefeed_model::{
+    Change, Checkpoint, Encoder, Messages, Result, Sink, SinkStatus, Transaction, Tso, Written, unix_millis,
+};
+use futures::future::BoxFuture;
+
+use crate::admin::Admin;
+use crate::caution::Caution;
+use crate::checkpoint::CheckpointWriter;
+use crate::client::is_size_refusal;
+use crate::sender::Sender;
+use crate::stream::{Stream, undelivered};
+use crate::topic::{Topic, read_limit};
+
+pub(crate) struct KafkaSink {
+    encoder: Box<dyn Encoder>,
+    messages: Messages,
+    sender: Sender,
+    admin: Admin,
+    checkpoints: Arc<tokio::sync::Mutex<CheckpointWriter>>,
+    checkpoint_warning: Option<String>,
+    /// Once settled, a barrier has nothing left to wait for.
+    settled: bool,
+}
+
+impl KafkaSink {
+    pub(crate) async fn open(
+        settings: Arc<KafkaSettings>,
+        admin: Admin,
+        caution: Caution,
+        checkpoints: CheckpointWriter,
+        encoder: Box<dyn Encoder>,
+    ) -> Result<Self> {
+        let topic = Topic::open(&admin, &settings).await?;
+        let sender = Sender::new(settings, topic, caution, checkpoints.producer().clone())?;
+        Ok(Self {
+            encoder,
+            messages: Messages::default(),
+            sender,
+            admin,
+            checkpoint_warning: checkpoints.warning(),
+            checkpoints: Arc::new(checkpoints.into()),
+            settled: false,
+        })
+    }
+}
+
+#[async_trait]
+impl Sink for KafkaSink {
+    async fn write(&mut self, transaction: &Transaction, change: Change<'_>) -> Result<Written> {
+        let Self { encoder, messages, sender, .. } = self;
+        let now = unix_millis();
+        match change {
+            Change::Rows(batch, first) => {
+                let table = &batch.table().name;
+                let partition = sender.topic.partition_of(table);
+                for index in first..batch.len() {
+                    let row = batch.row(index);
+                    messages.clear();
+                    encoder.row(transaction, row, now, messages)?;
+                    let subject = || format!("the row of {table} with {}", row.describe_key());
+                    if let blocked @ Written::Blocked(_) =
+                        sender.send(messages, partition..partition + 1, now, subject).await?
+                    {
+                        return Ok(blocked);
+                    }
+                    sender.taken += 1;
+                }
+                Ok(Written::All)
+            }
+            Change::Ddl(ddl) => {
+                messages.clear();
+                encoder.ddl(transaction, ddl, now, messages)?;
+                // A consumer that has seen the DDL on one partition may count on the rows before it on another.
+                sender.stream.flush().await?;
+                let subject = || format!("the DDL for {}", ddl.subject());
+                let written = sender.send(messages, 0..sender.topic.partitions, now, subject).await?;
+                if matches!(written, Written::All) {
+                    // And on the DDL being everywhere before the rows after it, which a rename moves.
+                    sender.stream.flush().await?;
+                    sender.taken += 1;
+                }
+                Ok(written)
+            }
+        }
+    }
+
+    async fn watermark(&mut self, watermark: Tso) -> Result<()> {
+        let Self { encoder, messages, sender, .. } = self;
+        let now = unix_millis();
+        messages.clear();
+        encoder.watermark(watermark, now, messages);
+        sender.broadcast_watermark(messages, now).await
+    }
+
+    fn taken(&self) -> u64 {
+        self.sender.taken
+    }
+
+    fn acknowledged(&self) -> u64 {
+        self.sender.window.read(|state| state.first_open_change()).unwrap_or(u64::MAX).min(self.sender.taken)
+    }
+
+    fn barrier(&mut self, checkpoint: Checkpoint) -> BoxFuture<'static, Result<()>> {
+        let (window, checkpoints) = (self.sender.window.clone(), self.checkpoints.clone());
+        let covered = if self.settled { 0 } else { window.read(|state| state.end()) };
+        let settings = self.sender.settings.clone();
+        Box::pin(async move {
+            let acknowledged = window.wait(|state| state.acknowledged >= covered).await;
+            acknowledged.map_err(|code| undelivered(&settings.topic, code))?;
+            checkpoints.lock().await.store(&checkpoint).await
+        })
+    }
+
+    async fn settle(&mut self) {
+        self.sender.window.settled().await;
+        if self.sender.window.read(|state| state.failure).is_some_and(is_size_refusal) {
+            self.sender.caution.note_refusal(&self.sender.topic.limit);
+        }
+        self.sender.taken = self.acknowledged();
+        self.settled = true;
+    }
+
+    async fn refresh(&mut self) -> Result<()> {
+        let sender = &mut self.sender;
+        let limit = read_limit(&self.admin, &sender.settings).await?;
+        if limit != sender.topic.limit {
+            tracing::info!(topic = limit.topic, limit = limit.max_message_bytes, source = ?limit.source, "the limit changed");
+            sender.topic.limit = limit;
+        }
+        let batch_bytes = sender.caution.batch_bytes(&sender.settings, &sender.topic.limit);
+        if batch_bytes != sender.stream.batch_bytes {
+            sender.stream.flush().await?;
+            self.checkpoints.lock().await.confirm_ownership().await?;
+            sender.stream = Stream::new(&sender.settings, sender.topic.partitions, batch_bytes, sender.window.clone())?;
+        }
+        Ok(())
+    }
+
+    fn status(&self) -> SinkStatus {
+        let Sender { settings, topic, window, sent_alone, .. } = &self.sender;
+        let mut warnings = self.encoder.warnings();
+        warnings.extend(self.checkpoint_warning.clone());
+        if topic.limit.source == LimitSource::Fallback {
+            warnings.push(format!(
+                "The limit of topic {} cannot be read, so max-message-bytes ({}) stands in for it. Allow the feed DescribeConfigs on the topic.",
+                topic.name(),
+                settings.max_message_bytes
+            ));
+        }
+        let (messages, bytes) = window.read(|state| (state.acknowledged, state.acknowledged_bytes));
+        SinkStatus {
+            limits: Some(Limits { max_message_bytes: settings.max_message_bytes, topics: vec![topic.limit.clone()] }),
+            warnings,
+            messages: messages + sent_alone.0,
+            bytes: bytes + sent_alone.1,
+        }
+    }
+}

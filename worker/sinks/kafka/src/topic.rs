@@ -1,0 +1,134 @@
+//! The feed's data topic: its partitions, and its limit K.
+
+use changefeed_crds::report::{LimitSource, TopicLimit};
+use changefeed_crds::settings::KafkaSettings;
+use changefeed_model::{Fault, Reason, Result, TableName};
+use rdkafka::admin::ConfigSource;
+
+use crate::admin::{Admin, Config};
+
+const DEFAULT_PARTITIONS: i32 = 3;
+const MEBIBYTE: u64 = 1 << 20;
+
+pub(crate) struct Topic {
+    /// How many partitions the feed writes to, from the first.
+    pub(crate) partitions: i32,
+    pub(crate) limit: TopicLimit,
+}
+
+impl Topic {
+    pub(crate) async fn open(admin: &Admin, settings: &KafkaSettings) -> Result<Self> {
+        let name = &settings.topic;
+        let existing = admin.partition_count(name).await?;
+        let available = match existing {
+            Some(count) => count,
+            None => {
+                require_auto_create(settings, name, "")?;
+                let partitions = settings.partition_num.unwrap_or(DEFAULT_PARTITIONS);
+                admin.create(name, partitions, settings.replication_factor, &settings.topic_config).await?
+            }
+        };
+        let partitions = settings.partition_num.unwrap_or(available);
+        if partitions > available {
+            let message = format!("partition-num is {partitions}, but topic {name} has only {available}");
+            return Err(Fault::new(Reason::ErrTopicConfig, message)
+                .with_remedy("Lower partition-num, or add partitions to the topic."));
+        }
+
+        let mut limit = read_limit(admin, settings).await?;
+        let inherits = existing.is_none() && !settings.topic_config.contains_key("max.message.bytes");
+        if limit.source == LimitSource::Fallback
+            && inherits
+            && let Some(bytes) = number(&admin.broker_config(name).await?, "message.max.bytes")
+        {
+            limit = TopicLimit { max_message_bytes: bytes, source: LimitSource::Broker, ..limit };
+        }
+        Ok(Self { partitions, limit })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.limit.topic
+    }
+
+    /// TiCDC's default: a table's rows all go to one partition.
+    pub(crate) fn partition_of(&self, table: &TableName) -> i32 {
+        let mut hash = crc32fast::Hasher::new();
+        hash.update(table.schema.as_bytes());
+        hash.update(table.table.as_bytes());
+        (hash.finalize() % self.partitions.unsigned_abs()) as i32
+    }
+
+    /// `subject` is the row or statement, and `refused` tells the broker's verdict from our own check.
+    pub(crate) fn too_large(&self, settings: &KafkaSettings, subject: &str, size: u64, refused: bool) -> Fault {
+        let TopicLimit { topic, max_message_bytes: limit, source } = &self.limit;
+        let unread = *source == LimitSource::Fallback;
+        let verdict = match (unread, refused) {
+            (false, false) => format!("topic {topic} takes {limit}"),
+            (false, true) => format!("the broker refused it for topic {topic}, which takes {limit}"),
+            (true, false) => format!("the limit of topic {topic} cannot be read, so max-message-bytes holds: {limit}"),
+            (true, true) => format!("the broker refused it for topic {topic}, whose limit cannot be read"),
+        };
+        let command = raise_limit_command(settings, topic, size);
+        let remedy = if unread && !refused {
+            format!(
+                "Allow the feed DescribeConfigs on the topic, or raise max-message-bytes. To raise the topic's own limit: {command}"
+            )
+        } else {
+            format!("Raise the topic's limit, and the feed goes on by itself: {command}")
+        };
+        Fault::new(Reason::ErrMessageTooLarge, format!("{subject} is {size} bytes, and {verdict}")).with_remedy(remedy)
+    }
+}
+
+/// A topic's own limit may differ from the broker's either way, so when it cannot be read the broker's
+/// is no substitute: T stands in, and the broker has the last word.
+pub(crate) async fn read_limit(admin: &Admin, settings: &KafkaSettings) -> Result<TopicLimit> {
+    const KEY: &str = "max.message.bytes";
+    let config = admin.topic_config(&settings.topic).await?;
+    let (max_message_bytes, source) = match number(&config, KEY) {
+        Some(bytes) if config[KEY].source == ConfigSource::DynamicTopic => (bytes, LimitSource::Topic),
+        Some(bytes) => (bytes, LimitSource::Broker),
+        None => (settings.max_message_bytes, LimitSource::Fallback),
+    };
+    Ok(TopicLimit { topic: settings.topic.clone(), max_message_bytes, source })
+}
+
+/// `options` are what `kafka-topics.sh` needs besides the name.
+pub(crate) fn require_auto_create(settings: &KafkaSettings, topic: &str, options: &str) -> Result<()> {
+    if settings.auto_create_topic {
+        return Ok(());
+    }
+    let message = format!("topic {topic} does not exist, and auto-create-topic is false");
+    let broker = settings.brokers.join(",");
+    Err(Fault::new(Reason::ErrTopicConfig, message).with_remedy(format!(
+        "Create it: kafka-topics.sh --bootstrap-server {broker} --create --topic {topic}{options}"
+    )))
+}
+
+pub(crate) fn raise_limit_command(settings: &KafkaSettings, topic: &str, size: u64) -> String {
+    alter_command(settings, topic, &format!("max.message.bytes={}", size.next_multiple_of(MEBIBYTE)))
+}
+
+pub(crate) fn alter_command(settings: &KafkaSettings, topic: &str, setting: &str) -> String {
+    let broker = settings.brokers.join(",");
+    format!("kafka-configs.sh --bootstrap-server {broker} --alter --topic {topic} --add-config {setting}")
+}
+
+fn number(config: &Config, key: &str) -> Option<u64> {
+    config.get(key)?.value.as_ref()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_land_on_the_partitions_that_ticdc_chooses() {
+        const HASH_OF_SHOP_ORDERS: u32 = 2_818_657_056;
+        for partitions in [1, 7, 16, 1000] {
+            let limit = TopicLimit { topic: "t".into(), max_message_bytes: 1, source: LimitSource::Topic };
+            let partition = Topic { partitions, limit }.partition_of(&TableName::new("shop", "orders"));
+            assert_eq!(partition as u32, HASH_OF_SHOP_ORDERS % partitions as u32);
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Decides which messages a change becomes.
 
 use changefeed_crds::settings::DebeziumSettings;
-use changefeed_model::{Ddl, Encoder, Messages, Result, Row, RowOp, Transaction, Tso};
+use changefeed_model::{Ddl, Encoder, Messages, Result, Row, RowOp, TableName, Transaction, Tso};
 
 use super::envelope::{Envelope, Stamp};
 use super::table::{Change, Losses, PreparedTable};
@@ -54,7 +54,7 @@ impl Encoder for DebeziumEncoder {
 
     fn watermark(&mut self, watermark: Tso, now_millis: u64, out: &mut Messages) {
         if self.settings.enable_tidb_extension {
-            let nameless = changefeed_model::TableName::new("", "");
+            let nameless = TableName::new("", "");
             let envelope = Envelope::new(&self.settings, &nameless, schema::watermark_key, schema::watermark_value);
             envelope.write_text(out, "{}", Stamp::at(watermark, now_millis), r#","transaction":null,"op":"m""#);
         }

@@ -102,8 +102,9 @@ fn envelope(prefix: &str, first_fields: &str) -> String {
         field("int64", REQUIRED, "data_collection_order"),
     ]
     .join(",");
+    let name = "event.block";
     let transaction = format!(
-        r#"{{"type":"struct","fields":[{block}],"optional":true,"name":"event.block","version":1,"field":"transaction"}}"#
+        r#"{{"type":"struct","fields":[{block}],"optional":true,"name":"{name}","version":1,"field":"transaction"}}"#
     );
     let fields =
         [first_fields, &field("string", REQUIRED, "op"), &field("int64", OPTIONAL, "ts_ms"), &transaction].join(",");

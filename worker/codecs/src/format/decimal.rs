@@ -98,3 +98,32 @@ fn negate(big_endian: &mut [u8]) {
         (*byte, carry) = (!*byte).overflowing_add(u8::from(carry));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unscaled_bytes_are_the_shortest_twos_complement() {
+        let cases: [(&str, &[u8]); 7] = [
+            ("0.00", &[0]),
+            ("1.27", &[0x7f]),
+            ("1.28", &[0, 0x80]),
+            ("-0.01", &[0xff]),
+            ("-1.28", &[0x80]),
+            ("-1.29", &[0xff, 0x7f]),
+            ("184467440737095516.16", &[1, 0, 0, 0, 0, 0, 0, 0, 0]),
+        ];
+        for (text, bytes) in cases {
+            assert_eq!(Unscaled::parse(text, 2).unwrap().bytes(), bytes);
+            assert_eq!(from_unscaled(bytes, 2).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn another_scale_or_too_many_digits_are_refused() {
+        for text in ["1.5", "1.500", "1e2.00", &format!("{}.00", "9".repeat(75))] {
+            assert!(Unscaled::parse(text, 2).is_none(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The `debezium` protocol, through the crate's public functions.
+
+mod ddl;
+mod decoder;
+mod properties;
+mod rows;
+mod support;
+mod types;
+mod vectors;

@@ -1,74 +1,60 @@
 //! Follows MySQL table definitions through the statements in a binlog's query events.
+//!
+//! A binlog's rows carry no column names, signs or labels by default, so a wrong definition changes
+//! values without any error. Hence the contract: **a definition is right, or it is
+//! [`Unknown`](changefeed_model::TableEntry::Unknown)**. Three things uphold it.
+//!
+//! - Every word of a table statement must be understood. Only expressions and partition clauses are
+//!   skipped, and neither can define a column or a key.
+//! - The server accepted every logged statement. So if one does not fit our definition (it drops a
+//!   column that we lack, say), then our definition was wrong, and it is given up.
+//! - A definition is replaced whole, after the entire statement has been worked through.
+//!
+//! ```text
+//! text --syntax--> statement --define--> table definition --apply--> catalog and changes
+//! ```
+//!
+//! The parser is our own because `sqlparser` 0.64 has no `CONVERT TO CHARACTER SET` or `RENAME INDEX`
+//! in `ALTER TABLE`, and runs every `/*!50100 version comment */` whatever its version. Nothing here
+//! recurses, so no nesting can exhaust the stack.
 
-use changefeed_model::{Catalog, Ddl, TableDef, TableName};
+mod apply;
+mod classify;
+mod define;
+mod session;
+mod syntax;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Session {
-    pub database: String,
-    pub sql_mode: u64,
-    pub server_charset: String,
-    pub explicit_defaults_for_timestamp: bool,
-    pub server_version: u32,
-    pub lower_case_names: bool,
-}
+use changefeed_model::{TableDef, TableName};
 
-impl Default for Session {
-    fn default() -> Self {
-        Self {
-            database: String::new(),
-            sql_mode: 0x45A0_0020,
-            server_charset: "utf8mb4".into(),
-            explicit_defaults_for_timestamp: true,
-            server_version: 80400,
-            lower_case_names: false,
-        }
-    }
-}
+pub use apply::{Applied, affected_tables, apply};
+pub use classify::{Statement, classify};
+pub use define::has_doubtful_labels;
+pub use session::Session;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Statement {
-    Begin,
-    Commit,
-    Rollback,
-    Savepoint,
-    RollbackToSavepoint,
-    Xa,
-    Dml,
-    Irrelevant,
-    Schema,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Applied {
-    pub changes: Vec<Ddl>,
-    pub lost: Vec<(TableName, String)>,
-    pub unrecognised: Option<String>,
-}
-
+/// Why a definition cannot be told.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct DdlError(String);
 
-pub fn classify(sql: &str, _session: &Session) -> Statement {
-    match sql {
-        "BEGIN" => Statement::Begin,
-        "COMMIT" => Statement::Commit,
-        _ => Statement::Schema,
+type Result<T, E = DdlError> = std::result::Result<T, E>;
+
+/// Reads the output of `SHOW CREATE TABLE`, taken with an empty `sql_mode` and utf8mb4 results.
+///
+/// The server cannot print every ENUM and SET label: see [`has_doubtful_labels`].
+pub fn parse_create_table(show_create_table: &str, name: &TableName, session: &Session) -> Result<TableDef> {
+    let session = Session {
+        database: name.schema.clone(),
+        sql_mode: 0,
+        explicit_defaults_for_timestamp: true,
+        ..session.clone()
+    };
+    match syntax::parse(show_create_table, &session)? {
+        syntax::Command::CreateTable { source, .. } => match source? {
+            syntax::TableSource::Spec(spec) => {
+                define::create_table(name, &syntax::TableSpec { author: syntax::Author::Show, ..spec }, None, &session)
+            }
+            syntax::TableSource::Like(_) => Err(DdlError("the statement lists no columns".into())),
+        },
+        _ => Err(DdlError("the statement does not create a table".into())),
     }
-}
-
-pub fn apply(_catalog: &mut Catalog, _sql: &str, _session: &Session) -> Applied {
-    Applied { unrecognised: Some("no statement is understood yet".into()), ..Applied::default() }
-}
-
-pub fn affected_tables(_sql: &str, _session: &Session) -> Option<Vec<TableName>> {
-    None
-}
-
-pub fn parse_create_table(
-    _show_create_table: &str,
-    _name: &TableName,
-    _session: &Session,
-) -> Result<TableDef, DdlError> {
-    Err(DdlError("no statement is understood yet".into()))
 }

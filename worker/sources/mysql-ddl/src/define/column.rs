@@ -1,0 +1,148 @@
+//! The column that the server makes of a definition.
+
+use changefeed_model::{Column, ColumnDefault, ColumnType, IntSize, LobSize};
+
+use super::charset::{self, BINARY};
+use super::{default, label};
+use crate::syntax::{Author, ColumnSpec, Literal};
+use crate::{DdlError, Result, Session};
+
+/// From this version on the server forgets most display widths.
+const NO_DISPLAY_WIDTHS: u32 = 80019;
+const MAX_VARCHAR_BYTES: u64 = 65535;
+
+/// What a column takes from the statement around it.
+pub struct Surroundings<'a> {
+    /// The table's character set. Empty if that is not known.
+    pub charset: &'a str,
+    /// The statement converts the table, which overrides a column's own character set.
+    pub convert: bool,
+    pub author: Author,
+    pub session: &'a Session,
+}
+
+pub fn define(spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
+    let mut column = spec.column.clone();
+    let declared_charset = column.charset.take();
+    match &mut column.kind {
+        ColumnType::Int { size, width } => {
+            *width = display_width(*size, *width, &spec.column, around.session);
+        }
+        ColumnType::Year => (column.unsigned, column.zerofill) = (false, false),
+        ColumnType::Timestamp { .. } if !around.session.explicit_defaults_for_timestamp => {
+            column.nullable &= spec.explicit_null;
+        }
+        ColumnType::Char { .. }
+        | ColumnType::VarChar { .. }
+        | ColumnType::Text { .. }
+        | ColumnType::Enum { .. }
+        | ColumnType::Set { .. } => {
+            let own = declared_charset.as_deref().filter(|own| *own == BINARY || !around.convert);
+            define_string(&mut column, spec, own.unwrap_or(around.charset), around).map_err(in_column(&spec.column))?;
+        }
+        _ => {}
+    }
+    column.default = spec.default.as_ref().and_then(|written| default::resolve(written, &column));
+    Ok(column)
+}
+
+fn in_column(column: &Column) -> impl Fn(DdlError) -> DdlError {
+    |why| DdlError(format!("column `{}`: {why}", column.name))
+}
+
+fn display_width(size: IntSize, declared: Option<u8>, column: &Column, session: &Session) -> Option<u8> {
+    let declared = declared.filter(|width| *width > 0);
+    if column.zerofill || session.server_version < NO_DISPLAY_WIDTHS {
+        let widths = if column.unsigned { [3, 5, 8, 10, 20] } else { [4, 6, 9, 11, 20] };
+        return declared.or(Some(widths[size as usize]));
+    }
+    // Connectors read this one as a boolean.
+    declared.filter(|width| *width == 1 && size == IntSize::Tiny && !column.unsigned)
+}
+
+fn define_string(column: &mut Column, spec: &ColumnSpec, charset: &str, around: &Surroundings<'_>) -> Result<()> {
+    if charset.is_empty() {
+        return Err(DdlError("it takes the character set of a database that is not known".into()));
+    }
+    match (&mut column.kind, spec.lob_length) {
+        (ColumnType::Enum { labels } | ColumnType::Set { labels }, _) => {
+            let resolve = |written| label::resolve(written, charset, around.author, around.session);
+            *labels = spec.labels.iter().map(resolve).collect::<Result<_>>()?;
+        }
+        (ColumnType::Text { size }, Some(characters)) => {
+            *size = size_for(characters.saturating_mul(charset::max_bytes(charset)?));
+        }
+        _ => {}
+    }
+    set_charset(column, charset)
+}
+
+/// Gives a string column its character set, which may change its type.
+fn set_charset(column: &mut Column, charset: &str) -> Result<()> {
+    if let ColumnType::VarChar { length } = column.kind {
+        // Strict mode refuses this, so the statement cannot have run in it.
+        let bytes = u64::from(length) * charset::max_bytes(charset)?;
+        if bytes > MAX_VARCHAR_BYTES {
+            column.kind = ColumnType::Text { size: size_for(bytes) };
+        }
+    }
+    (column.kind, column.charset) = match column.kind {
+        ColumnType::Char { length } if charset == BINARY => (ColumnType::Binary { length }, None),
+        ColumnType::VarChar { length } if charset == BINARY => (ColumnType::VarBinary { length }, None),
+        ColumnType::Text { size } if charset == BINARY => (ColumnType::Blob { size }, None),
+        _ => (column.kind.clone(), Some(charset.into())),
+    };
+    Ok(())
+}
+
+/// What CONVERT TO does to a column that the statement does not define.
+pub fn convert(column: &mut Column, to: &str) -> Result<()> {
+    let Some(from) = column.charset.clone().filter(|from| from != BINARY) else { return Ok(()) };
+    match &column.kind {
+        ColumnType::Text { size } => {
+            // The type grows until it holds as many characters as before.
+            let characters = capacity(*size) / charset::max_bytes(&from)?;
+            column.kind = ColumnType::Text { size: size_for(characters * charset::max_bytes(to)?) };
+        }
+        ColumnType::Enum { labels } | ColumnType::Set { labels } => {
+            label::check_conversion(labels, &from, to).map_err(in_column(column))?;
+        }
+        _ => {}
+    }
+    set_charset(column, to)?;
+    if let (None, Some(ColumnDefault::Literal(text))) = (&column.charset, &column.default) {
+        let same_bytes = charset::is_utf8(&from) || (text.is_ascii() && charset::extends_ascii(&from));
+        let written = if same_bytes { Literal::Text(text.clone()) } else { Literal::Expression };
+        column.default = default::resolve(&written, column);
+    }
+    Ok(())
+}
+
+/// In bytes.
+pub fn capacity(size: LobSize) -> u64 {
+    (1 << (8 * (size as u32 + 1))) - 1
+}
+
+fn size_for(bytes: u64) -> LobSize {
+    let sizes = [LobSize::Tiny, LobSize::Regular, LobSize::Medium];
+    sizes.into_iter().find(|size| bytes <= capacity(*size)).unwrap_or(LobSize::Long)
+}
+
+/// Without `explicit_defaults_for_timestamp`, the first TIMESTAMP follows the clock unless told
+/// otherwise, and the others among those `defined` by the statement default to zero.
+pub fn add_timestamp_defaults(columns: &mut [Column], defined: impl Fn(usize) -> bool, session: &Session) {
+    if session.explicit_defaults_for_timestamp {
+        return;
+    }
+    let timestamps = columns.iter_mut().enumerate().filter(|(_, c)| matches!(c.kind, ColumnType::Timestamp { .. }));
+    for (rank, (position, column)) in timestamps.enumerate() {
+        if column.nullable || column.default.is_some() || column.generated.is_some() {
+            continue;
+        }
+        if rank == 0 && !column.on_update_now {
+            (column.default, column.on_update_now) = (Some(ColumnDefault::CurrentTimestamp), true);
+        } else if defined(position) {
+            column.default = Some(ColumnDefault::Literal("0000-00-00 00:00:00".into()));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! From what a statement says to the definition that the server makes of it.
+
+mod alter;
+pub mod charset;
+mod column;
+mod create;
+mod default;
+mod implicit_index;
+mod index;
+mod label;
+
+pub use alter::alter_table;
+pub use create::create_table;
+pub use label::has_doubtful_labels;
+
+/// Names of columns and indexes ignore case, but not accents.
+fn same_name(a: &str, b: &str) -> bool {
+    let fold = |c: char| c.to_lowercase().next();
+    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { a.chars().map(fold).eq(b.chars().map(fold)) }
+}

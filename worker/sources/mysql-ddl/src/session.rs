@@ -1,0 +1,41 @@
+//! The settings that decide what a statement means.
+
+/// The settings that a statement ran under. Its query event holds most of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Session {
+    /// The default database. May be empty.
+    pub database: String,
+    /// The bits as the query event has them.
+    pub sql_mode: u64,
+    /// The character set that a new database gets by default.
+    pub server_charset: String,
+    pub explicit_defaults_for_timestamp: bool,
+    /// As in version comments: 8.4.2 is 80402.
+    pub server_version: u32,
+    /// `lower_case_table_names` is not 0, so database and table names are folded to lower case.
+    pub lower_case_names: bool,
+}
+
+impl Session {
+    pub const REAL_AS_FLOAT: u64 = 1;
+    pub const ANSI_QUOTES: u64 = 1 << 2;
+    pub const NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
+
+    pub(crate) fn has_mode(&self, mode: u64) -> bool {
+        self.sql_mode & mode != 0
+    }
+}
+
+/// The defaults of MySQL 8.4.
+impl Default for Session {
+    fn default() -> Self {
+        Self {
+            database: String::new(),
+            sql_mode: 0x45A0_0020,
+            server_charset: "utf8mb4".into(),
+            explicit_defaults_for_timestamp: true,
+            server_version: 80400,
+            lower_case_names: false,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Indexes and constraints.
+
+use changefeed_model::{DdlKind, Index, IndexRole};
+
+use super::cursor::Cursor;
+use super::{KeyPart, KeySpec};
+use crate::Result;
+
+const KEY: &[&str] = &["KEY", "INDEX"];
+const CONSTRAINTS: &[&str] = &["PRIMARY", "UNIQUE", "FOREIGN", "CHECK"];
+
+/// Reads an index or a constraint if one is next, and says what kind of change adding it is.
+pub fn constraint(cursor: &mut Cursor<'_>, keys: &mut Vec<KeySpec>) -> Result<Option<DdlKind>> {
+    let introduced = cursor.eat("CONSTRAINT");
+    let symbol = if introduced && !cursor.at_any(CONSTRAINTS) { Some(cursor.name()?) } else { None };
+    let plain = KeySpec::default();
+
+    let (key, kind) = if cursor.eat("CHECK") {
+        cursor.skip_brackets()?;
+        cursor.eat_any(&["ENFORCED", "NOT ENFORCED"]);
+        return Ok(Some(DdlKind::AlterTable));
+    } else if cursor.eat("PRIMARY KEY") {
+        index_name(cursor)?;
+        (KeySpec { name: Some(Index::PRIMARY.into()), unique: true, ..plain }, DdlKind::AddPrimaryKey)
+    } else if cursor.eat("UNIQUE") {
+        cursor.eat_any(KEY);
+        (KeySpec { name: index_name(cursor)?.or(symbol), unique: true, ..plain }, DdlKind::AddIndex)
+    } else if cursor.eat("FOREIGN KEY") {
+        (KeySpec { name: symbol.or(index_name(cursor)?), role: IndexRole::Implicit, ..plain }, DdlKind::AddForeignKey)
+    } else if introduced {
+        return Err(cursor.expected("a constraint"));
+    } else if let Some(role) = search_role(cursor) {
+        cursor.eat_any(KEY);
+        (KeySpec { name: index_name(cursor)?, role, ..plain }, DdlKind::AddIndex)
+    } else if cursor.eat_any(KEY) {
+        (KeySpec { name: index_name(cursor)?, ..plain }, DdlKind::AddIndex)
+    } else {
+        return Ok(None);
+    };
+    keys.push(body(cursor, key)?);
+    if kind == DdlKind::AddForeignKey {
+        cursor.expect("REFERENCES")?;
+        skip_reference(cursor)?;
+    }
+    Ok(Some(kind))
+}
+
+/// `[FULLTEXT | SPATIAL]`
+pub fn search_role(cursor: &mut Cursor<'_>) -> Option<IndexRole> {
+    if cursor.eat("FULLTEXT") { Some(IndexRole::FullText) } else { cursor.eat("SPATIAL").then_some(IndexRole::Spatial) }
+}
+
+/// `[name] [USING type]`
+fn index_name(cursor: &mut Cursor<'_>) -> Result<Option<String>> {
+    let name = if cursor.at_symbol('(') || cursor.at("USING") { None } else { Some(cursor.name()?) };
+    skip_options(cursor)?;
+    Ok(name)
+}
+
+/// Completes `key` from `(part, ...) [option]...`.
+pub fn body(cursor: &mut Cursor<'_>, mut key: KeySpec) -> Result<KeySpec> {
+    cursor.bracketed_list(|cursor| {
+        if cursor.at_symbol('(') {
+            cursor.skip_brackets()?;
+            key.functional = true;
+        } else {
+            key.parts.push(KeyPart { column: cursor.name()?, prefix: cursor.length()?.unwrap_or(0) });
+        }
+        cursor.eat_any(&["ASC", "DESC"]);
+        Ok(())
+    })?;
+    skip_options(cursor)?;
+    Ok(key)
+}
+
+pub fn skip_options(cursor: &mut Cursor<'_>) -> Result<()> {
+    const WITH_VALUE: &[&str] = &[
+        "USING",
+        "TYPE",
+        "COMMENT",
+        "KEY_BLOCK_SIZE",
+        "WITH PARSER",
+        "ENGINE_ATTRIBUTE",
+        "SECONDARY_ENGINE_ATTRIBUTE",
+    ];
+    loop {
+        if cursor.eat_any(WITH_VALUE) {
+            cursor.skip_value()?;
+        } else if !cursor.eat_any(&["VISIBLE", "INVISIBLE"]) {
+            return Ok(());
+        }
+    }
+}
+
+/// Skips what follows `REFERENCES`.
+pub fn skip_reference(cursor: &mut Cursor<'_>) -> Result<()> {
+    cursor.name()?;
+    if cursor.eat_symbol('.') {
+        cursor.name()?;
+    }
+    if cursor.at_symbol('(') {
+        cursor.skip_brackets()?;
+    }
+    cursor.eat_any(&["MATCH FULL", "MATCH PARTIAL", "MATCH SIMPLE"]);
+    while cursor.eat_any(&["ON DELETE", "ON UPDATE"]) {
+        if !cursor.eat_any(&["RESTRICT", "CASCADE", "SET NULL", "SET DEFAULT", "NO ACTION"]) {
+            return Err(cursor.expected("a referential action"));
+        }
+    }
+    Ok(())
+}

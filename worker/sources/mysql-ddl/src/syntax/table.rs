@@ -1,0 +1,143 @@
+//! The body of CREATE TABLE, and the table options that ALTER TABLE shares.
+
+use std::borrow::Borrow;
+
+use changefeed_model::DdlKind;
+
+use super::cursor::Cursor;
+use super::{Author, TableSource, TableSpec, Token, column, key};
+use crate::define::charset;
+use crate::{DdlError, Result};
+
+/// Whether a query follows. `tokens` are those after `CREATE TABLE`.
+///
+/// These words are reserved, and no expression in a table's definition may hold a subquery.
+pub fn fills_from_query<'a>(tokens: impl IntoIterator<Item = impl Borrow<Token<'a>>>) -> bool {
+    let mut after_values = false;
+    tokens.into_iter().any(|token| {
+        let token = token.borrow();
+        let constructs_row = std::mem::replace(&mut after_values, token.is("VALUES")) && token.is("ROW");
+        constructs_row || token.is_any(&["SELECT", "TABLE"])
+    })
+}
+
+/// All that follows the table's name in `sql`.
+pub fn source(cursor: &mut Cursor<'_>, sql: &str) -> Result<TableSource> {
+    if fills_from_query(cursor.rest()) {
+        return Err(DdlError("its columns come from a query".into()));
+    }
+    let start = cursor.position;
+    let bracketed = cursor.eat_symbol('(');
+    if cursor.eat("LIKE") {
+        let original = cursor.table_name()?;
+        if bracketed {
+            cursor.expect_symbol(')')?;
+        }
+        cursor.expect_end()?;
+        return Ok(TableSource::Like(original));
+    }
+    cursor.position = start;
+
+    let mut spec = TableSpec::default();
+    cursor.bracketed_list(|cursor| {
+        if key::constraint(cursor, &mut spec.keys)?.is_none() {
+            spec.columns.push(column::definition(cursor, &mut spec.keys)?);
+        }
+        Ok(())
+    })?;
+    while cursor.peek().is_some() {
+        if cursor.eat("START TRANSACTION") {
+            spec.author = Author::Log;
+        } else if cursor.eat("PARTITION BY") {
+            cursor.skip_to_end()?;
+        } else if option(cursor, &mut spec.charset)?.is_none() {
+            return Err(cursor.expected("a table option"));
+        }
+        cursor.eat_symbol(',');
+    }
+    if looks_printed(sql, &spec) {
+        spec.author = Author::Log;
+    }
+    Ok(TableSource::Spec(spec))
+}
+
+/// The server also logs a statement of its own when it generates a primary key, and for LIKE a
+/// temporary table. A dump has the same layout, but always names a character set.
+fn looks_printed(sql: &str, spec: &TableSpec) -> bool {
+    let has_layout = sql.starts_with("CREATE TABLE ") && sql.lines().next().is_some_and(|line| line.ends_with(" ("));
+    let quotes_names = sql.lines().nth(1).is_some_and(|line| line.starts_with("  `") || line.starts_with("  \""));
+    let generated_key = spec.columns.first().is_some_and(|first| first.column.name == "my_row_id");
+    has_layout && (generated_key || (quotes_names && spec.charset.is_none()))
+}
+
+/// Options of the form `NAME [=] value` that affect no column or key.
+const PLAIN_OPTIONS: &[&str] = &[
+    "AUTOEXTEND_SIZE",
+    "AVG_ROW_LENGTH",
+    "CHECKSUM",
+    "COMPRESSION",
+    "CONNECTION",
+    "DATA DIRECTORY",
+    "DELAY_KEY_WRITE",
+    "ENCRYPTION",
+    "ENGINE",
+    "ENGINE_ATTRIBUTE",
+    "INDEX DIRECTORY",
+    "INSERT_METHOD",
+    "KEY_BLOCK_SIZE",
+    "MAX_ROWS",
+    "MIN_ROWS",
+    "PACK_KEYS",
+    "PASSWORD",
+    "ROW_FORMAT",
+    "SECONDARY_ENGINE",
+    "SECONDARY_ENGINE_ATTRIBUTE",
+    "STATS_AUTO_RECALC",
+    "STATS_PERSISTENT",
+    "STATS_SAMPLE_PAGES",
+    "STORAGE",
+    "TABLESPACE",
+    "TABLE_CHECKSUM",
+];
+
+/// Reads a table option if one is next, and says what kind of change it would be in an ALTER.
+pub fn option(cursor: &mut Cursor<'_>, charset: &mut Option<String>) -> Result<Option<DdlKind>> {
+    if let Some(chosen) = charset_option(cursor)? {
+        *charset = Some(chosen);
+        return Ok(Some(DdlKind::TableCharset));
+    }
+    if cursor.eat("UNION") {
+        cursor.eat_symbol('=');
+        cursor.skip_brackets()?;
+        return Ok(Some(DdlKind::AlterTable));
+    }
+    let kind = if cursor.eat("AUTO_INCREMENT") {
+        DdlKind::AutoIncrement
+    } else if cursor.eat("COMMENT") {
+        DdlKind::TableComment
+    } else if cursor.eat_any(PLAIN_OPTIONS) {
+        DdlKind::AlterTable
+    } else {
+        return Ok(None);
+    };
+    cursor.skip_value()?;
+    Ok(Some(kind))
+}
+
+pub const CHARACTER_SET: &[&str] = &["CHARACTER SET", "CHAR SET", "CHARSET"];
+
+/// Reads `[DEFAULT] CHARACTER SET [=] name` or `[DEFAULT] COLLATE [=] name` if one is next.
+pub fn charset_option(cursor: &mut Cursor<'_>) -> Result<Option<String>> {
+    let start = cursor.position;
+    cursor.eat("DEFAULT");
+    let resolve = if cursor.eat_any(CHARACTER_SET) {
+        charset::named
+    } else if cursor.eat("COLLATE") {
+        charset::of_collation
+    } else {
+        cursor.position = start;
+        return Ok(None);
+    };
+    cursor.eat_symbol('=');
+    resolve(&cursor.name_or_text()?).map(Some)
+}

@@ -163,3 +163,55 @@ impl<'a> Container<'a> {
         data.ok_or_else(|| BinlogError::corrupt("a JSON offset points outside its container's data"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn print(document: &[u8]) -> Result<String> {
+        let mut text = String::new();
+        write(document, &mut Vec::new(), &mut text).map(|()| text)
+    }
+
+    /// Arrays within arrays, each with `width` elements that are all stored in the same bytes.
+    fn nested_arrays(depth: usize, width: u16) -> Vec<u8> {
+        let mut array = vec![0, 0, 4, 0];
+        for _ in 1..depth {
+            let head_len = 4 + 3 * width;
+            let entry = [&[kind::SMALL_ARRAY][..], &head_len.to_le_bytes()].concat();
+            let size = head_len + array.len() as u16;
+            array = [&width.to_le_bytes()[..], &size.to_le_bytes(), &entry.repeat(width.into()), &array].concat();
+        }
+        [vec![kind::SMALL_ARRAY], array].concat()
+    }
+
+    #[test]
+    fn depth_is_limited_above_the_servers_limit() {
+        assert_eq!(print(&nested_arrays(101, 1)), Ok("[".repeat(101) + &"]".repeat(101)));
+        assert_eq!(print(&nested_arrays(9000, 1)), Err(BinlogError::corrupt("JSON is nested over 200 deep")));
+    }
+
+    #[test]
+    fn values_that_share_their_bytes_do_not_multiply() {
+        assert_eq!(print(&nested_arrays(90, 2)), Err(BinlogError::corrupt("JSON values overlap")));
+    }
+
+    #[test]
+    fn an_array_cannot_contain_itself() {
+        let error = print(&[kind::SMALL_ARRAY, 1, 0, 7, 0, kind::SMALL_ARRAY, 0, 0]).unwrap_err();
+        assert!(error.to_string().contains("points outside"), "{error}");
+    }
+
+    proptest! {
+        #[test]
+        fn text_stays_in_proportion_to_any_opaque_value(
+            column_type in prop::sample::select(vec![7u8, 10, 11, 12, 15, 246, 253]),
+            bytes in prop::collection::vec(prop_oneof![0..20u8, any::<u8>()], 0..12),
+        ) {
+            let document = [&[kind::OPAQUE, column_type, bytes.len() as u8], &bytes[..]].concat();
+            prop_assert!(print(&document).unwrap_or_default().len() <= 6 * document.len());
+        }
+    }
+}

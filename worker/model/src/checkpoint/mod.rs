@@ -27,6 +27,13 @@ pub struct Checkpoint {
     pub sink: serde_json::Value,
 }
 
+impl Checkpoint {
+    /// The checkpoint of a feed that has none yet.
+    pub fn first(id: String, epoch: u64, position: Position) -> Self {
+        Self { id, epoch, position, requests: BTreeMap::new(), sink: serde_json::Value::Null }
+    }
+}
+
 fn unreadable(cause: impl std::fmt::Display) -> Fault {
     Fault::new(Reason::ErrCheckpointUnreadable, format!("the checkpoint cannot be used: {cause}"))
 }

@@ -1,0 +1,23 @@
+//! Follows a MySQL server's binlog.
+//!
+//! Why nothing is lost or changed:
+//!
+//! - The cursor moves only at the end of a transaction, so a resumed feed reads a cut one again whole.
+//! - Before resuming, the server must show that it holds everything after the cursor (`resume`).
+//! - Rows are decoded by the definition in force at their place in the log. Definitions are read from
+//!   the server only when the log shows no DDL for them since the cursor (`definitions`), follow every
+//!   later statement, and are checked against each table map.
+//! - An event that might change a captured table and cannot be read stops the feed (`assembler`).
+
+mod assembler;
+mod control;
+mod cursor;
+mod definitions;
+mod errors;
+mod follower;
+mod replication;
+mod resume;
+mod server;
+
+pub use follower::MysqlSource;
+pub use server::{Credentials, Server};

@@ -1,0 +1,72 @@
+//! Holds a transaction's changes back until its end.
+//!
+//! The log normally has only committed rows. But a transaction that also wrote to a table without
+//! transactions is logged with the rows that it undid, and a `ROLLBACK TO` after them. Holding the rows
+//! lets those be dropped. A transaction too large to hold streams instead, and if it then undoes rows
+//! that have left, the feed stops and says so.
+
+use changefeed_model::{Event, Events, Fault, Reason, Result};
+
+const MAX_HELD_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub(super) struct Held {
+    events: Vec<Event>,
+    /// Counts all of the log's bytes, since one small batch keeps a whole read buffer alive.
+    weight: usize,
+    /// How many of this transaction's events have left.
+    released: usize,
+    /// Each name with the number of events before it, oldest first.
+    savepoints: Vec<(String, usize)>,
+}
+
+impl Held {
+    pub(super) fn push(&mut self, change: Event, weight: usize) {
+        self.events.push(change);
+        self.weight += weight;
+    }
+
+    /// Accounts for an event of the log, captured or not.
+    pub(super) fn count(&mut self, bytes: usize, out: &mut Events) {
+        if !self.events.is_empty() {
+            self.weight += bytes;
+        }
+        if self.weight > MAX_HELD_BYTES {
+            self.release(out);
+        }
+    }
+
+    pub(super) fn savepoint(&mut self, name: String) {
+        self.savepoints.push((name, self.released + self.events.len()));
+    }
+
+    /// Drops the changes since that savepoint, or all of them.
+    pub(super) fn roll_back(&mut self, savepoint: Option<&str>) -> Result<()> {
+        // A name that is not listed precedes the transaction's first change, or rows that have left.
+        let named = self.savepoints.iter().rev().find(|(name, _)| Some(name.as_str()) == savepoint);
+        let Some(kept) = named.map_or(0, |(_, before)| *before).checked_sub(self.released) else {
+            let message = "a transaction too large to hold back was rolled back, wholly or to a savepoint, after some \
+                           of the undone rows had been sent";
+            return Err(Fault::new(Reason::ErrUnsupportedEvent, message).with_remedy(
+                "Repair the consumers' copy of the tables that it changed. To go on from now, delete the feed with \
+                 deletion-policy: delete and create it again.",
+            ));
+        };
+        self.events.truncate(kept);
+        Ok(())
+    }
+
+    pub(super) fn commit(&mut self, commit: Event, out: &mut Events) {
+        self.release(out);
+        self.released = 0;
+        self.savepoints.clear();
+        out.events.push(commit);
+    }
+
+    fn release(&mut self, out: &mut Events) {
+        self.released += self.events.len();
+        self.savepoints.retain(|(_, before)| *before == self.released);
+        out.events.append(&mut self.events);
+        out.weight += std::mem::take(&mut self.weight);
+    }
+}

@@ -1,0 +1,322 @@
+//! Turns binlog events into transactions of the event model. It does no I/O.
+//!
+//! Every event either has a known effect, is known to concern no captured table, or is an error.
+
+mod held;
+mod query;
+mod schema;
+mod tables;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use changefeed_crds::filter::TableFilter;
+use changefeed_model::{
+    Boundary, Catalog, Clock, Event as Output, Events, Fault, Origin, Reason, Result, TableEntry, TableName,
+    TransactionId,
+};
+use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, QueryEvent, RowsEvent};
+use changefeed_mysql_ddl::Statement;
+
+use self::held::Held;
+pub(crate) use self::query::Query;
+use self::tables::{Rows, Tables};
+use crate::control::Facts;
+use crate::cursor::{BinlogCursor, BinlogFile};
+use crate::resume::log_was_replaced;
+
+/// A commit time further ahead of the server's clock than this was forged, and is ignored.
+const MAX_CLOCK_LEAD_MILLIS: u64 = 60_000;
+const XA_PREPARE_EVENT: u8 = 38;
+
+/// What the assembler must be told before, or instead of, the next event.
+pub(crate) enum Need {
+    Nothing,
+    /// Answer with `learn`.
+    Definition(TableName),
+    /// If the log ends here, answer with `caught_up`.
+    LogEnd {
+        file: String,
+        offset: u64,
+    },
+}
+
+pub(crate) struct Assembler {
+    facts: Facts,
+    filter: TableFilter,
+    /// The end of the last whole transaction.
+    cursor: BinlogCursor,
+    boundary: Boundary,
+    /// As of the last event, so ahead of the boundary's inside `CREATE TABLE ... SELECT`.
+    catalog: Arc<Catalog>,
+    tables: Tables,
+    /// Where the last event ended.
+    file: Arc<BinlogFile>,
+    offset: u64,
+    /// Set from a GTID event to the end of its transaction.
+    open: Option<Open>,
+    held: Held,
+    /// The text of the last GTID's source, which seldom changes.
+    series: Option<(GtidSource, Arc<str>)>,
+    /// XA transactions that were prepared in sight, and changed no captured table.
+    prepared: HashSet<String>,
+}
+
+struct Open {
+    id: TransactionId,
+    gtid: Option<Gtid>,
+    commit_millis: Option<u64>,
+    /// When this server committed it, which on a replica is later.
+    logged_millis: u64,
+    /// The clock after it, from its first statement on.
+    clock: Option<Clock>,
+    /// It began with BEGIN or XA START, so its first statement does not end it.
+    explicit: bool,
+    is_xa: bool,
+    next_ordinal: u64,
+}
+
+impl Assembler {
+    pub(crate) fn new(facts: Facts, filter: TableFilter, cursor: BinlogCursor, boundary: Boundary) -> Self {
+        Self {
+            tables: Tables::new(facts.session.lower_case_names),
+            facts,
+            filter,
+            file: cursor.file.clone(),
+            offset: cursor.offset,
+            cursor,
+            catalog: boundary.catalog.clone(),
+            boundary,
+            open: None,
+            held: Held::default(),
+            series: None,
+            prepared: HashSet::new(),
+        }
+    }
+
+    pub(crate) fn cursor(&self) -> &BinlogCursor {
+        &self.cursor
+    }
+
+    pub(crate) fn accept(&mut self, header: &Header, event: &Event, server_now: u64, out: &mut Events) -> Result<Need> {
+        match event {
+            Event::Heartbeat { file, offset } if self.open.is_none() => {
+                return Ok(Need::LogEnd { file: file.clone(), offset: *offset });
+            }
+            Event::Heartbeat { .. } => return Ok(Need::Nothing),
+            Event::Rotate { file, offset } => self.rotate(file, *offset, out),
+            Event::FormatDescription => self.identify_file(header.timestamp, out)?,
+            _ => self.advance(header),
+        }
+        match event {
+            Event::Gtid(gtid) => self.open_transaction(header, gtid, server_now)?,
+            Event::Query(query) => self.query(header, query, out)?,
+            Event::TableMap(map) => {
+                if let Some(unknown) = self.tables.map(map, &self.catalog, &self.filter)? {
+                    return Ok(Need::Definition(unknown));
+                }
+            }
+            Event::Rows(rows) => self.rows(header, rows)?,
+            Event::Xid => self.commit(out)?,
+            Event::Unsupported { .. } if header.type_code == XA_PREPARE_EVENT => self.commit(out)?,
+            Event::Unsupported { what } => {
+                return Err(Fault::new(
+                    Reason::ErrUnsupportedEvent,
+                    format!("the binlog holds {what}, which cannot be read"),
+                )
+                .with_remedy(
+                    "Stop the writer that causes it. To accept a gap and go on from now, delete the feed with \
+                         deletion-policy: delete and create it again.",
+                ));
+            }
+            Event::Heartbeat { .. } | Event::Rotate { .. } | Event::FormatDescription | Event::Ignorable => {}
+        }
+        if self.open.is_some() {
+            self.held.count(header.size as usize, out);
+        }
+        Ok(Need::Nothing)
+    }
+
+    /// Answers `Need::Definition`, with the event that raised it.
+    pub(crate) fn learn(&mut self, name: TableName, entry: TableEntry, event: &Event) -> Result<()> {
+        Arc::make_mut(&mut self.catalog).tables.insert(name, entry);
+        match event {
+            Event::TableMap(map) => self.tables.map(map, &self.catalog, &self.filter).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn caught_up(&mut self, time_millis: u64, out: &mut Events) {
+        self.boundary.time_millis = self.boundary.time_millis.max(time_millis);
+        out.events.push(Output::Progress(self.boundary.clone()));
+    }
+
+    /// Says where in the log an error about its content arose.
+    pub(crate) fn locate(&self, mut fault: Fault) -> Fault {
+        if let Some(open) = self.open.as_ref().filter(|_| fault.reason != Reason::ErrSourceUnavailable) {
+            fault.message = format!("{} (in transaction {})", fault.message, open.id);
+        }
+        fault
+    }
+
+    /// An event's header has only the low 32 bits of its end.
+    fn advance(&mut self, header: &Header) {
+        if header.end_offset != 0 {
+            self.offset += u64::from(header.end_offset.wrapping_sub(self.offset as u32));
+        }
+    }
+
+    fn rotate(&mut self, name: &str, offset: u64, out: &mut Events) {
+        if *self.file.name != *name || self.file.server_uuid != self.facts.server_uuid {
+            self.file =
+                Arc::new(BinlogFile { server_uuid: self.facts.server_uuid.clone(), name: name.into(), created: None });
+        }
+        self.offset = offset;
+        self.follow_file(out);
+    }
+
+    fn identify_file(&mut self, created: u32, out: &mut Events) -> Result<()> {
+        if self.cursor.gtids.is_none() && self.file.created.is_some_and(|known| known != created) {
+            return Err(log_was_replaced(&self.cursor));
+        }
+        self.file = Arc::new(BinlogFile { created: Some(created), ..BinlogFile::clone(&self.file) });
+        self.follow_file(out);
+        Ok(())
+    }
+
+    /// Without GTIDs the cursor enters each new file at once, so that the old one may be purged. With
+    /// them it must not: the server starts at the top of a file and passes over what we have read.
+    fn follow_file(&mut self, out: &mut Events) {
+        if self.cursor.gtids.is_none() && self.open.is_none() && self.cursor.file != self.file {
+            self.move_cursor();
+            out.events.push(Output::Progress(self.boundary.clone()));
+        }
+    }
+
+    fn move_cursor(&mut self) {
+        self.cursor.file = self.file.clone();
+        self.cursor.offset = self.offset;
+        self.boundary.cursor = Arc::new(self.cursor.clone());
+    }
+
+    fn open_transaction(&mut self, header: &Header, event: &GtidEvent, server_now: u64) -> Result<()> {
+        if self.open.is_some() {
+            return Err(Fault::new(Reason::ErrBinlogCorrupt, "a transaction begins before the last one has ended"));
+        }
+        let id = match event.gtid {
+            Some(Gtid { source, number }) => {
+                let known = self.series.take().filter(|(known, _)| *known == source);
+                let (_, series) = self.series.insert(known.unwrap_or_else(|| (source, source.to_string().into())));
+                TransactionId { series: series.clone(), number }
+            }
+            None => {
+                TransactionId { series: self.file.name.clone(), number: self.offset.saturating_sub(header.size.into()) }
+            }
+        };
+        // The server takes the immediate time from its own clock, so a replay judges the same way.
+        let logged_millis = event.immediate_commit_micros.map_or(server_now, |micros| server_now.min(micros / 1000));
+        let claimed = event.original_commit_micros.filter(|&micros| micros > 0);
+        let commit_millis = claimed.map_or(u64::from(header.timestamp) * 1000, |micros| micros / 1000);
+        self.open = Some(Open {
+            id,
+            gtid: event.gtid,
+            commit_millis: Some(commit_millis).filter(|&millis| millis <= logged_millis + MAX_CLOCK_LEAD_MILLIS),
+            logged_millis,
+            clock: None,
+            explicit: false,
+            is_xa: false,
+            next_ordinal: 0,
+        });
+        Ok(())
+    }
+
+    fn query(&mut self, header: &Header, event: &QueryEvent, out: &mut Events) -> Result<()> {
+        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
+        if open.clock.is_none() {
+            let transaction = open.clock.insert(self.boundary.clock).tick(open.commit_millis, header.timestamp.into());
+            out.events.push(Output::Begin(open.id.clone(), transaction));
+        }
+        if event.sql == b"BEGIN"[..] {
+            open.explicit = true;
+            return Ok(());
+        }
+        let query = Query::new(event, &self.facts.session);
+        match query.statement {
+            Statement::Begin => open.explicit = true,
+            Statement::Commit => open.explicit = false,
+            Statement::Rollback => {
+                self.held.roll_back(None)?;
+                open.explicit = false;
+            }
+            Statement::Savepoint => self.held.savepoint(query.savepoint()),
+            Statement::RollbackToSavepoint => self.held.roll_back(Some(&query.savepoint()))?,
+            Statement::Xa => match query.xa() {
+                ("START", xid) => {
+                    (open.explicit, open.is_xa) = (true, true);
+                    self.prepared.insert(xid.to_owned());
+                }
+                ("END", _) => {}
+                (verb, xid) => {
+                    if !self.prepared.remove(xid) && verb == "COMMIT" {
+                        out.warnings.push(
+                            "An XA transaction that was prepared before this worker started has committed. If that \
+                             was before the feed's first start, its rows are not delivered."
+                                .to_owned(),
+                        );
+                    }
+                }
+            },
+            Statement::Dml => out.warnings.push(schema::pass_statement(&query, &self.catalog, &self.filter)?),
+            Statement::Irrelevant => {}
+            Statement::Schema => {
+                self.tables.clear();
+                for ddl in schema::follow(&query, Arc::make_mut(&mut self.catalog), &self.filter)? {
+                    if schema::is_captured(&ddl, &self.filter) {
+                        let weight = ddl.sql.len();
+                        self.held.push(Output::Ddl { ordinal: open.next_ordinal, ddl: Box::new(ddl) }, weight);
+                    }
+                    open.next_ordinal += 1;
+                }
+            }
+        }
+        if open.explicit { Ok(()) } else { self.commit(out) }
+    }
+
+    fn rows(&mut self, header: &Header, event: &RowsEvent) -> Result<()> {
+        let open = self.open.as_mut().filter(|open| open.explicit).ok_or_else(outside_transaction)?;
+        let offset = self.offset.saturating_sub(header.size.into());
+        let origin = || Origin::Binlog { server_id: header.server_id, file: self.file.name.clone(), offset };
+        match self.tables.rows(event, origin)? {
+            Rows::Uncaptured(count) => open.next_ordinal += count as u64,
+            Rows::Captured(batch) if open.is_xa => {
+                let message = format!("an XA transaction changes {}, and XA cannot be read yet", batch.table().name);
+                return Err(Fault::new(Reason::ErrUnsupportedEvent, message));
+            }
+            Rows::Captured(batch) => {
+                let (first_ordinal, weight) = (open.next_ordinal, batch.weight());
+                open.next_ordinal += batch.len() as u64;
+                self.held.push(Output::Rows { first_ordinal, batch }, weight);
+            }
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, out: &mut Events) -> Result<()> {
+        let open = self.open.take().ok_or_else(outside_transaction)?;
+        self.boundary.clock = open.clock.ok_or_else(outside_transaction)?;
+        match (&mut self.cursor.gtids, open.gtid) {
+            (Some(gtids), Some(gtid)) => gtids.insert(gtid),
+            (gtids, _) => *gtids = None,
+        }
+        self.move_cursor();
+        self.boundary.time_millis = self.boundary.time_millis.max(open.logged_millis);
+        self.boundary.catalog = self.catalog.clone();
+        self.tables.end_transaction();
+        self.held.commit(Output::Commit(self.boundary.clone()), out);
+        Ok(())
+    }
+}
+
+fn outside_transaction() -> Fault {
+    Fault::new(Reason::ErrBinlogCorrupt, "the binlog has a change outside any transaction")
+}

@@ -1,0 +1,65 @@
+//! Decides what a statement in the log means for the captured tables.
+
+use changefeed_crds::filter::TableFilter;
+use changefeed_model::{Catalog, Ddl, Fault, Reason, Result, TableEntry, TableName};
+use changefeed_mysql_ddl::{Applied, apply};
+
+use super::Query;
+
+/// Applies DDL to the catalog, and returns its changes unfiltered. A table that cannot be followed
+/// becomes unknown, which is an error only if it is captured.
+pub(super) fn follow(query: &Query<'_>, catalog: &mut Catalog, filter: &TableFilter) -> Result<Vec<Ddl>> {
+    let Applied { changes, mut lost, unrecognised } = match &query.doubt {
+        None => apply(catalog, &query.sql, &query.session),
+        Some(doubt) => Applied { unrecognised: Some(doubt.clone()), ..Applied::default() },
+    };
+    if let Some(why) = unrecognised {
+        tracing::warn!(statement = query.excerpt(), why, "a statement was not understood");
+        let mentions = query.mentions();
+        // A name that did not survive conversion could be any that is not ASCII.
+        let garbled = query.sql.contains(char::REPLACEMENT_CHARACTER);
+        for (name, entry) in &mut catalog.tables {
+            if mentions(&name.table) || (garbled && !name.table.is_ascii()) {
+                *entry = TableEntry::Unknown { why: why.clone() };
+                lost.push((name.clone(), why.clone()));
+            }
+        }
+    }
+    match lost.iter().find(|(name, _)| filter.matches(&name.schema, &name.table)) {
+        None => Ok(changes),
+        Some((name, why)) => Err(Fault::new(
+            Reason::ErrUnsupportedDdl,
+            format!("cannot follow {name} through \"{}\": {why}", query.excerpt()),
+        )),
+    }
+}
+
+pub(super) fn is_captured(ddl: &Ddl, filter: &TableFilter) -> bool {
+    let captured = |name: &TableName| match name.table.as_str() {
+        "" => filter.matches_schema(&name.schema),
+        table => filter.matches(&name.schema, table),
+    };
+    captured(&ddl.name) || ddl.renamed_from.as_ref().is_some_and(captured)
+}
+
+/// A change that was logged as a statement has no rows to deliver. Through views, triggers and functions
+/// it can reach tables that it does not name, so it passes only if it keeps clear of every database with
+/// captured tables, and then with a warning, which is returned.
+pub(super) fn pass_statement(query: &Query<'_>, catalog: &Catalog, filter: &TableFilter) -> Result<String> {
+    let mentions = query.mentions();
+    let current = &query.session.database;
+    let databases = catalog.databases.keys().filter(|name| mentions(name));
+    match databases.chain([current]).find(|name| !name.is_empty() && filter.matches_schema(name)) {
+        None => Ok("The binlog holds changes as statements, outside the captured databases. What their triggers \
+                    write to captured tables is not delivered."
+            .to_owned()),
+        Some(database) => Err(Fault::new(
+            Reason::ErrUnsupportedEvent,
+            format!("a change that may touch database {database} was logged as a statement, not as rows"),
+        )
+        .with_remedy(
+            "Stop the writer from setting binlog_format. To pass the statement without its rows, exclude that \
+             database in filter.rules for a moment; its changes in between are not delivered.",
+        )),
+    }
+}

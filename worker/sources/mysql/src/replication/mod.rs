@@ -1,0 +1,136 @@
+//! The connection that carries the binlog.
+//!
+//! `mysql_async` has one too, but it copies and parses each event itself, and silently drops a compressed
+//! transaction that it cannot inflate. This one hands over every event as the bytes that arrived.
+//!
+//! It shares the server peacefully. A server ends an older binlog connection that has the same replica
+//! UUID or server id, so each connection takes random ones; and it does not register as a replica, so
+//! failover tools do not take it for one.
+
+mod login;
+mod packets;
+
+use bytes::{Buf, BufMut, Bytes};
+use changefeed_model::{Fault, Reason, Result};
+use changefeed_mysql_binlog::{Event, EventReader, Header};
+use tokio::net::TcpStream;
+use uuid::Uuid;
+
+use self::packets::{END, OK, Packets, unexpected};
+use crate::cursor::BinlogCursor;
+use crate::errors::from_binlog;
+use crate::server::{Server, patiently};
+
+const COM_QUERY: u8 = 0x03;
+const COM_BINLOG_DUMP: u8 = 0x12;
+const COM_BINLOG_DUMP_GTID: u8 = 0x1e;
+const DUMP_NON_BLOCK: u16 = 0x01;
+const DUMP_THROUGH_GTID: u16 = 0x04;
+const FIRST_EVENT_OFFSET: u64 = 4;
+const HEARTBEAT_NANOS: u64 = 1_000_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Until {
+    Forever,
+    EndOfLog,
+}
+
+/// Logged in, and not yet reading.
+pub(crate) struct Connection(Packets);
+
+impl Connection {
+    pub(crate) async fn open(server: &Server) -> Result<Self> {
+        patiently(async {
+            let socket = TcpStream::connect((&*server.settings.host, server.settings.port)).await.map_err(|error| {
+                Fault::new(Reason::ErrSourceUnavailable, format!("cannot reach MySQL at {}: {error}", server.address()))
+            })?;
+            let mut packets = Packets::new(socket);
+            login::log_in(&mut packets, &server.credentials).await?;
+            Ok(Self(packets))
+        })
+        .await
+    }
+
+    /// Asks for everything after `cursor`: by its GTIDs if it has any, else by file and offset.
+    pub(crate) async fn dump(self, cursor: &BinlogCursor, until: Until) -> Result<Binlog> {
+        let Self(mut packets) = self;
+        let identity = Uuid::new_v4();
+        // Naming CRC32 only says that we can verify checksums; each file says whether it has them.
+        let set = format!(
+            "SET @source_binlog_checksum = 'CRC32', @master_binlog_checksum = 'CRC32', \
+             @source_heartbeat_period = {HEARTBEAT_NANOS}, @master_heartbeat_period = {HEARTBEAT_NANOS}, \
+             @replica_uuid = '{identity}', @slave_uuid = '{identity}'"
+        );
+        let server_id = identity.as_fields().0 | 1 << 31;
+        let flags = if until == Until::EndOfLog { DUMP_NON_BLOCK } else { 0 };
+        let request = dump_request(cursor, server_id, flags)?;
+        patiently(async {
+            packets.command(&[&[COM_QUERY], set.as_bytes()].concat()).await?;
+            let answer = packets.receive().await?;
+            if answer.first() != Some(&OK) {
+                return Err(unexpected(&answer));
+            }
+            packets.command(&request).await
+        })
+        .await?;
+        Ok(Binlog { packets, reader: EventReader::new(true) })
+    }
+}
+
+fn dump_request(cursor: &BinlogCursor, server_id: u32, flags: u16) -> Result<Vec<u8>> {
+    let mut request = Vec::new();
+    if let Some(gtids) = &cursor.gtids {
+        let encoded = gtids.to_set().encode();
+        request.put_u8(COM_BINLOG_DUMP_GTID);
+        request.put_u16_le(flags | DUMP_THROUGH_GTID);
+        request.put_u32_le(server_id);
+        request.put_u32_le(0);
+        request.put_u64_le(FIRST_EVENT_OFFSET);
+        request.put_u32_le(encoded.len() as u32);
+        request.extend(encoded);
+    } else {
+        let offset = u32::try_from(cursor.offset).map_err(|_| {
+            Fault::new(Reason::ErrUnsupportedEvent, format!("MySQL cannot send a binlog from beyond 4 GiB: {cursor}"))
+                .with_remedy("Turn on GTIDs, then delete the feed with deletion-policy: delete and create it again.")
+        })?;
+        request.put_u8(COM_BINLOG_DUMP);
+        request.put_u32_le(offset);
+        request.put_u16_le(flags);
+        request.put_u32_le(server_id);
+        request.extend(cursor.file.name.as_bytes());
+    }
+    Ok(request)
+}
+
+pub(crate) struct Binlog {
+    packets: Packets,
+    reader: EventReader,
+}
+
+pub(crate) enum Next {
+    Event(Header, Event),
+    /// Call `Binlog::wait`.
+    NotYet,
+    End,
+}
+
+impl Binlog {
+    /// The next event among the bytes that have arrived.
+    #[inline]
+    pub(crate) fn next(&mut self) -> Result<Next> {
+        let Some(mut packet): Option<Bytes> = self.packets.buffered()? else { return Ok(Next::NotYet) };
+        match packet.first() {
+            Some(&OK) => {
+                packet.advance(1);
+                self.reader.read(packet).map(|(header, event)| Next::Event(header, event)).map_err(from_binlog)
+            }
+            Some(&END) => Ok(Next::End),
+            _ => Err(unexpected(&packet)),
+        }
+    }
+
+    /// Waits for more bytes.
+    pub(crate) async fn wait(&mut self) -> Result<()> {
+        patiently(self.packets.fill()).await
+    }
+}

@@ -1,0 +1,63 @@
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use changefeed_codecs::Decoded;
+use changefeed_model::{Fault, Reason, Result};
+use changefeed_sink_kafka::Fetched;
+use serde::Serialize;
+
+use crate::feed::Feed;
+
+#[derive(clap::Args)]
+pub struct Tail {
+    /// The feed's file
+    file: PathBuf,
+    /// Wait for new messages instead of stopping at the topic's end
+    #[arg(short, long)]
+    follow: bool,
+}
+
+#[derive(Serialize)]
+struct Line {
+    partition: i32,
+    offset: i64,
+    #[serde(flatten)]
+    event: Decoded,
+}
+
+impl Tail {
+    pub async fn execute(self) -> Result<()> {
+        let settings = Feed::load(&self.file)?.settings;
+        let failure = Arc::new(OnceLock::new());
+        let (protocol, topic, first_failure) = (settings.protocol, settings.sink.topic.clone(), failure.clone());
+        let print = move |Fetched { partition, offset, key, value }: Fetched<'_>| {
+            let printed = changefeed_codecs::decode(&protocol, key, value.unwrap_or_default())
+                .map_err(|error| {
+                    let message = format!("{topic}, partition {partition}, offset {offset}: {error}");
+                    Fault::new(Reason::ErrUnsupportedEvent, message)
+                        .with_remedy("Check that only feeds of this protocol write to the topic.")
+                })
+                .and_then(|events| print(events.into_iter().map(|event| Line { partition, offset, event })));
+            printed.unwrap_or_else(|fault| {
+                first_failure.get_or_init(|| fault);
+                ControlFlow::Break(())
+            })
+        };
+        changefeed_sink_kafka::tail(settings.sink, self.follow, print).await?;
+        failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// Breaks when the reader has gone, as `head` does.
+fn print(mut lines: impl Iterator<Item = Line>) -> Result<ControlFlow<()>> {
+    let mut stdout = std::io::stdout().lock();
+    let written = lines.try_for_each(|line| writeln!(stdout, "{}", serde_json::to_string(&line)?));
+    match written {
+        Ok(()) => Ok(ControlFlow::Continue(())),
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(ControlFlow::Break(())),
+        Err(error) => Err(Fault::new(Reason::ErrInternal, format!("cannot print: {error}"))
+            .with_remedy("Check where the output goes.")),
+    }
+}

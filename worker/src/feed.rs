@@ -1,0 +1,85 @@
+//! A feed's file, and the source, encoder and destination that it describes.
+
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use changefeed_crds::manifest::Manifest;
+use changefeed_crds::settings::Settings;
+use changefeed_model::{Boundary, Destination, Encoder, Fault, Reason, Result, Source};
+use changefeed_sink_kafka::KafkaDestination;
+use changefeed_source_mysql::{Credentials, MysqlSource, Server};
+
+const MAX_FILE_BYTES: u64 = 8 << 20;
+
+pub struct Feed {
+    pub settings: Settings,
+    path: PathBuf,
+    manifest: Manifest,
+    /// Holds a folder for each Secret, as Kubernetes mounts them.
+    pub secrets_dir: Option<PathBuf>,
+}
+
+impl Feed {
+    pub fn load(path: &Path) -> Result<Self> {
+        let manifest = read_manifest(path)?;
+        let settings = Settings::resolve(&manifest.feed).map_err(|error| invalid(path, error))?;
+        Ok(Self { settings, path: path.to_owned(), manifest, secrets_dir: None })
+    }
+
+    pub fn destination(&self) -> Result<Box<dyn Destination>> {
+        Ok(Box::new(KafkaDestination::new(self.settings.sink.clone())?))
+    }
+
+    pub fn encoder(&self) -> Box<dyn Encoder> {
+        changefeed_codecs::encoder(&self.settings.protocol)
+    }
+
+    /// Reads the credentials anew, so a changed Secret needs no restart.
+    pub async fn open_source(&self, resume_from: Option<Boundary>) -> Result<Box<dyn Source>> {
+        let source = &self.settings.source;
+        // A pipe can be read only once, and a file may be half saved.
+        let reread = self.path.is_file().then(|| read_manifest(&self.path).ok()).flatten();
+        let credential = |key| self.credential(reread.as_ref().unwrap_or(&self.manifest), &source.secret, key);
+        let credentials = Credentials { username: credential("username")?, password: credential("password")? };
+        let server = Server { settings: source.clone(), credentials };
+        Ok(Box::new(MysqlSource::open(server, self.settings.filter.clone(), resume_from).await?))
+    }
+
+    fn credential(&self, manifest: &Manifest, secret: &str, key: &str) -> Result<String> {
+        let problem = |what: String| Fault::new(Reason::ErrSecretMissing, format!("Secret {secret} {what}"));
+        let bytes = match (manifest.secret_value(secret, key), &self.secrets_dir) {
+            (Some(bytes), _) => bytes.to_vec(),
+            (None, Some(dir)) => std::fs::read(dir.join(secret).join(key)).map_err(|error| match error.kind() {
+                ErrorKind::NotFound => problem(format!("does not exist, or has no key {key}")).with_remedy(format!(
+                    "kubectl -n {} create secret generic {secret} --from-literal=username=... \
+                     --from-literal=password=... (a running pod sees it within two minutes)",
+                    self.settings.namespace
+                )),
+                _ => problem(format!("cannot be read: {error}")),
+            })?,
+            (None, None) => {
+                let what = if manifest.has_secret(secret) { format!("has no key {key}") } else { "is missing".into() };
+                let remedy = format!("Put it in {}, with the keys username and password.", self.path.display());
+                return Err(problem(what).with_remedy(remedy));
+            }
+        };
+        String::from_utf8(bytes).map_err(|_| problem(format!("has a {key} that is not UTF-8 text")))
+    }
+}
+
+fn read_manifest(path: &Path) -> Result<Manifest> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    let unusable =
+        |cause: String| invalid(path, cause).with_remedy("Give a YAML or JSON file that holds a Changefeed.");
+    if read.map_err(|error| unusable(error.to_string()))? as u64 > MAX_FILE_BYTES {
+        return Err(unusable(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    let text =
+        String::from_utf8(bytes).map_err(|_| invalid(path, "it is not UTF-8").with_remedy("Save it as UTF-8."))?;
+    Manifest::parse(&text).map_err(|error| invalid(path, error))
+}
+
+fn invalid(path: &Path, cause: impl std::fmt::Display) -> Fault {
+    Fault::new(Reason::ErrInvalidSpec, format!("{}: {cause}", path.display()))
+}

@@ -1,0 +1,57 @@
+//! `changefeed-worker`: runs one feed.
+//!
+//! `commands` parse and wire, `supervisor` keeps a `pipeline` running under the right `ownership`, and
+//! `observe` tells the outside how it goes.
+
+mod commands;
+mod feed;
+mod observe;
+mod ownership;
+mod pipeline;
+mod supervisor;
+
+use std::process::ExitCode;
+
+use changefeed_model::Reason;
+use clap::Parser;
+
+/// Moves a database's changes to a sink, as a Changefeed resource describes.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Runs the feed until SIGTERM or Ctrl-C
+    Run(commands::Run),
+    /// Prints what the feed has written, decoded, as one JSON line for each event
+    Tail(commands::Tail),
+    /// Deletes the feed's checkpoint, so that it would start again from now. Its data stays
+    Cleanup(commands::Cleanup),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    observe::start_logging();
+    // The pipeline runs on this thread; the others read the source and answer probes.
+    let runtime = match tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => {
+            eprintln!("error: cannot start threads: {error}");
+            return ExitCode::FAILURE;
+        }
+    };
+    let result = runtime.block_on(async {
+        match command {
+            Command::Run(run) => run.execute().await,
+            Command::Tail(tail) => tail.execute().await,
+            Command::Cleanup(cleanup) => cleanup.execute().await,
+        }
+    });
+    // A call to an absent broker may still be waiting, and has nothing to save.
+    runtime.shutdown_background();
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(fault) => {
+            eprintln!("error: {}\n{}", fault.message, fault.remedy());
+            ExitCode::from(if fault.reason == Reason::ErrInvalidSpec { 2 } else { 1 })
+        }
+    }
+}

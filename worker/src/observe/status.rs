@@ -1,0 +1,210 @@
+//! The worker's state, kept in one place so that the report, readiness, metrics and logs agree.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use changefeed_crds::reason::Retry;
+use changefeed_crds::report::{LastError, Position, REPORT_VERSION, Report, State};
+use changefeed_model::{Change, Checkpoint, Fault, Reason, SinkStatus, unix_millis};
+use jiff::Timestamp;
+
+use super::metrics::Metrics;
+
+/// A running worker that has stored no checkpoint for this long is not ready.
+const MAX_CHECKPOINT_AGE: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Default)]
+pub struct Status(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    metrics: Metrics,
+    facts: Mutex<Facts>,
+}
+
+#[derive(Default)]
+struct Facts {
+    phase: Phase,
+    position: Option<Position>,
+    last_stored: Option<Instant>,
+    clock_ahead_millis: i64,
+    sink: SinkStatus,
+    warnings: BTreeSet<String>,
+    last_error: Option<LastError>,
+    /// It has been streaming since `take_progress`.
+    progressed: bool,
+}
+
+#[derive(Default, PartialEq)]
+enum Phase {
+    #[default]
+    Starting,
+    Streaming,
+    /// Stays through retries, until there is progress again.
+    Troubled(State, Fault),
+    Stopping,
+}
+
+impl Status {
+    pub fn streaming(&self) {
+        let mut facts = self.facts();
+        if !matches!(facts.phase, Phase::Streaming | Phase::Stopping) {
+            tracing::info!(position = facts.position.as_ref().map(|at| &at.source), "streaming");
+            (facts.phase, facts.progressed) = (Phase::Streaming, true);
+        }
+    }
+
+    pub fn fail(&self, fault: &Fault) {
+        self.trouble(state_after(fault), fault);
+    }
+
+    pub fn block(&self, fault: &Fault) {
+        self.trouble(State::Blocked, fault);
+    }
+
+    pub fn stopping(&self) {
+        tracing::info!("draining");
+        self.facts().phase = Phase::Stopping;
+    }
+
+    /// Whether the feed has been streaming since the last call.
+    pub fn take_progress(&self) -> bool {
+        std::mem::take(&mut self.facts().progressed)
+    }
+
+    /// A checkpoint that was read from the sink.
+    pub fn found(&self, checkpoint: &Checkpoint) {
+        let boundary = &checkpoint.position.boundary;
+        let mut facts = self.facts();
+        // An idle feed's time runs ahead of the stored one.
+        let known_time = facts.position.as_ref().map_or(Timestamp::MIN, |known| known.time);
+        facts.position = Some(Position {
+            checkpoint_id: checkpoint.id.clone(),
+            epoch: checkpoint.epoch,
+            source: checkpoint.position.to_string(),
+            commit_ts: boundary.clock.commit_ts.0,
+            time: timestamp(boundary.time_millis).max(known_time),
+        });
+    }
+
+    pub fn stored(&self, checkpoint: &Checkpoint) {
+        self.found(checkpoint);
+        self.facts().last_stored = Some(Instant::now());
+        self.0.metrics.checkpoints.inc();
+    }
+
+    /// The source had nothing after the stored checkpoint at that time.
+    pub fn caught_up(&self, time_millis: u64) {
+        if let Some(position) = &mut self.facts().position {
+            position.time = position.time.max(timestamp(time_millis));
+        }
+    }
+
+    pub fn heard_from_source(&self, clock_ahead_millis: i64, warnings: Vec<String>) {
+        self.facts().clock_ahead_millis = clock_ahead_millis;
+        self.warn(warnings);
+    }
+
+    /// These stay for as long as the process lives.
+    pub fn warn(&self, warnings: Vec<String>) {
+        for warning in warnings {
+            if self.facts().warnings.insert(warning.clone()) {
+                tracing::warn!("{warning}");
+            }
+        }
+    }
+
+    /// A new sink counts from zero.
+    pub fn sink_opened(&self, sink: SinkStatus) {
+        let known = &mut self.facts().sink;
+        (known.messages, known.bytes) = (0, 0);
+        self.update_sink(known, sink);
+    }
+
+    pub fn sink_changed(&self, sink: SinkStatus) {
+        self.update_sink(&mut self.facts().sink, sink);
+    }
+
+    pub fn count(&self, change: Change<'_>, count: u64) {
+        self.0.metrics.count(change, count);
+    }
+
+    pub fn report(&self) -> Report {
+        let facts = self.facts();
+        let trouble =
+            |state, fault: &Fault| (state, fault.reason, fault.message.clone(), Some(fault.remedy().to_owned()));
+        let calm = |state, reason, message: &str| (state, reason, message.to_owned(), None);
+        let (state, reason, message, remedy) = match &facts.phase {
+            Phase::Starting => calm(State::Starting, Reason::Starting, "connecting"),
+            Phase::Streaming if facts.last_stored.is_some_and(|at| at.elapsed() > MAX_CHECKPOINT_AGE) => {
+                let message = format!("the sink has stored no checkpoint for over {} s", MAX_CHECKPOINT_AGE.as_secs());
+                trouble(State::Retrying, &Fault::new(Reason::ErrSinkUnavailable, message))
+            }
+            Phase::Streaming => calm(State::Running, Reason::Streaming, "following the source"),
+            Phase::Troubled(state, fault) => trouble(*state, fault),
+            Phase::Stopping => calm(State::Stopping, Reason::Draining, "storing the last checkpoint"),
+        };
+        let source_now = unix_millis().saturating_add_signed(facts.clock_ahead_millis).cast_signed();
+        Report {
+            version: REPORT_VERSION,
+            state,
+            reason,
+            message,
+            remedy,
+            ready: state == State::Running,
+            lag_seconds: facts.position.as_ref().map(|at| (source_now - at.time.as_millisecond()).max(0) as f64 / 1e3),
+            position: facts.position.clone(),
+            limits: facts.sink.limits.clone(),
+            warnings: facts.warnings.iter().chain(&facts.sink.warnings).cloned().collect(),
+            last_error: facts.last_error.clone(),
+        }
+    }
+
+    pub(super) fn metrics(&self) -> String {
+        self.0.metrics.render(&self.report())
+    }
+
+    /// The same trouble again is neither logged nor counted.
+    fn trouble(&self, state: State, fault: &Fault) {
+        let mut facts = self.facts();
+        let phase = Phase::Troubled(state, fault.clone());
+        if facts.phase == phase || facts.phase == Phase::Stopping {
+            return;
+        }
+        facts.phase = phase;
+        tracing::error!(%state, reason = %fault.reason, remedy = fault.remedy(), "{}", fault.message);
+        self.0.metrics.error(fault.reason);
+        facts.last_error = Some(LastError {
+            reason: fault.reason,
+            message: fault.message.clone(),
+            remedy: fault.remedy().to_owned(),
+            time: timestamp(unix_millis()),
+        });
+    }
+
+    fn update_sink(&self, known: &mut SinkStatus, sink: SinkStatus) {
+        self.0.metrics.messages.inc_by(sink.messages.saturating_sub(known.messages));
+        self.0.metrics.bytes.inc_by(sink.bytes.saturating_sub(known.bytes));
+        for warning in sink.warnings.iter().filter(|warning| !known.warnings.contains(warning)) {
+            tracing::warn!("{warning}");
+        }
+        *known = sink;
+    }
+
+    fn facts(&self) -> MutexGuard<'_, Facts> {
+        self.0.facts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn state_after(fault: &Fault) -> State {
+    match (fault.reason, fault.reason.retry()) {
+        (Reason::Superseded, _) => State::Standby,
+        (_, Retry::AfterRemedy) => State::Stalled,
+        (_, Retry::Automatic | Retry::NotNeeded) => State::Retrying,
+    }
+}
+
+fn timestamp(millis: u64) -> Timestamp {
+    Timestamp::from_millisecond(millis.cast_signed()).unwrap_or(Timestamp::MAX)
+}

@@ -1,0 +1,176 @@
+//! Translates "the sink has stored its first n changes" into a position in the source's log.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use changefeed_model::{Boundary, Partial, Position, TransactionId};
+
+pub struct Ledger {
+    /// In log order, and never empty.
+    marks: VecDeque<Mark>,
+    boundary: Boundary,
+    /// The transaction being read, or the one that the checkpoint was inside, with the ordinal below
+    /// which an earlier run has delivered it.
+    current: Option<Partial>,
+    /// Counts the boundaries that lie at a new place, and not just at a later time.
+    moves: u64,
+}
+
+/// `position` holds once `first_change` changes are stored, and each of the next `changes` adds an ordinal.
+struct Mark {
+    first_change: u64,
+    changes: u64,
+    position: Position,
+}
+
+impl Ledger {
+    pub fn new(start: Position) -> Self {
+        let (boundary, current) = (start.boundary.clone(), start.partial.clone());
+        Self { marks: [Mark { first_change: 0, changes: 0, position: start }].into(), boundary, current, moves: 0 }
+    }
+
+    /// After a failover another transaction may come first. The part delivered is then sent again.
+    pub fn begin(&mut self, transaction: TransactionId) {
+        let resumed = self.current.take().filter(|partial| partial.transaction == transaction);
+        self.current = Some(resumed.unwrap_or(Partial { transaction, ordinal: 0 }));
+    }
+
+    /// Notes that `count` changes from `first_ordinal` on are about to follow the `taken` that the sink
+    /// has. Returns how many of them an earlier run delivered, which must be left out.
+    pub fn offer(&mut self, taken: u64, first_ordinal: u64, count: u64) -> u64 {
+        let Some(current) = &self.current else { return 0 };
+        let delivered = current.ordinal.saturating_sub(first_ordinal).min(count);
+        if delivered < count {
+            let partial = Partial { transaction: current.transaction.clone(), ordinal: first_ordinal + delivered };
+            self.mark(taken, count - delivered, Some(partial));
+        }
+        delivered
+    }
+
+    pub fn commit(&mut self, taken: u64, boundary: Boundary) {
+        self.current = None;
+        self.progress(taken, boundary);
+    }
+
+    pub fn progress(&mut self, taken: u64, boundary: Boundary) {
+        self.moves += u64::from(!Arc::ptr_eq(&boundary.cursor, &self.boundary.cursor));
+        self.boundary = boundary;
+        self.mark(taken, 0, self.current.clone());
+    }
+
+    pub fn moves(&self) -> u64 {
+        self.moves
+    }
+
+    pub fn time_millis(&self) -> u64 {
+        self.boundary.time_millis
+    }
+
+    /// The furthest position that covers no change beyond the first `stored`.
+    pub fn position_after(&self, stored: u64) -> Position {
+        let mark = &self.marks[self.index_of(stored)];
+        let within = stored.saturating_sub(mark.first_change).min(mark.changes);
+        let Position { boundary, partial } = mark.position.clone();
+        let partial = partial.map(|partial| Partial { ordinal: partial.ordinal + within, ..partial });
+        Position { boundary, partial: partial.filter(|partial| partial.ordinal > 0) }
+    }
+
+    /// Drops what is not needed to answer for `acknowledged` or more.
+    pub fn trim(&mut self, acknowledged: u64) {
+        self.marks.drain(..self.index_of(acknowledged));
+    }
+
+    fn index_of(&self, stored: u64) -> usize {
+        self.marks.partition_point(|mark| mark.first_change <= stored).saturating_sub(1)
+    }
+
+    fn mark(&mut self, first_change: u64, changes: u64, partial: Option<Partial>) {
+        self.marks.pop_back_if(|last| last.first_change == first_change);
+        self.marks.push_back(Mark {
+            first_change,
+            changes,
+            position: Position { boundary: self.boundary.clone(), partial },
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt;
+
+    use changefeed_model::{Clock, Cursor};
+
+    use super::*;
+
+    #[derive(Debug)]
+    struct At(u64);
+
+    impl fmt::Display for At {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            write!(f, "at {}", self.0)
+        }
+    }
+
+    impl Cursor for At {
+        fn to_json(&self) -> serde_json::Value {
+            self.0.into()
+        }
+    }
+
+    fn at(n: u64) -> Boundary {
+        Boundary { cursor: Arc::new(At(n)), clock: Clock::starting_at(n), time_millis: n, catalog: Arc::default() }
+    }
+
+    fn id(number: u64) -> TransactionId {
+        TransactionId { series: "t".into(), number }
+    }
+
+    fn inside_transaction_1(ordinal: u64) -> Ledger {
+        Ledger::new(Position { boundary: at(0), partial: Some(Partial { transaction: id(1), ordinal }) })
+    }
+
+    #[test]
+    fn a_position_covers_exactly_the_stored_changes_and_what_was_filtered_between_them() {
+        let mut ledger = Ledger::new(Position { boundary: at(0), partial: None });
+        ledger.begin(id(1));
+        ledger.offer(0, 0, 2);
+        ledger.offer(2, 10, 2);
+        ledger.commit(4, at(1));
+        ledger.begin(id(2));
+        ledger.commit(4, at(2));
+        ledger.begin(id(3));
+        ledger.offer(4, 0, 1);
+
+        let expected = [
+            "at 0",
+            "at 0, then 1 rows of t:1",
+            "at 0, then 10 rows of t:1",
+            "at 0, then 11 rows of t:1",
+            "at 2",
+            "at 2, then 1 rows of t:3",
+        ];
+        for (stored, expected) in (0..).zip(expected) {
+            ledger.trim(stored);
+            assert_eq!(ledger.position_after(stored).to_string(), expected);
+        }
+        assert_eq!(ledger.marks.len(), 1);
+    }
+
+    #[test]
+    fn a_resumed_transaction_leaves_out_what_was_delivered_and_never_moves_back() {
+        let mut ledger = inside_transaction_1(7);
+        ledger.progress(0, at(0));
+        ledger.begin(id(1));
+        assert_eq!(ledger.offer(0, 0, 5), 5);
+        assert_eq!(ledger.position_after(0).to_string(), "at 0, then 7 rows of t:1");
+        assert_eq!(ledger.offer(0, 5, 5), 2);
+        assert_eq!(ledger.position_after(1).to_string(), "at 0, then 8 rows of t:1");
+    }
+
+    #[test]
+    fn another_transaction_loses_no_row_to_the_ordinal() {
+        let mut ledger = inside_transaction_1(7);
+        ledger.begin(id(2));
+        assert_eq!(ledger.offer(0, 0, 5), 0);
+    }
+}

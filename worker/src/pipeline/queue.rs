@@ -1,0 +1,51 @@
+//! Reads the source ahead of the sink, on a task of its own, into a queue that is bounded in bytes.
+
+use std::sync::Arc;
+
+use changefeed_model::{Event, Events, Fault, Reason, Result, Source};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::task::JoinSet;
+
+const MAX_QUEUED_BYTES: usize = 8 << 20;
+
+pub struct Queue {
+    receiver: mpsc::UnboundedReceiver<Result<Queued>>,
+    /// Dropping it ends the reader, and so closes the source.
+    _reader: JoinSet<()>,
+}
+
+/// Takes up room in the queue until it is dropped.
+pub struct Queued {
+    pub events: Events,
+    _room: OwnedSemaphorePermit,
+}
+
+impl Queue {
+    pub fn start(mut source: Box<dyn Source>) -> Self {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let room = Arc::new(Semaphore::new(MAX_QUEUED_BYTES));
+        let mut reader = JoinSet::new();
+        reader.spawn(async move {
+            loop {
+                let mut events = Events::default();
+                let outcome = source.read(&mut events).await;
+                // One read above the bound has the queue to itself.
+                let bytes = size_of::<Queued>() + events.weight + events.events.capacity() * size_of::<Event>();
+                let Ok(_room) = room.clone().acquire_many_owned(bytes.min(MAX_QUEUED_BYTES) as u32).await else {
+                    return;
+                };
+                let _ = sender.send(Ok(Queued { events, _room }));
+                if let Err(fault) = outcome {
+                    let _ = sender.send(Err(fault));
+                    return;
+                }
+            }
+        });
+        Self { receiver, _reader: reader }
+    }
+
+    /// The source's error comes in its place, after everything read before it. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Queued> {
+        self.receiver.recv().await.unwrap_or_else(|| Err(Fault::new(Reason::ErrInternal, "the source panicked")))
+    }
+}

@@ -1,0 +1,90 @@
+//! Starts the pipeline, and starts it again after any error. It never gives up: an error that needs a
+//! person is tried again too, so that the remedy alone is enough.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use changefeed_model::{Checkpoint, Destination, Fault, Position, Reason, Result, Sink, Source, Tso};
+use futures::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use crate::feed::Feed;
+use crate::observe::Status;
+use crate::ownership::Ownership;
+use crate::pipeline::Pipeline;
+
+const FIRST_DELAY: Duration = Duration::from_millis(100);
+const LONGEST_DELAY: Duration = Duration::from_secs(5);
+
+pub struct Supervisor {
+    feed: Feed,
+    destination: Box<dyn Destination>,
+    ownership: Ownership,
+    status: Status,
+    stop: CancellationToken,
+    /// The last one sent, so that a stalled feed does not repeat it at each try.
+    watermark: Tso,
+}
+
+impl Supervisor {
+    pub fn new(feed: Feed, ownership: Ownership, status: Status, stop: CancellationToken) -> Result<Self> {
+        Ok(Self { destination: feed.destination()?, feed, ownership, status, stop, watermark: Tso::default() })
+    }
+
+    /// Returns once stopped: with an error if the last checkpoint could not be stored.
+    pub async fn run(mut self) -> Result<()> {
+        let mut delay = FIRST_DELAY;
+        loop {
+            let attempt = AssertUnwindSafe(self.attempt()).catch_unwind().await;
+            let fault = match attempt {
+                Ok(Ok(())) => return Ok(()),
+                Ok(Err(fault)) => fault,
+                Err(_) => Fault::new(Reason::ErrInternal, "the pipeline panicked"),
+            };
+            if self.stop.is_cancelled() {
+                return Err(fault);
+            }
+            self.status.fail(&fault);
+            delay = if self.status.take_progress() { FIRST_DELAY } else { LONGEST_DELAY.min(delay * 2) };
+            if self.stop.run_until_cancelled(tokio::time::sleep(delay)).await.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn attempt(&mut self) -> Result<()> {
+        let stop = self.stop.clone();
+        let Some(started) = stop.run_until_cancelled(self.start()).await else { return Ok(()) };
+        let (source, sink, checkpoint) = started?;
+        Pipeline::new(source, sink, checkpoint, &self.status, &self.stop, &mut self.watermark).run().await
+    }
+
+    /// Connects both ends, and stores the checkpoint under this worker's epoch.
+    async fn start(&mut self) -> Result<(Box<dyn Source>, Box<dyn Sink>, Checkpoint)> {
+        let (epoch, stored) = self.ownership.acquire(&*self.destination, &self.status).await?;
+        if let Some(stored) = &stored {
+            self.ownership.expect(&stored.id);
+        }
+        let mut sink = self.destination.open(epoch, self.feed.encoder()).await?;
+        self.status.sink_opened(sink.status());
+        let source = self.feed.open_source(stored.as_ref().map(|stored| stored.position.boundary.clone())).await?;
+
+        let is_first = stored.is_none();
+        let checkpoint = match stored {
+            Some(stored) => Checkpoint { epoch, ..stored },
+            None => Checkpoint::first(
+                uuid::Uuid::new_v4().to_string(),
+                epoch,
+                Position { boundary: source.start(), partial: None },
+            ),
+        };
+        sink.barrier(checkpoint.clone()).await?;
+        self.ownership.expect(&checkpoint.id);
+        self.status.stored(&checkpoint);
+        // A resumed feed may be about to meet the error that stopped it, so it must first show progress.
+        if is_first {
+            self.status.streaming();
+        }
+        Ok((source, sink, checkpoint))
+    }
+}

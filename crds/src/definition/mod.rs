@@ -25,6 +25,7 @@ static DEFINITION: LazyLock<Value> = LazyLock::new(|| {
     }
     // Until the operator has seen a new feed, tools that follow kstatus must not take it for settled.
     field(schema, "status")["default"] = json!({"observedGeneration": -1});
+    definition.sort_all_objects();
     definition
 });
 
@@ -44,6 +45,7 @@ pub fn generated_files() -> [(&'static str, String); 2] {
     // `helm uninstall` from deleting it, and every feed with it.
     let mut kept = DEFINITION.clone();
     kept["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
+    kept.sort_all_objects();
     let template = format!("{{{{- if .Values.crd.install }}}}\n{NOTICE}{}{{{{- end }}}}\n", yaml::to_string(&kept));
     [("crds/changefeed.crd.yaml", to_yaml()), ("charts/changefeed/templates/crd.yaml", template)]
 }

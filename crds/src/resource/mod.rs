@@ -12,7 +12,7 @@ pub use pod::{PodOptions, Resources};
 pub use sink::{CodecConfig, Debezium, KafkaConfig, Sink, TopicSetting};
 pub use status::{ChangefeedStatus, CheckpointStatus, ErrorStatus, LimitsStatus, TopicLimitStatus};
 
-/// Leaves room for the operator's prefixes within the 63 characters of a Job's name.
+/// Keeps `changefeed-NAME`, the name of what the operator creates, within the 63 characters of a DNS label.
 pub const MAX_NAME_LENGTH: usize = 52;
 
 /// What to capture, and where to send it.

@@ -1,0 +1,8 @@
+apiVersion: v2
+name: changefeed
+description: Change-data capture from MySQL to Kafka, as one Kubernetes resource
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.30.0-0"
+keywords: [cdc, mysql, kafka, debezium, ticdc]

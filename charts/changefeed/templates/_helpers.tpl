@@ -1,0 +1,23 @@
+{{- define "changefeed.name" -}}
+{{- if contains "changefeed" .Release.Name -}}
+{{ .Release.Name }}-operator
+{{- else -}}
+{{ .Release.Name | trunc 43 | trimSuffix "-" }}-changefeed-operator
+{{- end -}}
+{{- end -}}
+
+{{- define "changefeed.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end -}}
+
+{{- define "changefeed.selectorLabels" -}}
+app.kubernetes.io/name: changefeed
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: operator
+{{- end -}}
+
+{{- define "changefeed.labels" -}}
+{{ include "changefeed.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}

@@ -1,0 +1,151 @@
+//! One pass over one feed. While a worker should run, a pass comes each second. It reads only the cache and the
+//! worker's report, and usually writes nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use kube::api::DynamicObject;
+use kube::runtime::controller::Action;
+
+use super::Context;
+use super::memory::Memory;
+use super::writes::{WriteError, is_namespace_terminating};
+use crate::decide::deletion::{self, Step};
+use crate::decide::feed::{FINALIZER, Feed};
+use crate::decide::plan::{self, Goal, Observed, Plan, Write};
+use crate::decide::status::{self, Findings};
+use crate::decide::verdict::{Code, Verdict};
+use crate::decide::worker;
+
+/// How long until the next pass, unless a watch brings one sooner.
+const WHILE_ACTIVE: Duration = Duration::from_secs(1);
+const AFTER_REFUSAL: Duration = Duration::from_secs(5);
+const WHILE_AT_REST: Duration = Duration::from_secs(30);
+
+/// Ends a pass whose request never gets an answer.
+const PASS_LIMIT: Duration = Duration::from_secs(30);
+
+pub async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> kube::Result<Action> {
+    context.probes.metrics.reconciles.inc();
+    let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
+    let mut memory = context.memories.take(&namespace, &name);
+    let feed = memory.read(&object, &context.config);
+    let mut pass = Pass { feed: &feed, memory: &mut memory, context: &context };
+    let outcome = tokio::time::timeout(PASS_LIMIT, pass.run()).await;
+    context.memories.put(namespace, name, memory);
+
+    match outcome.map_err(|elapsed| kube::Error::Service(elapsed.into()))? {
+        // The feed has changed or gone since it was read, and the watch is about to say so.
+        Err(kube::Error::Api(status)) if status.is_conflict() || status.is_not_found() => {
+            Ok(Action::requeue(WHILE_ACTIVE))
+        }
+        outcome => outcome.map(Action::requeue),
+    }
+}
+
+struct Pass<'a> {
+    feed: &'a Feed,
+    memory: &'a mut Memory,
+    context: &'a Context,
+}
+
+impl Pass<'_> {
+    /// Returns the time until the next pass.
+    async fn run(&mut self) -> kube::Result<Duration> {
+        let (feed, context) = (self.feed, self.context);
+        if let Some(finalizers) = plan::finalizers(feed) {
+            return context.writer.finalizers(feed, finalizers).await.map(|()| WHILE_ACTIVE);
+        }
+        let observed = context.cache.observe(feed, self.memory.applied.clone());
+        match feed.deleted_at {
+            None => self.keep_up(&observed).await,
+            Some(deleted_at) if feed.has_finalizer(FINALIZER) => self.clean_up(&observed, deleted_at).await,
+            // The garbage collector removes the worker.
+            Some(_) => Ok(WHILE_AT_REST),
+        }
+    }
+
+    async fn keep_up(&mut self, observed: &Observed) -> kube::Result<Duration> {
+        let Plan { writes, goal } = plan::plan(self.feed, observed, &self.context.config);
+        let refusal = self.write(&writes).await.err().map(refusal).transpose()?;
+        let pause = match goal {
+            _ if refusal.is_some() => AFTER_REFUSAL,
+            Goal::Run { .. } => WHILE_ACTIVE,
+            Goal::Stop(_) => WHILE_AT_REST,
+        };
+        let findings = match goal {
+            Goal::Run { digest } => self.examine(observed, &digest, refusal).await,
+            Goal::Stop(verdict) => refusal.unwrap_or(verdict).into(),
+        };
+        self.publish(&findings).await.map(|()| pause)
+    }
+
+    async fn examine(&mut self, observed: &Observed, digest: &str, refusal: Option<Verdict>) -> Findings {
+        let Some(pod) = worker::current_pod(observed, digest) else {
+            return worker::judge_absent(observed, refusal).into();
+        };
+        let answer = self.context.reports.ask(pod, &mut self.memory.last_answer, &self.context.probes.metrics).await;
+        let (verdict, report) = worker::judge(self.feed, pod, answer, Timestamp::now());
+        Findings { verdict, report, warning: refusal.map(|refusal| refusal.advice()) }
+    }
+
+    async fn clean_up(&mut self, observed: &Observed, deleted_at: Timestamp) -> kube::Result<Duration> {
+        let since = deleted_at.max(self.context.started_at);
+        let (write, verdict) = match deletion::step(self.feed, observed, &self.context.config, since, Timestamp::now())
+        {
+            Step::Release(verdict) => return self.release(&verdict).await,
+            Step::Continue(write, verdict) => (write, verdict),
+        };
+        let (verdict, pause) = match self.write(write.as_slice()).await {
+            Ok(()) => (verdict, WHILE_ACTIVE),
+            // No Job will ever start there, so waiting would only hold the namespace up.
+            Err(WriteError::Api(error)) if is_namespace_terminating(&error) => {
+                return self.release(&deletion::incomplete(self.feed, "its namespace is being deleted")).await;
+            }
+            Err(error) => (refusal(error)?, AFTER_REFUSAL),
+        };
+        self.publish(&verdict.into()).await.map(|()| pause)
+    }
+
+    async fn release(&self, verdict: &Verdict) -> kube::Result<Duration> {
+        // The event comes first, so that it is there when `kubectl delete` returns, and a crash cannot lose it.
+        self.context.writer.event(self.feed, &verdict.into()).await;
+        self.context.writer.finalizers(self.feed, plan::released_finalizers(self.feed)).await.map(|()| WHILE_ACTIVE)
+    }
+
+    async fn write(&mut self, writes: &[Write]) -> Result<(), WriteError> {
+        for write in writes {
+            self.context.writer.write(self.feed, write, &mut self.memory.applied).await?;
+        }
+        Ok(())
+    }
+
+    async fn publish(&mut self, findings: &Findings) -> kube::Result<()> {
+        let (feed, context) = (self.feed, self.context);
+        self.memory.count_in(context.probes.metrics.feeds_in(findings.verdict.state.as_str()));
+        if let Some(next) = status::update(feed, findings, Timestamp::now()) {
+            context.writer.status(feed, &next).await?;
+            for event in status::events(feed, &findings.verdict, &next) {
+                context.writer.event(feed, &event).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What status says about a failed write. An error that the next pass may well not have stays an error.
+fn refusal(error: WriteError) -> kube::Result<Verdict> {
+    match error {
+        WriteError::NameTaken(object) => {
+            Ok(Verdict::new(Code::ErrNameTaken, format!("the {object} exists, and does not belong to this feed")))
+        }
+        WriteError::Api(kube::Error::Api(status)) if !status.is_conflict() && !status.is_not_found() => {
+            let code =
+                if matches!(status.code, 400 | 403 | 413 | 422) { Code::ErrWorkerRefused } else { Code::ErrApiServer };
+            Ok(Verdict::new(code, status.message))
+        }
+        WriteError::Api(error) => Err(error),
+    }
+}

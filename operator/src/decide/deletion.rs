@@ -1,0 +1,133 @@
+//! The end of a feed with `deletion-policy: delete`: stop the worker, delete the checkpoint, let go.
+//! Every path lets go in the end, since a feed that cannot be deleted also holds up its namespace.
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::batch::v1::Job;
+
+use super::feed::Feed;
+use super::objects;
+use super::plan::{Observed, Write};
+use super::verdict::{Code, Verdict};
+use crate::config::Config;
+
+/// While a feed has this finalizer, the garbage collector deletes whatever the feed owns, a new Job too.
+const FOREGROUND_DELETION: &str = "foregroundDeletion";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Make this write, if any, and look again.
+    Continue(Option<Write>, Verdict),
+    /// Remove the finalizer, and say this.
+    Release(Verdict),
+}
+
+/// `since` is when this operator could first have acted on the deletion.
+pub fn step(feed: &Feed, observed: &Observed, config: &Config, since: Timestamp, now: Timestamp) -> Step {
+    let spec = match &feed.spec {
+        Ok(spec) => spec,
+        Err(problem) => return Step::Release(incomplete(feed, problem)),
+    };
+    let topic = &spec.settings.sink.checkpoint_topic;
+    let job = observed.cleanup_job.as_deref();
+    if job.is_some_and(|job| has_condition(job, "Complete")) {
+        return Step::Release(Verdict::new(Code::CleaningUp, format!("deleted the checkpoint topic {topic}")));
+    }
+    if job.is_some_and(|job| has_condition(job, "Failed")) {
+        return Step::Release(incomplete(feed, "the clean-up Job failed"));
+    }
+    if now.duration_since(since) >= SignedDuration::from_secs(config.cleanup_timeout.into()) {
+        let missed = match job {
+            _ if observed.has_worker() => "the worker did not stop",
+            Some(_) => "the clean-up Job did not succeed",
+            None => "the clean-up Job could not be created",
+        };
+        return Step::Release(incomplete(feed, &format!("{missed} within {} s", config.cleanup_timeout)));
+    }
+
+    // A worker that is still draining would write the checkpoint again.
+    if observed.has_worker() || feed.has_finalizer(FOREGROUND_DELETION) {
+        return Step::Continue(
+            observed.stop_worker(),
+            Verdict::new(Code::CleaningUp, "waiting for the worker to stop"),
+        );
+    }
+    let create = job.is_none().then(|| Write::CleanupJob(objects::cleanup_job(feed, spec, config)));
+    Step::Continue(create, Verdict::new(Code::CleaningUp, format!("deleting the checkpoint topic {topic}")))
+}
+
+/// Names what remains, and why.
+pub fn incomplete(feed: &Feed, cause: &str) -> Verdict {
+    let remains = match feed.spec.as_ref().map(|spec| &spec.settings.sink) {
+        Ok(sink) => format!("the checkpoint topic {} on {}", sink.checkpoint_topic, sink.brokers.join(",")),
+        Err(_) => format!("the checkpoint topic (by default changefeed.{}.{}.checkpoint)", feed.namespace, feed.name),
+    };
+    Verdict::new(Code::ErrCleanupIncomplete, format!("{remains} remains, because {cause}"))
+}
+
+fn has_condition(job: &Job, name: &str) -> bool {
+    let mut conditions = job.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == name && condition.status == "True")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::decide::fixtures::{self, at, running, stopped};
+
+    fn step_at(seconds: i64, changes: Value, observed: &Observed) -> Step {
+        step(&fixtures::feed(changes), observed, &fixtures::config(), at(0), at(seconds))
+    }
+
+    fn writes(changes: Value, observed: &Observed) -> Vec<Write> {
+        match step_at(119, changes, observed) {
+            Step::Continue(write, _) => write.into_iter().collect(),
+            step => panic!("{step:?}"),
+        }
+    }
+
+    fn farewell(seconds: i64, changes: Value, observed: &Observed) -> String {
+        match step_at(seconds, changes, observed) {
+            Step::Release(verdict) => verdict.summary(),
+            step => panic!("{step:?}"),
+        }
+    }
+
+    fn with_job(condition: &str) -> Observed {
+        let job =
+            fixtures::typed(json!({}), json!({"status": {"conditions": [{"type": condition, "status": "True"}]}}));
+        Observed { cleanup_job: Some(Arc::new(job)), ..stopped() }
+    }
+
+    #[test]
+    fn the_job_starts_once_and_only_after_the_worker_is_gone() {
+        assert_eq!(writes(json!({}), &running()), [Write::StopWorker]);
+        assert_eq!(writes(json!({}), &Observed { pods: running().pods, ..stopped() }), []);
+        assert_eq!(writes(json!({"metadata": {"finalizers": [FOREGROUND_DELETION]}}), &stopped()), []);
+        assert!(matches!(writes(json!({}), &stopped())[..], [Write::CleanupJob(_)]));
+        assert_eq!(writes(json!({}), &with_job("Started")), []);
+    }
+
+    #[test]
+    fn a_job_that_succeeded_counts_even_when_seen_late() {
+        let summary = farewell(500, json!({}), &with_job("Complete"));
+        assert_eq!(summary, "deleted the checkpoint topic changefeed.shop.orders.checkpoint");
+    }
+
+    #[test]
+    fn every_failure_lets_go_and_names_what_remains() {
+        for (summary, cause) in [
+            (farewell(120, json!({}), &running()), "the worker did not stop within 120 s"),
+            (farewell(120, json!({}), &stopped()), "could not be created"),
+            (farewell(120, json!({}), &with_job("Started")), "did not succeed"),
+            (farewell(1, json!({}), &with_job("Failed")), "failed"),
+            (farewell(1, json!({"spec": {"sink": {"uri": "kafka://"}}}), &stopped()), "spec.sink.uri"),
+        ] {
+            assert!(summary.starts_with("ErrCleanupIncomplete: ") && summary.contains(cause), "{summary}");
+            assert!(summary.contains("changefeed.shop.orders.checkpoint"), "{summary}");
+        }
+    }
+}

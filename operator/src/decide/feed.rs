@@ -1,0 +1,136 @@
+//! A `Changefeed` as the API server holds it, which need not be one that this version can read.
+
+use changefeed_crds::Changefeed;
+use changefeed_crds::manifest::parse_feed;
+use changefeed_crds::resource::{ChangefeedSpec, ChangefeedStatus};
+use changefeed_crds::settings::Settings;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::api::DynamicObject;
+use kube::{Resource, ResourceExt};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::config::Config;
+
+/// Holds a feed with `deletion-policy: delete` until its checkpoint is gone.
+pub const FINALIZER: &str = "changefeed.dev/cleanup";
+
+#[derive(Clone, Debug)]
+pub struct Feed {
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub generation: i64,
+    pub resource_version: String,
+    pub finalizers: Vec<String>,
+    pub deleted_at: Option<Timestamp>,
+    /// This and the next are read on their own, so that they work when the rest of the spec is invalid.
+    pub is_suspended: bool,
+    pub wants_cleanup: bool,
+    /// The error names the field.
+    pub spec: Result<ValidSpec, String>,
+    pub status: ChangefeedStatus,
+}
+
+#[derive(Clone, Debug)]
+pub struct ValidSpec {
+    pub written: ChangefeedSpec,
+    pub settings: Settings,
+}
+
+impl Feed {
+    pub fn read(object: &DynamicObject, config: &Config) -> Self {
+        let (spec, status) = (&object.data["spec"], &object.data["status"]);
+        // Whatever else of the status is unreadable, the checkpoint's id must survive.
+        let status = ChangefeedStatus::deserialize(status).unwrap_or_else(|_| ChangefeedStatus {
+            checkpoint: Deserialize::deserialize(&status["checkpoint"]).unwrap_or_default(),
+            ..ChangefeedStatus::default()
+        });
+        Self {
+            namespace: object.namespace().unwrap_or_default(),
+            name: object.name_any(),
+            uid: object.uid().unwrap_or_default(),
+            generation: object.metadata.generation.unwrap_or_default(),
+            resource_version: object.resource_version().unwrap_or_default(),
+            finalizers: object.finalizers().to_vec(),
+            deleted_at: object.metadata.deletion_timestamp.as_ref().map(|time| time.0),
+            is_suspended: spec["suspend"] == true,
+            wants_cleanup: spec["deletion-policy"] == "delete",
+            spec: validate(object, config),
+            status,
+        }
+    }
+
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.finalizers.iter().any(|finalizer| finalizer == name)
+    }
+
+    /// The id that the feed's first worker reported.
+    pub fn checkpoint_id(&self) -> Option<&str> {
+        self.status.checkpoint.as_ref().map(|checkpoint| checkpoint.id.as_str())
+    }
+
+    pub fn reference(&self) -> ObjectReference {
+        ObjectReference {
+            api_version: Some(Changefeed::api_version(&()).into()),
+            kind: Some(Changefeed::kind(&()).into()),
+            namespace: Some(self.namespace.clone()),
+            name: Some(self.name.clone()),
+            uid: Some(self.uid.clone()),
+            ..ObjectReference::default()
+        }
+    }
+}
+
+impl std::fmt::Display for Feed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+fn validate(object: &DynamicObject, config: &Config) -> Result<ValidSpec, String> {
+    let feed = parse_feed(&json!({
+        "apiVersion": Changefeed::api_version(&()),
+        "kind": Changefeed::kind(&()),
+        "metadata": {"name": object.metadata.name, "namespace": object.metadata.namespace},
+        "spec": object.data["spec"],
+    }))
+    .map_err(|error| error.to_string())?;
+    let settings = Settings::resolve(&feed).map_err(|error| error.to_string())?;
+
+    if let Some(account) = feed.spec.pod.as_ref().and_then(|pod| pod.service_account_name.as_ref())
+        && !config.allows_service_account(&settings.namespace, account)
+    {
+        return Err(format!(
+            "spec.pod.serviceAccountName `{account}` is not in the chart's value worker.allowedServiceAccounts"
+        ));
+    }
+    Ok(ValidSpec { written: feed.spec, settings })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::decide::fixtures;
+
+    #[test]
+    fn an_unreadable_feed_keeps_its_intent_and_its_checkpoint() {
+        let feed = fixtures::feed(json!({
+            "spec": {"suspend": true, "deletion-policy": "delete", "sink": {"max-message-bytes": "many"}},
+            "status": {"conditions": 7, "checkpoint": fixtures::checkpoint("first")},
+        }));
+        assert_eq!(feed.spec.as_ref().unwrap_err(), "spec.sink.max-message-bytes must be a whole number");
+        assert!(feed.is_suspended && feed.wants_cleanup);
+        assert_eq!(feed.checkpoint_id(), Some("first"));
+    }
+
+    #[test]
+    fn a_service_account_must_be_allowed_in_the_feeds_namespace() {
+        let object = fixtures::object(json!({"spec": {"pod": {"serviceAccountName": "cdc"}}}));
+        for (allowed, is_accepted) in [("cdc", true), ("shop/cdc", true), ("other/cdc", false), ("admin", false)] {
+            let config = Config { allowed_service_accounts: vec![allowed.to_owned()], ..fixtures::config() };
+            assert_eq!(Feed::read(&object, &config).spec.is_ok(), is_accepted, "{allowed}");
+        }
+    }
+}

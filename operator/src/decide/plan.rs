@@ -1,0 +1,214 @@
+//! Which writes bring a living feed's objects to what its spec asks for.
+
+use std::sync::Arc;
+
+use changefeed_crds::reason::Reason;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kube::ResourceExt;
+use serde_json::Value;
+
+use super::feed::{FINALIZER, Feed};
+use super::objects::{self, CHECKPOINT_ID_KEY};
+use super::verdict::{Code, Verdict};
+use crate::config::Config;
+
+/// The objects that belong to a feed.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub config_map: Option<Arc<ConfigMap>>,
+    pub deployment: Option<Arc<Deployment>>,
+    pub cleanup_job: Option<Arc<Job>>,
+    /// Worker pods of any spec that have not finished, terminating ones included.
+    pub pods: Vec<Arc<Pod>>,
+    pub applied: Option<Applied>,
+}
+
+/// The operator's last write to the Deployment. The API server and webhooks fill in and rewrite fields, so the stored
+/// object cannot be compared with the wanted one. Its generation tells whether anyone has changed it since.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Applied {
+    pub digest: String,
+    pub uid: Option<String>,
+    pub generation: Option<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Write {
+    ConfigMap(Value),
+    Deployment { wanted: Value, digest: String },
+    StopWorker,
+    CleanupJob(Value),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    /// In order. None is tried after one has failed.
+    pub writes: Vec<Write>,
+    pub goal: Goal,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Goal {
+    /// A pod with this digest should run, and speaks for the feed.
+    Run { digest: String },
+    /// No worker should run, for this reason.
+    Stop(Verdict),
+}
+
+/// The feed's finalizers, if they must change to follow its deletion policy.
+pub fn finalizers(feed: &Feed) -> Option<Vec<String>> {
+    match (feed.wants_cleanup, feed.has_finalizer(FINALIZER)) {
+        (true, false) if feed.deleted_at.is_none() => Some([&feed.finalizers[..], &[FINALIZER.to_owned()]].concat()),
+        (false, true) => Some(released_finalizers(feed)),
+        _ => None,
+    }
+}
+
+pub fn released_finalizers(feed: &Feed) -> Vec<String> {
+    feed.finalizers.iter().filter(|finalizer| *finalizer != FINALIZER).cloned().collect()
+}
+
+pub fn plan(feed: &Feed, observed: &Observed, config: &Config) -> Plan {
+    let spec = match &feed.spec {
+        Ok(spec) => spec,
+        // The earlier spec might send what the edit was meant to hold back, whereas a pause loses nothing.
+        Err(problem) => return stop(observed, Verdict::stalled(Reason::ErrInvalidSpec, problem)),
+    };
+    if feed.is_suspended {
+        let verdict = if observed.has_worker() {
+            Verdict::new(Code::Suspending, "waiting for the worker to stop")
+        } else {
+            Verdict::new(Code::Suspended, "the worker is stopped, and the checkpoint is kept")
+        };
+        return stop(observed, verdict);
+    }
+
+    let (wanted, digest) = objects::deployment(feed, spec, config);
+    let mut writes = Vec::new();
+    if !observed.has_current_config_map(feed) {
+        writes.push(Write::ConfigMap(objects::config_map(feed)));
+    }
+    if !observed.has_current_deployment(&digest) {
+        writes.push(Write::Deployment { wanted, digest: digest.clone() });
+    }
+    Plan { writes, goal: Goal::Run { digest } }
+}
+
+fn stop(observed: &Observed, verdict: Verdict) -> Plan {
+    Plan { writes: observed.stop_worker().into_iter().collect(), goal: Goal::Stop(verdict) }
+}
+
+impl Observed {
+    /// Whether a worker runs, or is about to.
+    pub fn has_worker(&self) -> bool {
+        self.wants_pod() || !self.pods.is_empty()
+    }
+
+    /// The write that stops the worker, unless it has been made.
+    pub fn stop_worker(&self) -> Option<Write> {
+        self.wants_pod().then_some(Write::StopWorker)
+    }
+
+    fn wants_pod(&self) -> bool {
+        self.deployment
+            .as_ref()
+            .and_then(|deployment| deployment.spec.as_ref()?.replicas)
+            .is_some_and(|count| count > 0)
+    }
+
+    fn has_current_config_map(&self, feed: &Feed) -> bool {
+        self.config_map.as_ref().is_some_and(|map| {
+            let id = map.data.as_ref().and_then(|data| data.get(CHECKPOINT_ID_KEY)).map(String::as_str);
+            id == Some(feed.checkpoint_id().unwrap_or_default())
+                && map.owner_references().iter().any(|owner| owner.uid == feed.uid)
+        })
+    }
+
+    fn has_current_deployment(&self, digest: &str) -> bool {
+        let (Some(deployment), Some(applied)) = (&self.deployment, &self.applied) else { return false };
+        // A lower generation means that the watch has yet to deliver our own write.
+        applied.digest == digest
+            && applied.uid == deployment.metadata.uid
+            && applied.generation >= deployment.metadata.generation
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::decide::fixtures::{self, config, feed, running};
+
+    fn write_kinds(feed: &Feed, observed: &Observed) -> Vec<&'static str> {
+        let kind = |write: &Write| match write {
+            Write::ConfigMap(_) => "ConfigMap",
+            Write::Deployment { .. } => "Deployment",
+            Write::StopWorker => "StopWorker",
+            Write::CleanupJob(_) => "CleanupJob",
+        };
+        plan(feed, observed, &config()).writes.iter().map(kind).collect()
+    }
+
+    fn reason_to_stop(feed: &Feed, observed: &Observed) -> &'static str {
+        match plan(feed, observed, &config()).goal {
+            Goal::Stop(verdict) => verdict.reason,
+            goal => panic!("{goal:?}"),
+        }
+    }
+
+    #[test]
+    fn a_new_feed_gets_its_objects_and_a_settled_one_no_write() {
+        let feed = feed(json!({}));
+        assert_eq!(write_kinds(&feed, &Observed::default()), ["ConfigMap", "Deployment"]);
+        assert_eq!(write_kinds(&feed, &running()), [""; 0]);
+    }
+
+    #[test]
+    fn each_change_touches_only_its_own_object() {
+        let with_id = feed(json!({"status": {"checkpoint": fixtures::checkpoint("first")}}));
+        assert_eq!(write_kinds(&with_id, &running()), ["ConfigMap"]);
+        let edited = feed(json!({"spec": {"filter": {"rules": ["shop.*"]}}}));
+        assert_eq!(write_kinds(&edited, &running()), ["Deployment"]);
+    }
+
+    #[test]
+    fn a_deployment_is_written_again_only_when_someone_has_changed_it() {
+        for (generation, writes) in [(fixtures::GENERATION - 1, 0), (fixtures::GENERATION + 1, 1)] {
+            let mut observed = running();
+            Arc::make_mut(observed.deployment.as_mut().unwrap()).metadata.generation = Some(generation);
+            assert_eq!(write_kinds(&feed(json!({})), &observed).len(), writes);
+        }
+    }
+
+    #[test]
+    fn a_feed_is_suspended_only_once_its_pod_is_gone() {
+        let feed = feed(json!({"spec": {"suspend": true}}));
+        assert_eq!(write_kinds(&feed, &running()), ["StopWorker"]);
+
+        let draining = Observed { pods: running().pods, ..fixtures::stopped() };
+        assert_eq!(write_kinds(&feed, &draining), [""; 0]);
+        assert_eq!(reason_to_stop(&feed, &draining), "Suspending");
+        assert_eq!(reason_to_stop(&feed, &fixtures::stopped()), "Suspended");
+    }
+
+    #[test]
+    fn an_invalid_spec_stops_the_worker_of_the_earlier_one() {
+        let feed = feed(json!({"spec": {"filter": {"rules": ["shop"]}}}));
+        assert_eq!(write_kinds(&feed, &running()), ["StopWorker"]);
+        assert_eq!(reason_to_stop(&feed, &running()), "ErrInvalidSpec");
+    }
+
+    #[test]
+    fn the_finalizer_follows_the_policy_and_leaves_others_alone() {
+        let change = |policy: &str, present: &[&str]| {
+            finalizers(&feed(json!({"metadata": {"finalizers": present}, "spec": {"deletion-policy": policy}})))
+        };
+        assert_eq!(change("retain", &["other"]), None);
+        assert_eq!(change("delete", &["other"]).unwrap(), ["other", FINALIZER]);
+        assert_eq!(change("delete", &[FINALIZER]), None);
+        assert_eq!(change("retain", &[FINALIZER, "other"]).unwrap(), ["other"]);
+    }
+}

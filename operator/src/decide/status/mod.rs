@@ -1,0 +1,191 @@
+//! From a verdict to the status that should be stored, whether that is worth a write, and the Events that mark it.
+
+use changefeed_crds::report::{LastError, Limits, Position, Report};
+use changefeed_crds::resource::{ChangefeedStatus, CheckpointStatus, ErrorStatus, LimitsStatus, TopicLimitStatus};
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+use super::feed::Feed;
+use super::verdict::{Health, Verdict, shorten};
+
+const READY: &str = "Ready";
+const RECONCILING: &str = "Reconciling";
+const STALLED: &str = "Stalled";
+
+/// Progress alone is written this seldom. A change of state is written at once.
+const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(20);
+
+const MAX_TEXT_BYTES: usize = 4096;
+const MAX_WARNINGS: usize = 32;
+
+/// Everything that one pass has found out.
+#[derive(Clone, Debug)]
+pub struct Findings {
+    pub verdict: Verdict,
+    pub report: Option<Report>,
+    /// Trouble that does not keep the worker from running.
+    pub warning: Option<String>,
+}
+
+impl From<Verdict> for Findings {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, report: None, warning: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub is_warning: bool,
+    pub reason: &'static str,
+    pub note: String,
+}
+
+impl From<&Verdict> for Event {
+    fn from(verdict: &Verdict) -> Self {
+        Self { is_warning: verdict.remedy.is_some(), reason: verdict.reason, note: verdict.advice() }
+    }
+}
+
+/// The status to write now, if any.
+pub fn update(feed: &Feed, findings: &Findings, now: Timestamp) -> Option<ChangefeedStatus> {
+    let stored = &feed.status;
+    let next = next_status(feed, findings, now);
+    // An update time in the future, after the clock was set back, must not hold writes up.
+    let is_due = stored.update_time.as_ref().is_none_or(|time| now.duration_since(time.0).abs() >= PROGRESS_INTERVAL);
+    let is_needed = next != *stored && (is_due || essence(&next) != essence(stored));
+    is_needed.then(|| ChangefeedStatus { update_time: Some(whole_seconds(now)), ..next })
+}
+
+/// The Events that mark the step from the feed's stored status to `next`.
+pub fn events(feed: &Feed, verdict: &Verdict, next: &ChangefeedStatus) -> Vec<Event> {
+    let has_changed = ready_reason(&feed.status) != Some(verdict.reason) || feed.status.state != next.state;
+    let new_warnings = next.warnings.iter().filter(|warning| !feed.status.warnings.contains(warning));
+    let new_warnings = new_warnings.map(|note| Event { is_warning: true, reason: "Notice", note: note.clone() });
+    has_changed.then(|| Event::from(verdict)).into_iter().chain(new_warnings).collect()
+}
+
+/// The part of a status that may not wait.
+fn essence(status: &ChangefeedStatus) -> impl PartialEq {
+    let conditions: Vec<_> = status.conditions.iter().map(|it| (&it.type_, &it.status, &it.reason)).collect();
+    let checkpoint = status.checkpoint.as_ref().map(|checkpoint| &checkpoint.id);
+    (status.observed_generation, &status.state, conditions, checkpoint, &status.limits, status.warnings.len())
+}
+
+fn next_status(feed: &Feed, findings: &Findings, now: Timestamp) -> ChangefeedStatus {
+    let Findings { verdict, report, .. } = findings;
+    let report = report.as_ref();
+    let lag_seconds = report.and_then(|report| report.lag_seconds).map(|lag| lag.max(0.0) as i64);
+    let checkpoint = report.and_then(|report| report.position.as_ref()).map(checkpoint);
+    ChangefeedStatus {
+        observed_generation: Some(feed.generation),
+        conditions: conditions(feed, verdict, now),
+        state: Some(verdict.state.as_str().to_owned()),
+        checkpoint: checkpoint.or_else(|| feed.status.checkpoint.clone()),
+        lag: lag_seconds.map(format_lag),
+        lag_seconds,
+        limits: report.and_then(|report| report.limits.as_ref()).map(limits),
+        warnings: warnings(feed, findings),
+        last_error: last_error(&feed.status, verdict, report.and_then(|report| report.last_error.as_ref()), now),
+        update_time: feed.status.update_time.clone(),
+    }
+}
+
+fn conditions(feed: &Feed, verdict: &Verdict, now: Timestamp) -> Vec<Condition> {
+    let condition = |(name, health): (&str, Health)| {
+        let holds = verdict.health == health;
+        let status = if holds { "True" } else { "False" };
+        let unchanged = feed.status.conditions.iter().find(|stored| stored.type_ == name && stored.status == status);
+        let message = match (name, holds) {
+            (READY, _) => verdict.summary(),
+            (_, true) => verdict.advice(),
+            (_, false) => String::new(),
+        };
+        Condition {
+            type_: name.to_owned(),
+            status: status.to_owned(),
+            reason: verdict.reason.to_owned(),
+            message: shorten(&message, MAX_TEXT_BYTES),
+            observed_generation: Some(feed.generation),
+            last_transition_time: unchanged.map_or(whole_seconds(now), |stored| stored.last_transition_time.clone()),
+        }
+    };
+    [(READY, Health::Ready), (RECONCILING, Health::Reconciling), (STALLED, Health::Stalled)].map(condition).into()
+}
+
+/// The present error, or else the later of the stored one and the worker's. It outlives the pod that had it.
+fn last_error(
+    stored: &ChangefeedStatus,
+    verdict: &Verdict,
+    reported: Option<&LastError>,
+    now: Timestamp,
+) -> Option<ErrorStatus> {
+    let error = |reason: &str, message: &str, remedy: &str, time| ErrorStatus {
+        reason: reason.to_owned(),
+        message: shorten(message, MAX_TEXT_BYTES),
+        remedy: shorten(remedy, MAX_TEXT_BYTES),
+        time: whole_seconds(time),
+    };
+    let reported = reported.map(|it| error(it.reason.as_str(), &it.message, &it.remedy, it.time));
+    let Some(remedy) = &verdict.remedy else {
+        return [stored.last_error.clone(), reported].into_iter().flatten().max_by_key(|error| error.time.0);
+    };
+    let continuing = stored.last_error.as_ref().filter(|_| ready_reason(stored) == Some(verdict.reason));
+    let first_seen = [reported.as_ref(), continuing].into_iter().flatten().find(|it| it.reason == verdict.reason);
+    Some(error(verdict.reason, &verdict.message, remedy, first_seen.map_or(now, |error| error.time.0)))
+}
+
+fn warnings(feed: &Feed, findings: &Findings) -> Vec<String> {
+    let of_spec = feed.spec.iter().flat_map(|spec| &spec.settings.warnings);
+    let of_worker = findings.report.iter().flat_map(|report| &report.warnings);
+    let mut warnings = Vec::new();
+    for warning in findings.warning.iter().chain(of_spec).chain(of_worker).map(|text| shorten(text, MAX_TEXT_BYTES)) {
+        if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+    warnings
+}
+
+fn checkpoint(position: &Position) -> CheckpointStatus {
+    CheckpointStatus {
+        id: position.checkpoint_id.clone(),
+        epoch: signed(position.epoch),
+        position: position.source.clone(),
+        commit_ts: position.commit_ts.to_string(),
+        time: whole_seconds(position.time),
+    }
+}
+
+fn limits(limits: &Limits) -> LimitsStatus {
+    let topics = limits.topics.iter().map(|limit| TopicLimitStatus {
+        topic: limit.topic.clone(),
+        max_message_bytes: signed(limit.max_message_bytes),
+        source: format!("{:?}", limit.source),
+    });
+    LimitsStatus { max_message_bytes: signed(limits.max_message_bytes), topics: topics.collect() }
+}
+
+fn ready_reason(status: &ChangefeedStatus) -> Option<&str> {
+    status.conditions.iter().find(|condition| condition.type_ == READY).map(|condition| condition.reason.as_str())
+}
+
+fn format_lag(seconds: i64) -> String {
+    match seconds {
+        ..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m{}s", seconds / 60, seconds % 60),
+        3600..86_400 => format!("{}h{}m", seconds / 3600, seconds % 3600 / 60),
+        _ => format!("{}d{}h", seconds / 86_400, seconds % 86_400 / 3600),
+    }
+}
+
+/// The API server keeps no more, and a status must equal itself once it has been stored.
+fn whole_seconds(time: Timestamp) -> Time {
+    Time(Timestamp::from_second(time.as_second()).unwrap_or(time))
+}
+
+fn signed(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+#[cfg(test)]
+mod tests;

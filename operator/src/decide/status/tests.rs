@@ -1,0 +1,158 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::decide::fixtures::{self, at};
+use crate::decide::verdict::Code;
+
+/// A feed whose status is stored as the API server would store it.
+struct Stored {
+    feed: Feed,
+    write_times: Vec<i64>,
+    events: Vec<Event>,
+}
+
+impl Stored {
+    fn new(changes: Value) -> Self {
+        Self { feed: fixtures::feed(changes), write_times: Vec::new(), events: Vec::new() }
+    }
+
+    fn pass(&mut self, second: i64, findings: impl Into<Findings>) -> Value {
+        let findings = findings.into();
+        if let Some(next) = update(&self.feed, &findings, at(second) + SignedDuration::from_millis(300)) {
+            self.events.extend(events(&self.feed, &findings.verdict, &next));
+            self.feed.status = serde_json::from_value(json!(next)).unwrap();
+            self.write_times.push(second);
+        }
+        json!(self.feed.status)
+    }
+
+    fn true_conditions(&self) -> Vec<&str> {
+        self.feed.status.conditions.iter().filter(|it| it.status == "True").map(|it| it.type_.as_str()).collect()
+    }
+}
+
+fn reported(changes: Value) -> Findings {
+    let report = fixtures::report(changes);
+    Findings { verdict: Verdict::of_report(&report), report: Some(report), warning: None }
+}
+
+fn blocked(lag: i64) -> Findings {
+    reported(json!({
+        "state": "Blocked", "reason": "ErrMessageTooLarge", "ready": false, "lagSeconds": lag,
+        "message": format!("a row has waited\n{lag} s"), "remedy": "Raise it.",
+    }))
+}
+
+#[test]
+fn a_report_is_mirrored() {
+    let status = Stored::new(json!({})).pass(0, reported(json!({"lagSeconds": 125.7})));
+    assert_eq!(status["observedGeneration"], 1);
+    assert_eq!((&status["lag"], &status["lagSeconds"]), (&json!("2m5s"), &json!(125)));
+    assert_eq!(status["checkpoint"], fixtures::checkpoint("first"));
+    assert_eq!(status["limits"], json!(fixtures::report(json!({})).limits));
+}
+
+#[test]
+fn each_state_makes_at_most_one_condition_true() {
+    for (state, ready, condition) in [
+        ("Running", true, "Ready"),
+        ("Running", false, "Reconciling"),
+        ("Starting", false, "Reconciling"),
+        ("Retrying", false, "Reconciling"),
+        ("Standby", false, "Reconciling"),
+        ("Stopping", false, "Reconciling"),
+        ("Blocked", true, "Stalled"),
+        ("Stalled", false, "Stalled"),
+    ] {
+        let mut stored = Stored::new(json!({}));
+        assert_eq!(stored.pass(0, reported(json!({"state": state, "ready": ready})))["state"], state);
+        assert_eq!(stored.true_conditions(), [condition], "{state}");
+    }
+    let mut stored = Stored::new(json!({}));
+    stored.pass(0, Verdict::new(Code::Suspended, ""));
+    assert_eq!(stored.true_conditions(), [""; 0]);
+}
+
+#[test]
+fn an_error_leads_with_its_code_and_brings_its_remedy() {
+    let status = Stored::new(json!({})).pass(0, blocked(3));
+    assert_eq!(status["conditions"][0]["message"], "ErrMessageTooLarge: a row has waited 3 s");
+    assert_eq!(status["conditions"][2]["message"], "ErrMessageTooLarge: a row has waited 3 s. Raise it.");
+    assert_eq!(status["lastError"]["remedy"], "Raise it.");
+}
+
+#[test]
+fn a_steady_feed_is_written_three_times_a_minute_and_has_one_event() {
+    let quiet = |second| reported(json!({"position": {"time": at(second)}}));
+    for findings in [quiet, blocked] {
+        let mut stored = Stored::new(json!({}));
+        for second in 0..70 {
+            let status = stored.pass(second, findings(second));
+            assert_eq!(status["conditions"][0]["lastTransitionTime"], json!(at(0)));
+        }
+        assert_eq!(stored.write_times, [0, 20, 40, 60]);
+        assert_eq!(stored.events.len(), 1);
+    }
+}
+
+#[test]
+fn a_feed_in_which_nothing_changes_is_written_once() {
+    let mut stored = Stored::new(json!({}));
+    for second in 0..70 {
+        stored.pass(second, Verdict::new(Code::ErrNameTaken, "taken"));
+    }
+    assert_eq!(stored.write_times, [0]);
+}
+
+#[test]
+fn a_change_of_state_limit_or_generation_is_written_at_once() {
+    let mut stored = Stored::new(json!({}));
+    stored.pass(0, reported(json!({})));
+    stored.pass(1, blocked(1));
+    stored.pass(2, reported(json!({})));
+    stored.feed.generation += 1;
+    stored.pass(3, reported(json!({})));
+    stored.pass(4, reported(json!({"limits": {"maxMessageBytes": 5}})));
+    assert_eq!(stored.write_times, [0, 1, 2, 3, 4]);
+
+    let events: Vec<_> = stored.events.iter().map(|event| (event.reason, event.is_warning)).collect();
+    assert_eq!(events, [("Streaming", false), ("ErrMessageTooLarge", true), ("Streaming", false)]);
+}
+
+#[test]
+fn without_a_report_the_checkpoint_stays_and_the_lag_goes() {
+    let mut stored = Stored::new(json!({}));
+    stored.pass(0, reported(json!({})));
+    let status = stored.pass(1, Verdict::new(Code::ErrReportRejected, "unknown code"));
+    assert_eq!(status["checkpoint"], fixtures::checkpoint("first"));
+    assert_eq!((status.get("lag"), status.get("limits")), (None, None));
+}
+
+#[test]
+fn the_last_error_keeps_its_first_time_and_outlives_recovery() {
+    let past_error = |second| {
+        let error = json!({"reason": "ErrSinkUnavailable", "message": "down", "remedy": "Wait.", "time": at(second)});
+        reported(json!({"lastError": error}))
+    };
+    let mut stored = Stored::new(json!({}));
+    stored.pass(5, blocked(0));
+    assert_eq!(stored.pass(30, blocked(25))["lastError"]["time"], json!(at(5)));
+    assert_eq!(stored.pass(31, past_error(1))["lastError"]["reason"], "ErrMessageTooLarge");
+    assert_eq!(stored.pass(60, past_error(50))["lastError"]["reason"], "ErrSinkUnavailable");
+}
+
+#[test]
+fn each_warning_appears_once_in_status_and_as_an_event() {
+    let mut stored = Stored::new(json!({"spec": {"sink": {"encoder-concurrency": 8}}}));
+    let of_spec = stored.feed.spec.as_ref().unwrap().settings.warnings[0].clone();
+    for second in [0, 30] {
+        let status = stored.pass(second, reported(json!({"lagSeconds": second, "warnings": [of_spec, "rounds"]})));
+        assert_eq!(status["warnings"], json!([of_spec, "rounds"]));
+    }
+    assert_eq!(stored.events.iter().filter(|event| event.is_warning).count(), 2);
+}
+
+#[test]
+fn lag_shows_its_two_largest_units() {
+    assert_eq!([0, 59, 60, 3725, 90_000].map(format_lag), ["0s", "59s", "1m0s", "1h2m", "1d1h"]);
+}

@@ -23,10 +23,14 @@ pub struct Orders<'a> {
 impl<'a> Orders<'a> {
     /// Creates the database and the table, with the columns `id` and `note`.
     pub async fn create(mysql: &'a Mysql, database: &str, kafka: &'a Kafka, topic: &str) -> Result<Self> {
-        let table = format!("{database}.orders");
         let columns = "id INT PRIMARY KEY, note MEDIUMTEXT";
-        mysql.exec(&format!("CREATE DATABASE {database}; CREATE TABLE {table} ({columns})")).await?;
-        Ok(Self { mysql, kafka, table, topic: topic.to_owned() })
+        mysql.exec(&format!("CREATE DATABASE {database}; CREATE TABLE {database}.orders ({columns})")).await?;
+        Ok(Self::existing(mysql, database, kafka, topic))
+    }
+
+    /// The table that [`Orders::create`] made.
+    pub fn existing(mysql: &'a Mysql, database: &str, kafka: &'a Kafka, topic: &str) -> Self {
+        Self { mysql, kafka, table: format!("{database}.orders"), topic: topic.to_owned() }
     }
 
     /// `<database>.orders`

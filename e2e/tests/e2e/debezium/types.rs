@@ -178,20 +178,22 @@ async fn tail_prints_what_select_does() -> Result<()> {
     let (mysql, kafka) = servers("DO 1").await?;
     let feed = Running::start(&exact(Feed::new("tail", &mysql, kafka))).await?;
     let create = "CREATE TABLE d.t (id BIGINT UNSIGNED PRIMARY KEY, price DECIMAL(65,30), day DATE, \
-                  moment DATETIME(6), span TIME, note TEXT)";
+                  moment DATETIME(6), span TIME, note TEXT, count BIGINT DEFAULT -9007199254740993)";
     let row =
         format!("18446744073709551615, -{WIDEST}, '0018-02-28', '1969-12-31 23:59:59.000001', '-300:10:20', 'a\\nb'");
-    mysql.exec(&format!("{create}; INSERT d.t VALUES ({row})")).await?;
+    mysql.exec(&format!("{create}; INSERT d.t VALUES ({row}, DEFAULT)")).await?;
     let commit_ts = payload(&feed.changes(2).await?[1])["source"]["commit_ts"].take();
 
     let selected = mysql.query("SELECT * FROM d.t").await?.remove(0);
-    let after: Map<_, _> = names.into_iter().map(str::to_owned).zip(selected.into_iter().map(Value::from)).collect();
+    let mut after: Map<_, _> =
+        names.into_iter().map(str::to_owned).zip(selected.into_iter().map(Value::from)).collect();
+    after.insert("count".to_owned(), json!(-9_007_199_254_740_993_i64));
     let lines = feed.worker.tail().await?;
     assert_eq!(lines.len(), 2, "{lines:#?}");
     assert_eq!([&lines[0]["type"], &lines[0]["sql"]], ["ddl", create]);
     let expected = json!({
         "type": "row", "op": "insert", "schema": "d", "table": "t", "commit_ts": commit_ts, "start_ts": commit_ts,
-        "key": {"id": after["id"]}, "after": after,
+        "key": {"id": after["id"]}, "after": after, "partition": 0, "offset": 1,
     });
     assert_eq!(lines[1], expected);
     Ok(())

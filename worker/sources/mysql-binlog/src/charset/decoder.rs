@@ -91,3 +91,27 @@ fn units<const N: usize, T>(bytes: &[u8], read: fn([u8; N]) -> T) -> Option<impl
     let (units, rest) = bytes.as_chunks();
     rest.is_empty().then(|| units.iter().copied().map(read))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::ALL;
+
+    #[test]
+    fn malformed_text_is_never_repaired() {
+        let cases: [(&str, &[u8]); 8] = [
+            ("ascii", b"caf\xc3\xa9"),
+            ("utf8mb4", b"\xed\xa0\x80"),
+            ("ucs2", b"\x00a\x00"),
+            ("utf16", b"\xd8\x3d\x00a"),
+            ("utf16le", b"\x00\xde"),
+            ("utf32", b"\x00\x11\x00\x00"),
+            ("cp1251", b"\x98"),
+            ("euckr", b"a\xb0"),
+        ];
+        for (name, bytes) in cases {
+            let decoder = ALL.iter().find(|charset| charset.name == name).unwrap().decoder().unwrap();
+            assert_eq!(decoder.decode(bytes).unwrap_err().to_string(), format!("the text is not valid {name}"));
+            assert!(decoder.decode_with(bytes, &mut String::new()).is_err(), "{name}");
+        }
+    }
+}

@@ -69,9 +69,10 @@ impl QueryEvent {
 
     /// In place of `CREATE TABLE ... SELECT`, and of `LIKE` a temporary table, the server logs the new
     /// table's definition. It writes that in UTF-8, yet names the client's character set.
+    /// The first shows by listing no updated databases, which a client's own `CREATE TABLE` always does.
     fn is_definition_by_server(&self) -> bool {
         self.sql.starts_with(b"CREATE TABLE ")
-            && (self.used_temporary_table || self.sql.ends_with(b" START TRANSACTION"))
+            && (self.used_temporary_table || self.variable(variable::UPDATED_DATABASES).is_none())
             && str::from_utf8(&self.sql).is_ok_and(|text| text.contains(" (\n  "))
     }
 
@@ -108,7 +109,7 @@ mod variable {
     const TABLES_TO_UPDATE: u8 = 9;
     const RELAYED_SIZE: u8 = 10;
     const INVOKER: u8 = 11;
-    const UPDATED_DATABASES: u8 = 12;
+    pub const UPDATED_DATABASES: u8 = 12;
     const MICROSECONDS: u8 = 13;
     pub const EXPLICIT_DEFAULTS_FOR_TIMESTAMP: u8 = 16;
 

@@ -2,8 +2,8 @@
 //!
 //! No row is lost or changed here. Where each value lies follows from the table map alone, and the
 //! rows must fill the event to its last byte. What each value means follows from a definition that
-//! was checked against that map. A value that its column cannot hold is an error, and an event with
-//! any error gives no batch at all.
+//! was checked against that map. Bytes that are no value of their type are an error, and an event
+//! with any error gives no batch at all.
 
 mod layout;
 

@@ -12,7 +12,10 @@ fn the_first_row_has_the_values_that_were_inserted() {
     let (map, rows) = &sample::changes()[0];
     let batch = RowDecoder::new(map, sample::table()).unwrap().decode(rows, sample::ORIGIN).unwrap();
     let last_day = Date { year: 9999, month: 12, day: 31 };
-    let document = r#"{"a": [1, 70000, 1e-20, null, "q\"", "base64:type15:AQ==", "-01:02:03.000000"], "dd": "2024-02-29", "p": 19.90}"#;
+    let document = concat!(
+        r#"{"a": [1, 70000, 1e-20, null, "q\"", "base64:type15:AQ==", "-01:02:03.000000"], "#,
+        r#""dd": "2024-02-29", "p": 19.90}"#
+    );
     let expected = [
         Value::Int(1),
         Value::Int(-1),

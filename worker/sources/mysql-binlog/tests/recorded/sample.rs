@@ -69,7 +69,13 @@ pub fn table() -> Arc<TableDef> {
         text("flags", ColumnType::Set { labels: vec!["x".into(), "y".into()] }, "utf8mb4"),
         Column::new("doc", ColumnType::Json),
     ];
-    let key = Index { name: Index::PRIMARY.into(), columns: vec![0], unique: true, functional: false, detail: Default::default() };
+    let key = Index {
+        name: Index::PRIMARY.into(),
+        columns: vec![0],
+        unique: true,
+        functional: false,
+        detail: Default::default(),
+    };
     Arc::new(TableDef {
         name: TableName::new("shop", "sample"),
         columns,

@@ -1,0 +1,140 @@
+//! Every column type, with its extremes and with random values.
+
+use anyhow::Result;
+
+use super::oracle::check_values;
+use super::random::{Random, text};
+use super::server::Server;
+
+const ROWS: usize = 60;
+
+struct Table {
+    random: Random,
+    columns: Vec<(String, Vec<String>)>,
+}
+
+impl Table {
+    fn new() -> Self {
+        Self { random: Random::seeded(), columns: Vec::new() }
+    }
+
+    /// A column that holds the extremes, and then random values with some NULLs among them.
+    fn add(&mut self, kind: impl ToString, extremes: &[&str], mut value: impl FnMut(&mut Random) -> String) {
+        let mut values: Vec<_> = extremes.iter().map(ToString::to_string).collect();
+        values
+            .resize_with(ROWS, || if self.random.within(0..=7) == 0 { "NULL".into() } else { value(&mut self.random) });
+        self.columns.push((kind.to_string(), values));
+    }
+
+    async fn check(self) -> Result<()> {
+        let server = Server::take_turn().await?;
+        for (number, columns) in self.columns.chunks(100).enumerate() {
+            // MyISAM lays out BIT and CHAR in its own way, which must not show in the log.
+            for engine in ["InnoDB", "MyISAM"] {
+                server.run("FLUSH BINARY LOGS").await?;
+                check_values(&server, &format!("{engine}{number}"), engine, columns).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn numbers_are_what_select_returns() -> Result<()> {
+    let mut table = Table::new();
+    for (kind, width) in [("TINYINT", 8), ("SMALLINT", 16), ("MEDIUMINT", 24), ("INT", 32), ("BIGINT", 64)] {
+        let half = 1i128 << (width - 1);
+        let [least, greatest, middle, full] = [-half, half - 1, half, 2 * half - 1].map(|number| number.to_string());
+        table.add(kind, &[&least, "-1", "0", &greatest], |r| format!("{}{}", r.sign(), r.integer(width - 1)));
+        table.add(format!("{kind} UNSIGNED"), &["0", &middle, &full], |r| r.integer(width).to_string());
+        table.add("YEAR", &["0", "1901", "2000", "2155"], |r| r.within(1901..=2155).to_string());
+    }
+    table.add("INT(6) ZEROFILL", &["4000000000"], |r| r.integer(32).to_string());
+    for length in 1..=64 {
+        let full = (u64::MAX >> (64 - length)).to_string();
+        table.add(format!("BIT({length})"), &["0", &full], |r| r.integer(length).to_string());
+    }
+    let floats = ["0", "-0e0", "1e-45", "1.1754944e-38", "3.4028234e38", "-3.4028234e38", "0.1"];
+    table.add("FLOAT", &floats, |r| format!("{:e}", f32::from_bits(r.bits() as u32 & !(1 << 23))));
+    table.add("DOUBLE", &["-0e0", "5e-324", "1.7976931348623157e308", "-1.7976931348623157e308"], Random::double);
+    table.add("FLOAT(7,2) UNSIGNED", &["99999.99"], |r| format!("{}.{}", r.digits(5), r.digits(2)));
+    table.add("DOUBLE(20,5)", &["-0.00001"], |r| format!("{}.{}", r.digits(15), r.digits(5)));
+    table.check().await
+}
+
+#[tokio::test]
+async fn decimals_of_every_shape_are_what_select_returns() -> Result<()> {
+    let mut table = Table::new();
+    let small = (0..=10).flat_map(|whole| (0..=10).map(move |scale| (whole, scale))).skip(1);
+    for (whole, scale) in small.chain([(65, 0), (35, 30), (0, 30), (18, 18), (19, 19), (27, 1), (47, 18)]) {
+        let nines = format!("0{}.{}", "9".repeat(whole), "9".repeat(scale));
+        let least = format!("-1e-{scale}");
+        let rounds_to_zero = format!("-0.{}1", "0".repeat(scale));
+        let extremes = ["0", &nines, &format!("-{nines}"), &least, &rounds_to_zero];
+        table.add(format!("DECIMAL({},{scale})", whole + scale), &extremes, |r| {
+            let digits = r.within(0..=whole as u64);
+            format!("{}0{}.{}", r.sign(), r.digits(digits), r.digits(scale as u64))
+        });
+    }
+    table.check().await
+}
+
+#[tokio::test]
+async fn dates_and_times_are_what_select_returns() -> Result<()> {
+    let mut table = Table::new();
+    let dates = ["'0000-00-00'", "'0000-01-01'", "'2024-00-00'", "'2023-02-31'", "'9999-12-31'"];
+    table.add("DATE", &dates, |r| format!("'{}'", r.date()));
+    for fsp in 0..=6 {
+        let nines = "9".repeat(fsp as usize) + "0";
+        let tick = format!("'-00:00:00.{:0>1$}'", 1, fsp as usize);
+        let times = ["0", "'838:59:59'", "'-838:59:59'", "'-300:10:20'", &tick, &format!("'-00:00:01.{nines}'")];
+        table.add(format!("TIME({fsp})"), &times, |r| format!("'{}{}'", r.sign(), r.clock(837, fsp)));
+
+        let last = format!("'9999-12-31 23:59:59.{nines}'");
+        let datetimes = [&dates[..], &[&last]].concat();
+        table.add(format!("DATETIME({fsp})"), &datetimes, |r| format!("'{} {}'", r.date(), r.clock(23, fsp)));
+
+        let timestamps = ["0", "'1970-01-01 00:00:01'", &format!("'2038-01-19 03:14:07.{nines}'")];
+        table.add(format!("TIMESTAMP({fsp}) NULL"), &timestamps, |r| {
+            format!("FROM_UNIXTIME({}.{}0)", r.within(1..=i32::MAX as u64), r.digits(fsp))
+        });
+    }
+    table.check().await
+}
+
+#[tokio::test]
+async fn strings_and_labels_are_what_select_returns() -> Result<()> {
+    let mut table = Table::new();
+    // The lengths lie on both sides of 255 bytes, where a value's own length takes a second byte.
+    for length in [0, 1, 63, 64, 127, 128, 192, 255] {
+        let extremes = ["''", "' '", "' a '", "'a\\0'", &format!("REPEAT('😀', {length})")];
+        table.add(format!("CHAR({length})"), &extremes, |r| text(&r.string(length)));
+        table.add(format!("VARCHAR({length})"), &extremes, |r| text(&r.string(length)));
+    }
+    for length in [0, 1, 4, 255] {
+        let extremes = ["''", "x'00'", "x'AB'", "x'AB000000'", "x'20'", &format!("REPEAT(x'FF', {length})")];
+        table.add(format!("BINARY({length})"), &extremes, |r| r.bytes(length));
+        table.add(format!("VARBINARY({})", length + 1), &extremes, |r| r.bytes(length));
+    }
+    for (size, length) in [("TINY", 255), ("", 65_535), ("MEDIUM", 70_000), ("LONG", 70_000)] {
+        table.add(format!("{size}TEXT"), &["''", &format!("REPEAT('x', {length})")], |r| text(&r.string(60)));
+        table.add(format!("{size}BLOB"), &["''", &format!("REPEAT(x'FE', {length})")], |r| r.bytes(255));
+    }
+    for charset in ["utf8mb3", "latin1", "ascii", "ucs2", "utf16", "utf16le", "utf32", "cp1251", "euckr"] {
+        for kind in ["CHAR(70)", "VARCHAR(70)", "TEXT"] {
+            // U+2020 is two space bytes in some of them, and U+FEFF is no byte order mark.
+            let extremes = ["''", "'a  '", "'é€†'", &text("\u{feff}a")];
+            table.add(format!("{kind} CHARSET {charset}"), &extremes, |r| text(&r.string(70)));
+        }
+    }
+    let labels = |count: u64| (1..=count).map(|number| format!("'é{number}'")).collect::<Vec<_>>().join(",");
+    for count in [1, 255, 256, 700] {
+        let extremes = ["'no such label'", "1", &count.to_string()];
+        table.add(format!("ENUM({})", labels(count)), &extremes, |r| r.within(1..=count).to_string());
+    }
+    for count in [1, 8, 9, 17, 25, 32, 33, 64] {
+        let all = (u64::MAX >> (64 - count)).to_string();
+        table.add(format!("SET({})", labels(count)), &["''", &all], |r| r.integer(count).to_string());
+    }
+    table.check().await
+}

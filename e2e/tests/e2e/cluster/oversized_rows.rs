@@ -75,7 +75,10 @@ async fn start(s: &Scenario, limit: usize) -> Result<Value> {
 async fn block(s: &Scenario) -> Result<()> {
     s.orders.insert_sized(&[(2, 1), (3, MIB)]).await?;
     s.orders.insert(4).await?;
+    let committed = Instant::now();
     let status = s.wait_for_reason("ErrMessageTooLarge").await?["status"].take();
+    // A worker that is slow to get here would be as slow to notice a limit raised meanwhile.
+    ensure!(committed.elapsed() < RECOVERY, "the feed took {:?} to name the row", committed.elapsed());
     assert_eq!(condition(&status, "Stalled")["status"], "True");
 
     let [ready, state, .., message] = s.columns().await?;

@@ -79,6 +79,8 @@ fn an_error_names_the_line_or_the_field() {
         ("  name: orders", "  labels: {}", "metadata.name is required"),
         ("spec:", "sepc:", "sepc is unknown; the nearest known key is `spec`"),
         ("kind: Secret\n", "", "document 1"),
+        ("kind: Secret", "kind: Secret.", "kind `Secret.` in document 1 is misspelt"),
+        ("kind: Changefeed", "kind: ChangeFeed", "kind `ChangeFeed` in document 2 is misspelt"),
     ] {
         let error = error(&EXAMPLE.replace(from, to));
         assert!(error.contains(expected), "{error}");

@@ -483,11 +483,13 @@ spec:
                     properties:
                       limits:
                         additionalProperties:
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: 'What the worker may not exceed, such as {memory: 1Gi}.'
                         type: object
                       requests:
                         additionalProperties:
+                          pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: 'What the scheduler reserves, such as {cpu: 500m, memory: 256Mi}.'
                         type: object

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
+use crate::settings::syntax::QUANTITY;
 use crate::{Changefeed, yaml};
 
 const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
@@ -22,6 +23,10 @@ static DEFINITION: LazyLock<Value> = LazyLock::new(|| {
     tidy(schema, "");
     for (path, rules) in rules::by_field() {
         field(schema, path)["x-kubernetes-validations"] = json!(rules);
+    }
+    // In a Deployment, the API server answers a malformed quantity as if the fault were its own.
+    for path in ["spec.pod.resources.requests", "spec.pod.resources.limits"] {
+        field(schema, path)["additionalProperties"]["pattern"] = json!(QUANTITY);
     }
     // Until the operator has seen a new feed, tools that follow kstatus must not take it for settled.
     field(schema, "status")["default"] = json!({"observedGeneration": -1});

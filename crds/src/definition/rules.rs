@@ -1,4 +1,4 @@
-//! The CEL rules. `Settings::resolve` checks all of this again, since a file never meets an API server.
+//! The CEL rules. `Settings::resolve` checks each of them again, since a file never meets an API server.
 //!
 //! A rule about a URI sits on the object that holds it: for a rule on a string, as for a `pattern`,
 //! the API server's error quotes the value, and with it any password.

@@ -122,13 +122,28 @@ fn objects(text: &str) -> Result<Vec<Value>, ManifestError> {
     for (index, document) in yaml::parse_documents(&text).map_err(ManifestError::Syntax)?.into_iter().enumerate() {
         let mut pending = vec![document];
         while let Some(mut object) = pending.pop() {
-            match object["kind"].as_str().map(|kind| kind.ends_with("List")) {
-                Some(true) => pending.extend(object["items"].as_array_mut().map(std::mem::take).unwrap_or_default()),
-                Some(false) => objects.push(object),
+            match object["kind"].as_str() {
+                Some(kind) if is_misspelt(kind) => {
+                    let field = format!("kind `{kind}` in document {}", index + 1);
+                    return Err(ManifestError::field(
+                        field,
+                        "is misspelt; write it exactly, as in Changefeed or Secret",
+                    ));
+                }
+                Some(kind) if kind.ends_with("List") && object["items"].is_array() => {
+                    pending.extend(object["items"].as_array_mut().map(std::mem::take).unwrap_or_default());
+                }
+                Some(_) => objects.push(object),
                 None if object.is_null() => {}
                 None => return Err(ManifestError::NotAnObject(index + 1)),
             }
         }
     }
     Ok(objects)
+}
+
+/// Ignoring `kind: secret` as another kind would leave the user looking for a Secret that is plainly there.
+fn is_misspelt(kind: &str) -> bool {
+    !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        || ["Changefeed", "Secret", "List"].iter().any(|ours| ours.eq_ignore_ascii_case(kind) && *ours != kind)
 }

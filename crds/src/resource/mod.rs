@@ -16,6 +16,7 @@ pub use status::{ChangefeedStatus, CheckpointStatus, ErrorStatus, LimitsStatus, 
 pub const MAX_NAME_LENGTH: usize = 52;
 
 /// What to capture, and where to send it.
+#[expect(clippy::duplicated_attributes, reason = "each printer column has a type of its own")]
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "changefeed.dev",

@@ -1,5 +1,5 @@
 //! Checks `spec.pod` for what would break the operator's selectors or widen a feed author's powers.
-//! Whether labels and quantities are well-formed is for the API server to say, when the worker is created.
+//! Whether labels and quantities are well-formed is for the API server to say.
 
 use super::SpecError;
 use crate::resource::PodOptions;

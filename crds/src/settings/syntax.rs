@@ -13,6 +13,9 @@ pub(crate) const TOPIC_NAME: &str = r"^[A-Za-z0-9._-]+$";
 
 pub(crate) const PASSWORD_PARAMETER: &str = r"(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=";
 
+/// A Kubernetes quantity that is not negative.
+pub(crate) const QUANTITY: &str = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$";
+
 const MAX_TOPIC_NAME_LENGTH: usize = 249;
 
 fn compile(pattern: &str) -> Regex {

@@ -1,6 +1,10 @@
 //! The end-to-end tests. They are one binary, so that they link once and share their servers.
 
+mod binlog;
 mod cluster;
+mod ddl;
 mod debezium;
+mod demo;
 mod harness;
 mod install;
+mod operator;

@@ -263,7 +263,7 @@ mod tests {
             "resources": {"limits": {"cpu": 2}},
             "nodeSelector": {"disk": "fast"},
             "tolerations": [{"operator": "Exists"}],
-            "affinity": {"nodeAffinity": {}},
+            "affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "zone"}]}},
             "priorityClassName": "high",
         });
         let (deployment, _) = deployment_of(json!({"spec": {"pod": options}}));

@@ -1,0 +1,72 @@
+//! The files that must agree with the types: generated definitions, examples and the reference.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use changefeed_crds::definition;
+use changefeed_crds::manifest::Manifest;
+use changefeed_crds::settings::{IGNORED_URI_PARAMETERS, Settings, URI_PARAMETERS};
+use serde_json::Value;
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// Each field below `schema`, by its path. Kubernetes' own types count as one field.
+fn fields<'a>(schema: &'a Value, prefix: &str) -> Vec<(String, &'a Value)> {
+    let mut found = Vec::new();
+    for (key, field) in schema["properties"].as_object().into_iter().flatten() {
+        found.push((format!("{prefix}{key}"), field));
+        if key != "affinity" {
+            found.extend(fields(field, &format!("{prefix}{key}.")));
+        }
+    }
+    found
+}
+
+#[test]
+fn the_generated_files_match_the_types() {
+    for (path, text) in definition::generated_files() {
+        assert!(read(path) == text, "{path} is out of date; run: cargo run -p changefeed-crds --example crdgen");
+    }
+}
+
+#[test]
+fn every_example_is_valid() {
+    let paths = fs::read_dir(in_repository("crds/examples")).unwrap().map(|entry| entry.unwrap().path());
+    let files = paths.filter(|path| path.extension().is_some_and(|extension| extension == "yaml"));
+    let mut examples: Vec<_> = files.map(|path| fs::read_to_string(path).unwrap()).collect();
+    let reference = read("docs/resource.md");
+    examples.extend(reference.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()));
+
+    assert!(examples.len() >= 4);
+    for text in examples {
+        let manifest = Manifest::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let settings = Settings::resolve(&manifest.feed).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        assert_eq!(settings.warnings, [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn every_field_explains_itself() {
+    for (path, field) in fields(definition::schema(), "") {
+        assert!(field["description"].is_string(), "{path} has no doc comment");
+    }
+}
+
+#[test]
+fn the_reference_lists_every_key_and_parameter() {
+    let reference = read("docs/resource.md");
+    let keys = fields(&definition::schema()["properties"]["spec"], "");
+    let keys = keys.iter().filter(|(_, field)| field.get("properties").is_none());
+    let keys = keys.filter_map(|(path, _)| path.rsplit('.').next());
+    let parameters = URI_PARAMETERS.iter().map(|(name, _)| name).chain(IGNORED_URI_PARAMETERS).copied();
+    for name in keys.chain(parameters) {
+        let is_listed = reference.contains(&format!("`{name}`")) || reference.contains(&format!(".{name}`"));
+        assert!(is_listed, "docs/resource.md lacks {name}");
+    }
+}

@@ -1,0 +1,144 @@
+//! What `kubectl apply` takes and refuses, and what `kubectl explain` says.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+use changefeed_e2e::{PATIENCE, eventually, product};
+use serde_json::{Value, json};
+
+use super::{Installation, feed};
+
+type Changes = Vec<(&'static str, Value)>;
+
+async fn dry_run(manifest: &str) -> Result<String> {
+    let server = &Installation::shared().await?.server;
+    server.run_with_input(&["apply", "--dry-run=server", "-o", "json", "-f", "-"], manifest).await
+}
+
+async fn refusal(feed: Value) -> String {
+    dry_run(&feed.to_string()).await.expect_err(&feed.to_string()).to_string()
+}
+
+fn set(path: &'static str, value: impl Into<Value>) -> Changes {
+    vec![(path, value.into())]
+}
+
+fn query(parameters: &str) -> Changes {
+    set("sink.uri", format!("kafka://kafka/orders?{parameters}"))
+}
+
+#[tokio::test]
+async fn every_example_is_accepted() -> Result<()> {
+    let paths = fs::read_dir(product::checkout().join("crds/examples"))?.map(|entry| entry.unwrap().path());
+    let examples: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "yaml")).collect();
+    assert!(!examples.is_empty());
+    for path in examples {
+        dry_run(&fs::read_to_string(path)?).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn valid_feeds_are_accepted() -> Result<()> {
+    for changes in [
+        set("source.uri", "mysql://[::1]:3307"),
+        set("sink.uri", "kafka://a:1,[::1]:2/t.x_y/?max-message-bytes=1&required-acks=-1&max-retry=0"),
+        [set("sink.protocol", Value::Null), query("protocol=Debezium&debezium-include-start-ts=true")].concat(),
+        [set("sink.protocol", "avro"), set("sink.debezium.include-start-ts", true), query("protocol=debezium")]
+            .concat(),
+        set("sink.uri", "kafka://kafka/secret-tokens?kafka-client-id=password-service"),
+        set("sink.checkpoint-topic", "order"),
+        set("sink.kafka-config", json!({"dial-timeout": "1m0.5s", "required-acks": -1, "kafka-version": "2.4.0"})),
+        [set("sink.max-message-bytes", 5), set("sink.kafka-config.max-message-bytes", 5)].concat(),
+        set("pod.resources.limits", json!({"cpu": "0.5", "memory": "1.5Gi", "ephemeral-storage": 1000})),
+        set("filter.rules", json!(["!a.b", "a.*"])),
+    ] {
+        dry_run(&feed(&changes).to_string()).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn what_can_be_known_at_apply_is_refused_there() {
+    for (changes, expected) in [
+        (set("sink.max-message-bytes", 0), "spec.sink.max-message-bytes: Invalid value: 0"),
+        (set("sink.kafka-config.partition-num", -1), "spec.sink.kafka-config.partition-num: Invalid value: -1"),
+        (query("max-message-bytes=0"), "max-message-bytes must be a positive whole number"),
+        (query("compression=lz4&max-message-bytes=-5"), "max-message-bytes must be a positive whole number"),
+        (query("replication-factor="), "replication-factor must be a positive whole number"),
+        (query("required-acks=1"), "required-acks must be -1"),
+        (set("sink.kafka-config.required-acks", 0), "must be -1"),
+        (set("sink.kafka-config.dial-timeout", "0s"), "must be a positive duration"),
+        (set("sink.kafka-config.kafka-client-id", "a b"), "spec.sink.kafka-config.kafka-client-id"),
+        ([set("sink.max-message-bytes", 5), set("sink.kafka-config.max-message-bytes", 6)].concat(), "only one"),
+        (set("sink.protocol", Value::Null), "is required, here or in the URI"),
+        (query("protocol=avro"), "must be debezium"),
+        (set("sink.uri", "kafka://kafka:9092"), "must be kafka://host:port/topic"),
+        (set("sink.checkpoint-topic", "orders"), "must differ from the data topic"),
+        (set("sink.dispatchers", json!([])), "unknown field \"spec.sink.dispatchers\""),
+        (set("source.uri", "mysql://db/shop"), "without a database or parameters"),
+        (set("source.secret", "../other"), "must be the name of a Secret"),
+        (set("source.mode", Value::Null), "spec.source.mode: Required value"),
+        (set("source.mode", "snapshot"), "supported values: \"follow\""),
+        (set("filter.rules", json!(["!shop.tmp"])), "exclusions alone capture nothing"),
+        (set("pod.priorityClassName", "system-node-critical"), "reserved for Kubernetes"),
+        (set("pod.resources.limits.memory", "1GB"), "spec.pod.resources.limits.memory: Invalid value"),
+        (set("pod.hostNetwork", true), "unknown field \"spec.pod.hostNetwork\""),
+    ] {
+        let error = refusal(feed(&changes)).await;
+        assert!(error.contains(expected), "{changes:?}: {error}");
+    }
+
+    let mut long = feed(&[]);
+    long["metadata"]["name"] = json!("n".repeat(53));
+    assert!(refusal(long).await.contains("at most 52 characters"));
+}
+
+#[tokio::test]
+async fn include_start_ts_with_another_protocol_has_its_own_message() {
+    let (on, avro) = (set("sink.debezium.include-start-ts", true), set("sink.protocol", "avro"));
+    for (changes, is_blamed) in [
+        ([on.clone(), avro.clone()].concat(), true),
+        ([on.clone(), query("protocol=avro")].concat(), true),
+        ([avro.clone(), query("debezium-include-start-ts=true")].concat(), true),
+        ([on, avro.clone(), query("debezium-include-start-ts=false")].concat(), false),
+        (avro, false),
+    ] {
+        let error = refusal(feed(&changes)).await;
+        assert_eq!(error.contains("works only with the protocol debezium"), is_blamed, "{changes:?}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_password_in_a_uri_is_refused_and_not_repeated() {
+    for changes in [
+        set("source.uri", "mysql://root:hunter2@db"),
+        set("source.uri", "mysql://db?password=hunter2"),
+        set("sink.uri", "kafka://me:a/b?hunter2@kafka/orders"),
+        query("sasl-user=me&sasl-password=hunter2"),
+        query("sasl-oauth-client-secret=hunter2"),
+    ] {
+        let error = refusal(feed(&changes)).await;
+        assert!(error.contains("must not hold a user or a password") && !error.contains("hunter2"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_feed_that_the_operator_has_not_seen_does_not_look_settled() -> Result<()> {
+    let installation = Installation::start().await?;
+    installation.server.apply(&feed(&[]).to_string()).await?;
+    assert_eq!(installation.server.get(&[super::FEED]).await?["status"], json!({"observedGeneration": -1}));
+    Ok(())
+}
+
+#[tokio::test]
+async fn kubectl_explains_the_fields() -> Result<()> {
+    let server = &Installation::shared().await?.server;
+    // The API server publishes a new schema a moment after it serves the resource.
+    eventually("the schema to be published", PATIENCE, async || {
+        let text = server.run(&["explain", "cf.spec.sink.debezium"]).await?;
+        ensure!(text.contains("include-start-ts\t<boolean>") && text.contains("Adds source.start_ts"), "{text}");
+        Ok(())
+    })
+    .await
+}

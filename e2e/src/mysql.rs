@@ -155,6 +155,8 @@ impl Mysql {
 fn mysqld(data: &Path) -> Result<Command> {
     let mut mysqld = tools::command("mysqld")?;
     mysqld.args(["--no-defaults", "--innodb-redo-log-capacity=32M"]).arg(format!("--datadir={}", data.display()));
+    // These are MySQL's own defaults, which this build changes to utf8mb3.
+    mysqld.args(["--character-set-server=utf8mb4", "--collation-server=utf8mb4_0900_ai_ci"]);
     if rustix::process::geteuid().is_root() {
         mysqld.arg("--user=root");
     }

@@ -18,7 +18,7 @@ export CHANGEFEED_BIN_DIR := $(BIN)
 .PHONY: help demo test lint crd image build prerequisites
 
 help:
-	@echo 'make demo    show a feed on a private one-node cluster'
+	@echo 'make demo    show a feed on a private one-node cluster (DEMO=--no-cluster does without)'
 	@echo 'make test    lint, then run the unit and end-to-end tests (ONLY=name picks some)'
 	@echo 'make lint    run rustfmt, clippy, shellcheck and helm lint'
 	@echo 'make crd     regenerate the CRD from the Rust types'
@@ -26,7 +26,7 @@ help:
 
 demo: prerequisites
 	cargo build $(EVERYTHING) --bins
-	@$(BIN)/changefeed-demo
+	@$(BIN)/changefeed-demo $(DEMO)
 
 test: lint
 	cargo test $(EVERYTHING) --no-fail-fast -- $(ONLY)

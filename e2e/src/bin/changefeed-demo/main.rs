@@ -6,7 +6,7 @@ mod story;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use changefeed_e2e::{Cluster, Kafka, KafkaOptions, Mysql, MysqlOptions, keep_logs_quiet, tools};
 use deployment::{InCluster, OnThisMachine};
 
@@ -28,12 +28,17 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
+    let obstacle = match std::env::args().nth(1).as_deref() {
+        None => Cluster::obstacle(),
+        Some("--no-cluster") => Some("you asked for none"),
+        Some(other) => bail!("unknown argument {other}; the only one is --no-cluster"),
+    };
     screen::chapter("Setting up");
     screen::say(&format!(
         "What is missing gets installed into {}. Ctrl-C stops everything.",
         tools::cache_dir()?.display()
     ));
-    match Cluster::obstacle() {
+    match obstacle {
         None => in_cluster(),
         Some(obstacle) => {
             screen::warn(&format!("No Kubernetes this time: {obstacle}."));

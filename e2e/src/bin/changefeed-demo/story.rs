@@ -93,8 +93,6 @@ async fn oversized_row(orders: &Orders<'_>, feed: &impl Deployment) -> Result<()
     screen::chapter("Raising the topic's limit is enough");
     screen::say("The feed's status gives this command:");
     let (_, arguments) = remedy.split_once("kafka-configs.sh ").with_context(|| format!("no command in: {remedy}"))?;
-    let end = arguments.find("max.message.bytes=").context("the command sets no limit")?;
-    let arguments = &arguments[..end + arguments[end..].find(' ').unwrap_or(arguments.len() - end)];
     screen::command(&format!("kafka-configs.sh {arguments}"));
     screen::output(&Kafka::configs_tool(&arguments.split(' ').collect::<Vec<_>>()).await?);
     let raised = Instant::now();

@@ -74,13 +74,20 @@ impl Index {
     pub const PRIMARY: &str = "PRIMARY";
 }
 
-/// What decides the order of indexes, and which of them the server drops unasked. Only following DDL needs it.
+/// What decides how the server orders, drops and keeps indexes unasked. Only following DDL needs it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct IndexDetail {
     pub role: IndexRole,
-    /// For each of `Index::columns`, the length of the indexed prefix, or 0 for all of it. Empty if all are whole.
-    pub prefixes: Vec<u32>,
+    /// One for each of `Index::columns`; or empty, if all are whole and ascending.
+    pub parts: Vec<IndexPart>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IndexPart {
+    /// The length of the indexed prefix, or 0 for the whole column.
+    pub prefix: u32,
+    pub descending: bool,
 }
 
 impl IndexDetail {
@@ -96,6 +103,8 @@ pub enum IndexRole {
     Declared,
     FullText,
     Spatial,
+    /// A generated invisible primary key, whose column the server keeps first.
+    GeneratedPrimary,
     /// Made by the server for a foreign key, and dropped by it once another index can serve.
     Implicit,
     /// Declared or implicit: the server does not show which.
@@ -129,6 +138,10 @@ pub struct Column {
     pub on_update_now: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
+    /// The ENUM or SET labels, counted from 0, whose text the source could not read for certain.
+    /// No delivered row holds one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unverified_labels: Vec<usize>,
 }
 
 impl Column {
@@ -146,6 +159,7 @@ impl Column {
             auto_increment: false,
             on_update_now: false,
             comment: None,
+            unverified_labels: Vec::new(),
         }
     }
 

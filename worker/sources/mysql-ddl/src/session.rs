@@ -19,6 +19,7 @@ pub struct Session {
 impl Session {
     pub const REAL_AS_FLOAT: u64 = 1;
     pub const ANSI_QUOTES: u64 = 1 << 2;
+    pub const ANSI: u64 = 1 << 18;
     pub const NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
 
     pub(crate) fn has_mode(&self, mode: u64) -> bool {

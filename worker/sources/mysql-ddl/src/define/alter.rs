@@ -5,10 +5,12 @@
 //! ones in the order written, by their new names. Indexes go the same way. Every clause must find its
 //! subject, or the old definition was wrong.
 
+use std::collections::HashSet;
+
 use changefeed_model::{Column, Index, IndexRole, TableDef};
 
 use super::column::{self, Surroundings};
-use super::{default, implicit_index, index, same_name};
+use super::{default, folded, generated_key, index, prefix, same_name};
 use crate::syntax::{Alteration, Author, ColumnEdit, KeyPart, KeySpec, Place};
 use crate::{DdlError, Result, Session};
 
@@ -17,6 +19,7 @@ struct Slot {
     column: Column,
     /// The name under which old indexes find it. An added column takes over those of a dropped namesake.
     indexed_as: String,
+    added: bool,
     /// Which of `Alteration::defined_columns` defines it.
     clause: Option<usize>,
 }
@@ -29,7 +32,7 @@ pub fn alter_table(
     default_database_charset: Option<&str>,
     session: &Session,
 ) -> Result<(TableDef, Vec<usize>)> {
-    let charset = match &alteration.charset {
+    let charset = match &alteration.options.charset {
         Some(charset) => charset,
         None if alteration.convert => default_database_charset
             .ok_or_else(|| DdlError("it is converted to the character set of a database that is not known".into()))?,
@@ -39,20 +42,24 @@ pub fn alter_table(
 
     let mut slots = surviving_columns(old, alteration, &around)?;
     place_columns(&mut slots, alteration, &around)?;
+    if let Some(position) =
+        slots.iter().position(|slot| !slot.added && same_name(&slot.indexed_as, generated_key::COLUMN))
+        && position > 0
+        && generated_key::stays_first(old, alteration)?
+    {
+        slots[..=position].rotate_right(1);
+    }
     let mut keys = surviving_keys(old, alteration, &slots)?;
     keys.extend(alteration.added_keys.iter().cloned());
 
     let defined: Vec<_> = (0..slots.len()).filter(|&position| slots[position].clause.is_some()).collect();
     let mut columns: Vec<_> = slots.into_iter().map(|slot| slot.column).collect();
-    for &position in &defined {
-        let name = &columns[position].name;
-        if columns.iter().filter(|column| same_name(&column.name, name)).count() > 1 {
-            return Err(DdlError(format!("there would be two columns named `{name}`")));
-        }
+    let mut names = HashSet::new();
+    if let Some(twice) = columns.iter().find(|column| !names.insert(folded(&column.name).collect::<String>())) {
+        return Err(DdlError(format!("there would be two columns named `{}`", twice.name)));
     }
     column::add_timestamp_defaults(&mut columns, |position| defined.contains(&position), session);
-    let mut indexes = index::define(implicit_index::drop_redundant(keys), &mut columns)?;
-    index::sort(&mut indexes, &columns);
+    let indexes = index::define(keys, &mut columns)?;
     Ok((TableDef { name: old.name.clone(), columns, indexes, charset: charset.into() }, defined))
 }
 
@@ -92,7 +99,7 @@ fn surviving_columns(old: &TableDef, alteration: &Alteration, around: &Surroundi
         }
         let clause = replacements.take(&old.name);
         let column = match clause {
-            Some(clause) => column::define(&alteration.defined_columns[clause].spec, around)?,
+            Some(clause) => column::redefine(old, &alteration.defined_columns[clause].spec, around)?,
             None => {
                 let mut column = old.clone();
                 if around.convert {
@@ -106,7 +113,7 @@ fn surviving_columns(old: &TableDef, alteration: &Alteration, around: &Surroundi
                 column
             }
         };
-        slots.push(Slot { column, indexed_as: old.name.clone(), clause });
+        slots.push(Slot { column, indexed_as: old.name.clone(), added: false, clause });
     }
     drops.expect_none_left("column")?;
     replacements.expect_none_left("column")?;
@@ -121,7 +128,7 @@ fn place_columns(slots: &mut Vec<Slot>, alteration: &Alteration, around: &Surrou
             Some(position) => slots.remove(position),
             None => {
                 let column = column::define(&change.spec, around)?;
-                Slot { indexed_as: column.name.clone(), column, clause: Some(clause) }
+                Slot { indexed_as: column.name.clone(), added: true, column, clause: Some(clause) }
             }
         };
         let position = match &change.place {
@@ -152,6 +159,7 @@ fn surviving_keys(old: &TableDef, alteration: &Alteration, slots: &[Slot]) -> Re
         let new_name = renames.take(&index.name);
         let role = match index.detail.role {
             IndexRole::Implicit | IndexRole::PerhapsImplicit if new_name.is_some() => IndexRole::Declared,
+            IndexRole::GeneratedPrimary if generated_key::may_end(alteration) => IndexRole::Declared,
             role => role,
         };
         let parts = surviving_parts(index, old, slots);
@@ -167,10 +175,15 @@ fn surviving_keys(old: &TableDef, alteration: &Alteration, slots: &[Slot]) -> Re
 
 fn surviving_parts(index: &Index, old: &TableDef, slots: &[Slot]) -> Vec<KeyPart> {
     let part = |(rank, position): (usize, &usize)| {
-        let name = &old.columns.get(*position)?.name;
-        let slot = slots.iter().find(|slot| same_name(&slot.indexed_as, name))?;
-        let prefix = index.detail.prefixes.get(rank).map_or(0, |prefix| index::carry_prefix(*prefix, &slot.column));
-        Some(KeyPart { column: slot.column.name.clone(), prefix })
+        let column = old.columns.get(*position)?;
+        let slot = slots.iter().find(|slot| same_name(&slot.indexed_as, &column.name))?;
+        let mut form = index.detail.parts.get(rank).copied().unwrap_or_default();
+        form.prefix = match slot.clause {
+            None => form.prefix,
+            Some(_) if slot.added => prefix::after_replacement(form.prefix, column),
+            Some(_) => prefix::after_redefinition(form.prefix, column, &slot.column),
+        };
+        Some(KeyPart { column: slot.column.name.clone(), form })
     };
     index.columns.iter().enumerate().filter_map(part).collect()
 }

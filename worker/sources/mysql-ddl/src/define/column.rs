@@ -23,6 +23,10 @@ pub struct Surroundings<'a> {
 
 pub fn define(spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
     let mut column = spec.column.clone();
+    if around.author != Author::Client && column.auto_increment {
+        // The server prints no NULL after AUTO_INCREMENT, though a client would have to.
+        column.nullable = spec.declared_nullable != Some(false);
+    }
     let declared_charset = column.charset.take();
     match &mut column.kind {
         ColumnType::Int { size, width } => {
@@ -30,7 +34,7 @@ pub fn define(spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
         }
         ColumnType::Year => (column.unsigned, column.zerofill) = (false, false),
         ColumnType::Timestamp { .. } if !around.session.explicit_defaults_for_timestamp => {
-            column.nullable &= spec.explicit_null;
+            column.nullable &= spec.declared_nullable == Some(true);
         }
         ColumnType::Char { .. }
         | ColumnType::VarChar { .. }
@@ -43,6 +47,30 @@ pub fn define(spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
         _ => {}
     }
     column.default = spec.default.as_ref().and_then(|written| default::resolve(written, &column));
+    Ok(column)
+}
+
+/// The column that MODIFY or CHANGE makes of `old`.
+pub fn redefine(old: &Column, spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
+    let mut column = define(spec, around)?;
+    let sized_by_name = matches!(spec.column.kind, ColumnType::Text { size } if size != LobSize::Long);
+    // Beside CONVERT TO, the server ignores the size asked for and derives one from the old column.
+    if around.convert
+        && sized_by_name
+        && spec.lob_length.is_none()
+        && let ColumnType::Text { size } | ColumnType::Blob { size } = &mut column.kind
+    {
+        let length = match old.kind {
+            ColumnType::Text { size } | ColumnType::Blob { size } => capacity(size),
+            ColumnType::Char { length }
+            | ColumnType::VarChar { length }
+            | ColumnType::Binary { length }
+            | ColumnType::VarBinary { length } => length.into(),
+            _ => return Err(in_column(old)(DdlError("its size is not certain beside CONVERT TO".into()))),
+        };
+        let width = |charset: &Option<String>| charset::max_bytes(charset.as_deref().unwrap_or(BINARY));
+        *size = size_for(length / width(&old.charset)? * width(&column.charset)?);
+    }
     Ok(column)
 }
 
@@ -62,7 +90,7 @@ fn display_width(size: IntSize, declared: Option<u8>, column: &Column, session: 
 
 fn define_string(column: &mut Column, spec: &ColumnSpec, charset: &str, around: &Surroundings<'_>) -> Result<()> {
     if charset.is_empty() {
-        return Err(DdlError("it takes the character set of a database that is not known".into()));
+        return Err(DdlError("it takes the default character set, which is not known".into()));
     }
     match (&mut column.kind, spec.lob_length) {
         (ColumnType::Enum { labels } | ColumnType::Set { labels }, _) => {
@@ -119,7 +147,7 @@ pub fn convert(column: &mut Column, to: &str) -> Result<()> {
 }
 
 /// In bytes.
-pub fn capacity(size: LobSize) -> u64 {
+fn capacity(size: LobSize) -> u64 {
     (1 << (8 * (size as u32 + 1))) - 1
 }
 
@@ -129,7 +157,7 @@ fn size_for(bytes: u64) -> LobSize {
 }
 
 /// Without `explicit_defaults_for_timestamp`, the first TIMESTAMP follows the clock unless told
-/// otherwise, and the others among those `defined` by the statement default to zero.
+/// otherwise, and the others default to zero. Only columns `defined` by the statement get a default.
 pub fn add_timestamp_defaults(columns: &mut [Column], defined: impl Fn(usize) -> bool, session: &Session) {
     if session.explicit_defaults_for_timestamp {
         return;
@@ -140,7 +168,8 @@ pub fn add_timestamp_defaults(columns: &mut [Column], defined: impl Fn(usize) ->
             continue;
         }
         if rank == 0 && !column.on_update_now {
-            (column.default, column.on_update_now) = (Some(ColumnDefault::CurrentTimestamp), true);
+            column.default = defined(position).then_some(ColumnDefault::CurrentTimestamp);
+            column.on_update_now = true;
         } else if defined(position) {
             column.default = Some(ColumnDefault::Literal("0000-00-00 00:00:00".into()));
         }

@@ -11,6 +11,7 @@ use crate::syntax::Literal;
 /// The default that `column`, whose type and character set are final, gets from `written`.
 pub fn resolve(written: &Literal, column: &Column) -> Option<ColumnDefault> {
     let constant = match written {
+        _ if column.auto_increment => return None,
         Literal::Null => return None,
         Literal::Now => return Some(ColumnDefault::CurrentTimestamp),
         Literal::Expression => None,
@@ -37,15 +38,12 @@ fn constant(written: &Literal, column: &Column) -> Option<ColumnDefault> {
             labels.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.clone()
         }
         (ColumnType::Enum { labels }, _) => labels[find_label(labels, text()?.trim_end_matches(' '))?].clone(),
-        (ColumnType::Set { labels }, Literal::Number(number)) => {
-            let mask: u64 = number.parse().ok()?;
-            join(labels, |position| position < 64 && mask >> position & 1 == 1)
-        }
         (ColumnType::Set { labels }, _) => {
             let text = text()?;
             let members = text.trim_end_matches(' ').split(',').filter(|member| !member.is_empty());
             let chosen: Vec<_> = members.map(|member| find_label(labels, member)).collect::<Option<_>>()?;
-            join(labels, |position| chosen.contains(&position))
+            let members = (0..labels.len()).filter(|position| chosen.contains(position));
+            members.map(|position| labels[position].as_str()).collect::<Vec<_>>().join(",")
         }
         (ColumnType::Bit { .. }, Literal::Text(text)) => big_endian(text.as_bytes())?,
         (_, Literal::Bytes(bytes)) => big_endian(bytes)?,
@@ -85,9 +83,4 @@ fn big_endian(bytes: &[u8]) -> Option<String> {
 fn find_label(labels: &[String], wanted: &str) -> Option<usize> {
     let exact = labels.iter().position(|label| label == wanted);
     exact.or_else(|| labels.iter().position(|label| same_name(label, wanted)))
-}
-
-fn join(labels: &[String], chosen: impl Fn(usize) -> bool) -> String {
-    let members = labels.iter().enumerate().filter(|(position, _)| chosen(*position));
-    members.map(|(_, label)| label.as_str()).collect::<Vec<_>>().join(",")
 }

@@ -13,17 +13,20 @@ use super::same_name;
 use crate::syntax::KeySpec;
 
 /// Leaves out each implicit key that another key can serve for.
-pub fn drop_redundant(keys: Vec<KeySpec>) -> Vec<KeySpec> {
-    let if_implicit = redundant(&keys, true);
-    let if_declared = redundant(&keys, false);
-    let verdicts = keys.into_iter().zip(if_implicit.into_iter().zip(if_declared));
-    verdicts
-        .filter_map(|(key, verdict)| match verdict {
+pub fn drop_redundant(keys: &[KeySpec]) -> Vec<KeySpec> {
+    let if_implicit = redundant(keys, true);
+    let if_declared = redundant(keys, false);
+    let settle = |(position, key): (usize, &KeySpec)| {
+        // With several suspects, the truth may lie between the two cases.
+        let rivalled =
+            key.role == IndexRole::PerhapsImplicit && keys.iter().filter(|other| serves(other, key)).count() > 1;
+        match (if_implicit[position], if_declared[position]) {
             (true, true) => None,
-            (false, false) => Some(key),
-            _ => Some(KeySpec { role: IndexRole::PerhapsDropped, ..key }),
-        })
-        .collect()
+            (false, false) if !rivalled => Some(key.clone()),
+            _ => Some(KeySpec { role: IndexRole::PerhapsDropped, ..key.clone() }),
+        }
+    };
+    keys.iter().enumerate().filter_map(settle).collect()
 }
 
 /// Which keys the server drops, if every doubt is settled towards dropping (`eager`) or against.
@@ -50,7 +53,7 @@ fn redundant(keys: &[KeySpec], eager: bool) -> Vec<bool> {
 fn serves(key: &KeySpec, needed: &KeySpec) -> bool {
     !matches!(key.role, IndexRole::FullText | IndexRole::Spatial)
         && key.parts.len() >= needed.parts.len()
-        && key.parts.iter().zip(&needed.parts).all(|(a, b)| same_name(&a.column, &b.column) && a.prefix == b.prefix)
+        && key.parts.iter().zip(&needed.parts).all(|(a, b)| same_name(&a.column, &b.column) && a.form == b.form)
 }
 
 /// The indexes of a definition that the server printed, with those that may be implicit marked.

@@ -2,58 +2,56 @@
 //!
 //! Both decide which index identifies a row in a table without a primary key.
 
-use changefeed_model::{Column, ColumnType, Index, IndexDetail, IndexRole};
+use changefeed_model::{Column, ColumnType, Index, IndexDetail, IndexPart, IndexRole};
 
-use super::same_name;
+use super::{implicit_index, prefix, same_name};
 use crate::syntax::{KeyPart, KeySpec};
 use crate::{DdlError, Result};
 
-/// Names the keys in order and finds their columns. Those of a primary key become NOT NULL.
-pub fn define(keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Index>> {
-    let mut indexes: Vec<Index> = Vec::new();
-    for key in &keys {
+/// The indexes that the server keeps for `keys`, in its order.
+pub fn define(mut keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Index>> {
+    // Functional keys are named first, and so avoid the names of later keys too.
+    for position in 0..keys.len() {
+        if keys[position].functional && keys[position].name.is_none() {
+            keys[position] = with_automatic_name(&keys[position], "functional_index", &keys)?;
+        }
+    }
+    let mut named: Vec<KeySpec> = Vec::new();
+    for key in implicit_index::drop_redundant(&keys) {
+        if let Some(name) = &key.name {
+            // The server took the name, so an index that we still have under it was implicit and is gone.
+            named.retain(|other| other.unique || !is_named(other, name));
+            if named.iter().any(|other| is_named(other, name)) {
+                return Err(DdlError(format!("there are two indexes named `{name}`")));
+            }
+            named.push(key);
+        } else if let Some(first) = key.parts.first() {
+            named.push(with_automatic_name(&key, &columns[position(first, columns)?].name, &named)?);
+        }
+    }
+    let mut indexes = as_listed(named, columns)?;
+    sort(&mut indexes, columns);
+    Ok(indexes)
+}
+
+/// The indexes for keys that all have names. The columns of a primary key become NOT NULL.
+pub fn as_listed(keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Index>> {
+    let index = |key: KeySpec| {
         let positions = key.parts.iter().map(|part| position(part, columns)).collect::<Result<Vec<_>>>()?;
-        let mut role = key.role;
-        let name = match &key.name {
-            Some(name) => {
-                // The server took the name, so an index that we still have under it was implicit and is gone.
-                indexes.retain(|index| index.unique || !same_name(&index.name, name));
-                if indexes.iter().any(|index| same_name(&index.name, name)) {
-                    return Err(DdlError(format!("there are two indexes named `{name}`")));
-                }
-                name.clone()
-            }
-            None => {
-                let (name, certain) = automatic_name(key, positions.first().map(|&at| &columns[at]), &indexes, &keys);
-                if !certain && key.unique {
-                    return Err(DdlError(format!(
-                        "the name of the new unique index depends on whether the server dropped an older one; \
-                         it may not be `{name}`"
-                    )));
-                } else if !certain {
-                    role = IndexRole::PerhapsDropped;
-                }
-                name
-            }
-        };
-        if name == Index::PRIMARY {
+        if is_named(&key, Index::PRIMARY) {
             positions.iter().for_each(|&at| columns[at].nullable = false);
         }
-        let prefix =
-            |(part, &at): (&KeyPart, &usize)| if is_whole(part.prefix, &columns[at]) { 0 } else { part.prefix };
-        let mut prefixes: Vec<_> = key.parts.iter().zip(&positions).map(prefix).collect();
-        if role == IndexRole::FullText || prefixes.iter().all(|prefix| *prefix == 0) {
-            prefixes.clear();
-        }
-        if role == IndexRole::Declared
-            && positions.iter().any(|&at| matches!(columns[at].kind, ColumnType::Other { .. }))
-        {
-            role = IndexRole::Spatial;
-        }
-        let detail = IndexDetail { role, prefixes };
-        indexes.push(Index { name, columns: positions, unique: key.unique, functional: key.functional, detail });
-    }
-    Ok(indexes)
+        let spatial = positions.iter().any(|&at| matches!(columns[at].kind, ColumnType::Other { .. }));
+        let role = if spatial && key.role == IndexRole::Declared { IndexRole::Spatial } else { key.role };
+        let detail = IndexDetail { role, parts: stored_parts(&key, &positions, columns) };
+        let name = key.name.ok_or_else(|| DdlError("an index has no name".into()))?;
+        Ok(Index { name, columns: positions, unique: key.unique, functional: key.functional, detail })
+    };
+    keys.into_iter().map(index).collect()
+}
+
+fn is_named(key: &KeySpec, name: &str) -> bool {
+    key.name.as_deref().is_some_and(|own| same_name(own, name))
 }
 
 fn position(part: &KeyPart, columns: &[Column]) -> Result<usize> {
@@ -61,54 +59,50 @@ fn position(part: &KeyPart, columns: &[Column]) -> Result<usize> {
     position.ok_or_else(|| DdlError(format!("an index is on `{}`, which is not among the columns", part.column)))
 }
 
-/// The first free one of `base`, `base_2`, `base_3`..., and whether those before it are certainly taken.
-fn automatic_name(key: &KeySpec, first: Option<&Column>, earlier: &[Index], all: &[KeySpec]) -> (String, bool) {
-    let base = first.filter(|_| !key.functional).map_or("functional_index", |column| &column.name);
-    // Functional indexes are named first, and so avoid the names of later keys too.
-    let reserved = |name: &str| {
-        same_name(name, Index::PRIMARY)
-            || (key.functional && all.iter().filter_map(|key| key.name.as_deref()).any(|other| same_name(other, name)))
-    };
+/// Gives `key` the first of `base`, `base_2`, `base_3`... that none of `others` has.
+fn with_automatic_name(key: &KeySpec, base: &str, others: &[KeySpec]) -> Result<KeySpec> {
+    /// How much of the base the server keeps before a number.
+    const MAX_STEM_BYTES: usize = 30;
     let stem = &base[..base.floor_char_boundary(MAX_STEM_BYTES)];
-    let (mut name, mut certain) = (base.to_owned(), true);
+    let (mut name, mut role) = (base.to_owned(), key.role);
     for number in 2_usize.. {
-        match earlier.iter().find(|index| same_name(&index.name, &name)) {
-            Some(holder) => certain &= holder.detail.role != IndexRole::PerhapsDropped,
-            None if reserved(&name) => {}
-            None => break,
+        match others.iter().find(|other| is_named(other, &name)) {
+            Some(holder) if holder.role == IndexRole::PerhapsDropped => role = IndexRole::PerhapsDropped,
+            None if !same_name(&name, Index::PRIMARY) => break,
+            _ => {}
         }
         name = format!("{stem}_{number}");
     }
-    (name, certain)
-}
-
-/// How much of a column's name the server keeps before a number.
-const MAX_STEM_BYTES: usize = 60;
-
-fn is_whole(prefix: u32, column: &Column) -> bool {
-    match column.kind {
-        ColumnType::Char { length }
-        | ColumnType::VarChar { length }
-        | ColumnType::Binary { length }
-        | ColumnType::VarBinary { length } => prefix >= length,
-        ColumnType::Text { .. } | ColumnType::Blob { .. } => false,
-        _ => true,
+    if key.unique && role == IndexRole::PerhapsDropped {
+        return Err(DdlError(format!(
+            "the name of the new unique index on `{base}` depends on whether the server dropped an older index"
+        )));
     }
+    Ok(KeySpec { name: Some(name), role, ..key.clone() })
 }
 
-/// The prefix that remains when an indexed column becomes `new`.
-pub fn carry_prefix(prefix: u32, new: &Column) -> u32 {
-    if is_whole(prefix, new) { 0 } else { prefix }
+fn stored_parts(key: &KeySpec, positions: &[usize], columns: &[Column]) -> Vec<IndexPart> {
+    let stored = |(part, &at): (&KeyPart, &usize)| {
+        let partial = key.role != IndexRole::FullText
+            && prefix::limit(&columns[at]).is_some_and(|length| u64::from(part.form.prefix) < length);
+        IndexPart { prefix: if partial { part.form.prefix } else { 0 }, ..part.form }
+    };
+    let parts: Vec<_> = key.parts.iter().zip(positions).map(stored).collect();
+    if parts.iter().all(|part| *part == IndexPart::default()) { Vec::new() } else { parts }
 }
 
 /// The server sorts at every CREATE and ALTER. Equals keep their order.
-pub fn sort(indexes: &mut [Index], columns: &[Column]) {
+fn sort(indexes: &mut [Index], columns: &[Column]) {
     indexes.sort_by_key(|index| {
-        if !index.unique {
-            return (true, index.detail.role == IndexRole::FullText, false, false);
-        }
         // Whether an expression can be NULL is not known, but such an index never identifies a row.
-        let nullable = index.functional || index.columns.iter().any(|&at| columns[at].nullable);
-        (false, nullable, index.name != Index::PRIMARY, !index.detail.prefixes.is_empty())
+        let any_column =
+            |test: fn(&Column) -> bool| index.functional || index.columns.iter().any(|&at| test(&columns[at]));
+        let among_unique = (
+            any_column(|column| column.nullable),
+            index.name != Index::PRIMARY,
+            index.detail.parts.iter().any(|part| part.prefix > 0),
+        );
+        let full_text = index.detail.role == IndexRole::FullText;
+        (!index.unique, index.unique.then_some(among_unique), full_text, any_column(Column::is_virtual))
     });
 }

@@ -5,9 +5,11 @@ pub mod charset;
 mod column;
 mod create;
 mod default;
+pub mod generated_key;
 mod implicit_index;
 mod index;
 mod label;
+mod prefix;
 
 pub use alter::alter_table;
 pub use create::create_table;
@@ -15,6 +17,9 @@ pub use label::has_doubtful_labels;
 
 /// Names of columns and indexes ignore case, but not accents.
 fn same_name(a: &str, b: &str) -> bool {
-    let fold = |c: char| c.to_lowercase().next();
-    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { a.chars().map(fold).eq(b.chars().map(fold)) }
+    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { folded(a).eq(folded(b)) }
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter_map(|c| c.to_lowercase().next())
 }

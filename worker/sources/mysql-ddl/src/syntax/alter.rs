@@ -100,7 +100,7 @@ fn clause(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKin
     ]) {
         Ok(DdlKind::AlterTable)
     } else {
-        table::option(cursor, &mut alteration.charset)?.ok_or_else(|| cursor.expected("a clause of ALTER TABLE"))
+        table::option(cursor, &mut alteration.options)?.ok_or_else(|| cursor.expected("a clause of ALTER TABLE"))
     }
 }
 
@@ -124,6 +124,7 @@ fn partitioning(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<
         ("IMPORT PARTITION", DdlKind::AlterTable),
     ];
     let Some(&(_, kind)) = CLAUSES.iter().find(|(phrase, _)| cursor.eat(phrase)) else { return Ok(None) };
+    alteration.options.partitioned = kind == DdlKind::PartitionBy;
     if kind == DdlKind::ExchangePartition {
         cursor.name()?;
         cursor.expect("WITH TABLE")?;
@@ -197,7 +198,7 @@ fn alter(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind
     cursor.eat("COLUMN");
     let name = cursor.name()?;
     let (edit, kind) = if cursor.eat("SET DEFAULT") {
-        (ColumnEdit::Default(column::default_value(cursor)?), DdlKind::SetColumnDefault)
+        (ColumnEdit::Default(column::altered_default_value(cursor)?), DdlKind::SetColumnDefault)
     } else if cursor.eat("DROP DEFAULT") {
         (ColumnEdit::Default(Literal::Null), DdlKind::SetColumnDefault)
     } else if cursor.eat_any(&["SET VISIBLE", "SET INVISIBLE"]) {
@@ -234,7 +235,7 @@ fn convert(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKi
     }
     alteration.convert = true;
     if !cursor.eat_any(&["CHARACTER SET DEFAULT", "CHAR SET DEFAULT", "CHARSET DEFAULT"]) {
-        alteration.charset = table::charset_option(cursor)?;
+        alteration.options.charset = table::charset_option(cursor)?;
     }
     Ok(DdlKind::TableCharset)
 }

@@ -1,10 +1,11 @@
 //! What a statement says, less whatever cannot affect a definition.
 
-use changefeed_model::{Column, DdlKind, IndexRole, TableName};
+use changefeed_model::{Column, DdlKind, IndexPart, IndexRole, TableName};
 
 use crate::Result;
 
 /// A statement whose subjects are known. An inner `Result` is the rest, which may not have been understood.
+#[expect(clippy::large_enum_variant, reason = "there is only ever one at a time")]
 pub enum Command {
     CreateDatabase {
         name: String,
@@ -51,8 +52,17 @@ pub struct TableSpec {
     pub columns: Vec<ColumnSpec>,
     /// In the order written, those declared with a column included.
     pub keys: Vec<KeySpec>,
-    pub charset: Option<String>,
+    pub options: TableOptions,
     pub author: Author,
+}
+
+#[derive(Default)]
+pub struct TableOptions {
+    /// The default for the table's columns.
+    pub charset: Option<String>,
+    pub engine: Option<String>,
+    /// There is a PARTITION BY.
+    pub partitioned: bool,
 }
 
 /// Who wrote a CREATE TABLE. What the server prints leaves some things out.
@@ -74,8 +84,9 @@ pub struct ColumnSpec {
     /// The n of `TEXT(n)` or `BLOB(n)`.
     pub lob_length: Option<u64>,
     pub default: Option<Literal>,
-    /// Declared `NULL`, in so many words.
-    pub explicit_null: bool,
+    /// Whether it says `NULL` or `NOT NULL`, if either.
+    pub declared_nullable: Option<bool>,
+    pub invisible: bool,
 }
 
 #[derive(Clone)]
@@ -103,8 +114,7 @@ pub struct KeySpec {
 #[derive(Clone)]
 pub struct KeyPart {
     pub column: String,
-    /// 0 for the whole column.
-    pub prefix: u32,
+    pub form: IndexPart,
 }
 
 /// The clauses of an ALTER TABLE, by sort: the server does not run them in the order written.
@@ -122,9 +132,8 @@ pub struct Alteration {
     pub dropped_constraints: Vec<String>,
     pub renamed_keys: Vec<(String, String)>,
     pub added_keys: Vec<KeySpec>,
-    /// The new default for the table.
-    pub charset: Option<String>,
-    /// `CONVERT TO`. Without `charset`, that is to the character set of the default database.
+    pub options: TableOptions,
+    /// `CONVERT TO` the character set in `options`, or else that of the default database.
     pub convert: bool,
     /// The table whose rows change places with a partition's.
     pub exchanged_with: Option<TableName>,

@@ -1,6 +1,6 @@
 //! A column's definition: its attributes and its default.
 
-use changefeed_model::{Generated, Index, IndexRole};
+use changefeed_model::{Generated, Index, IndexPart, IndexRole};
 
 use super::cursor::Cursor;
 use super::table::CHARACTER_SET;
@@ -37,7 +37,10 @@ pub fn definition(cursor: &mut Cursor<'_>, keys: &mut Vec<KeySpec>) -> Result<Co
         || skip_attribute(cursor)?
     {}
 
-    let key = KeySpec { parts: vec![KeyPart { column: spec.column.name.clone(), prefix: 0 }], ..KeySpec::default() };
+    let key = KeySpec {
+        parts: vec![KeyPart { column: spec.column.name.clone(), form: IndexPart::default() }],
+        ..KeySpec::default()
+    };
     if inline.primary {
         keys.push(KeySpec { name: Some(Index::PRIMARY.into()), unique: true, ..key.clone() });
     }
@@ -83,9 +86,9 @@ fn type_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<bool
 fn value_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<bool> {
     let column = &mut spec.column;
     if cursor.eat("NOT NULL") {
-        column.nullable = false;
+        (column.nullable, spec.declared_nullable) = (false, Some(false));
     } else if cursor.eat("NULL") {
-        (column.nullable, spec.explicit_null) = (true, true);
+        (column.nullable, spec.declared_nullable) = (true, Some(true));
     } else if cursor.eat("DEFAULT") {
         spec.default = Some(default_value(cursor)?);
     } else if cursor.eat("ON UPDATE") {
@@ -95,6 +98,8 @@ fn value_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<boo
         column.on_update_now = true;
     } else if cursor.eat("AUTO_INCREMENT") {
         (column.auto_increment, column.nullable) = (true, false);
+    } else if cursor.at_any(&["VISIBLE", "INVISIBLE"]) {
+        spec.invisible = !cursor.eat("VISIBLE") && cursor.eat("INVISIBLE");
     } else if cursor.eat("COMMENT") {
         column.comment = Some(cursor.text()?).filter(|comment| !comment.is_empty());
     } else if cursor.eat_any(&["GENERATED ALWAYS AS", "AS"]) {
@@ -134,7 +139,7 @@ fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<bool> {
         cursor.expect("CHECK")?;
         cursor.skip_brackets()?;
     } else {
-        return Ok(cursor.eat_any(&["VISIBLE", "INVISIBLE", "ENFORCED", "NOT ENFORCED", "NOT SECONDARY"]));
+        return Ok(cursor.eat_any(&["ENFORCED", "NOT ENFORCED", "NOT SECONDARY"]));
     }
     Ok(true)
 }
@@ -147,8 +152,24 @@ fn now(cursor: &mut Cursor<'_>) -> Result<bool> {
     Ok(found)
 }
 
+/// What follows `SET DEFAULT`. Only here does the server see through brackets around a constant.
+pub fn altered_default_value(cursor: &mut Cursor<'_>) -> Result<Literal> {
+    let start = cursor.position;
+    let depth = std::iter::from_fn(|| cursor.eat_symbol('(').then_some(())).count();
+    if depth > 0
+        && !cursor.at_symbol('-')
+        && let Ok(inner) = default_value(cursor)
+        && !matches!(inner, Literal::Now)
+        && (0..depth).all(|_| cursor.eat_symbol(')'))
+    {
+        return Ok(inner);
+    }
+    cursor.position = start;
+    default_value(cursor)
+}
+
 /// What follows `DEFAULT`.
-pub fn default_value(cursor: &mut Cursor<'_>) -> Result<Literal> {
+fn default_value(cursor: &mut Cursor<'_>) -> Result<Literal> {
     if cursor.at_symbol('(') {
         cursor.skip_brackets()?;
         Ok(Literal::Expression)

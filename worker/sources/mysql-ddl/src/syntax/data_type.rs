@@ -14,7 +14,8 @@ pub fn column_of_type(cursor: &mut Cursor<'_>, name: String) -> Result<ColumnSpe
         labels: Vec::new(),
         lob_length: None,
         default: None,
-        explicit_null: false,
+        declared_nullable: None,
+        invisible: false,
     };
     spec.column.kind = if let Some(kind) = number(cursor)? {
         kind

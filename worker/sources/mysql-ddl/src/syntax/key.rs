@@ -1,6 +1,6 @@
 //! Indexes and constraints.
 
-use changefeed_model::{DdlKind, Index, IndexRole};
+use changefeed_model::{DdlKind, Index, IndexPart, IndexRole};
 
 use super::cursor::Cursor;
 use super::{KeyPart, KeySpec};
@@ -64,7 +64,8 @@ pub fn body(cursor: &mut Cursor<'_>, mut key: KeySpec) -> Result<KeySpec> {
             cursor.skip_brackets()?;
             key.functional = true;
         } else {
-            key.parts.push(KeyPart { column: cursor.name()?, prefix: cursor.length()?.unwrap_or(0) });
+            let (column, prefix) = (cursor.name()?, cursor.length()?.unwrap_or(0));
+            key.parts.push(KeyPart { column, form: IndexPart { prefix, descending: cursor.at("DESC") } });
         }
         cursor.eat_any(&["ASC", "DESC"]);
         Ok(())

@@ -93,7 +93,7 @@ impl<'a> Lexer<'a> {
     fn open_version_comment(&mut self) -> Lexed<()> {
         self.advance(3);
         let digits = match run_of(self.rest, |byte| byte.is_ascii_digit()) {
-            ..5 => 0,
+            0..=4 => 0,
             6 if self.rest[6..].starts_with(|c: char| c.is_ascii_whitespace()) => 6,
             _ => 5,
         };

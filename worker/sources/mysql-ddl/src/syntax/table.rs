@@ -5,8 +5,8 @@ use std::borrow::Borrow;
 use changefeed_model::DdlKind;
 
 use super::cursor::Cursor;
-use super::{Author, TableSource, TableSpec, Token, column, key};
-use crate::define::charset;
+use super::{Author, TableOptions, TableSource, TableSpec, Token, column, key};
+use crate::define::{charset, generated_key};
 use crate::{DdlError, Result};
 
 /// Whether a query follows. `tokens` are those after `CREATE TABLE`.
@@ -49,8 +49,9 @@ pub fn source(cursor: &mut Cursor<'_>, sql: &str) -> Result<TableSource> {
         if cursor.eat("START TRANSACTION") {
             spec.author = Author::Log;
         } else if cursor.eat("PARTITION BY") {
+            spec.options.partitioned = true;
             cursor.skip_to_end()?;
-        } else if option(cursor, &mut spec.charset)?.is_none() {
+        } else if option(cursor, &mut spec.options)?.is_none() {
             return Err(cursor.expected("a table option"));
         }
         cursor.eat_symbol(',');
@@ -66,8 +67,8 @@ pub fn source(cursor: &mut Cursor<'_>, sql: &str) -> Result<TableSource> {
 fn looks_printed(sql: &str, spec: &TableSpec) -> bool {
     let has_layout = sql.starts_with("CREATE TABLE ") && sql.lines().next().is_some_and(|line| line.ends_with(" ("));
     let quotes_names = sql.lines().nth(1).is_some_and(|line| line.starts_with("  `") || line.starts_with("  \""));
-    let generated_key = spec.columns.first().is_some_and(|first| first.column.name == "my_row_id");
-    has_layout && (generated_key || (quotes_names && spec.charset.is_none()))
+    let has_generated_key = spec.columns.first().is_some_and(|first| first.column.name == generated_key::COLUMN);
+    has_layout && (has_generated_key || (quotes_names && spec.options.charset.is_none()))
 }
 
 /// Options of the form `NAME [=] value` that affect no column or key.
@@ -80,7 +81,6 @@ const PLAIN_OPTIONS: &[&str] = &[
     "DATA DIRECTORY",
     "DELAY_KEY_WRITE",
     "ENCRYPTION",
-    "ENGINE",
     "ENGINE_ATTRIBUTE",
     "INDEX DIRECTORY",
     "INSERT_METHOD",
@@ -101,10 +101,15 @@ const PLAIN_OPTIONS: &[&str] = &[
 ];
 
 /// Reads a table option if one is next, and says what kind of change it would be in an ALTER.
-pub fn option(cursor: &mut Cursor<'_>, charset: &mut Option<String>) -> Result<Option<DdlKind>> {
+pub fn option(cursor: &mut Cursor<'_>, options: &mut TableOptions) -> Result<Option<DdlKind>> {
     if let Some(chosen) = charset_option(cursor)? {
-        *charset = Some(chosen);
+        options.charset = Some(chosen);
         return Ok(Some(DdlKind::TableCharset));
+    }
+    if cursor.eat("ENGINE") {
+        cursor.eat_symbol('=');
+        options.engine = Some(cursor.name_or_text()?);
+        return Ok(Some(DdlKind::AlterTable));
     }
     if cursor.eat("UNION") {
         cursor.eat_symbol('=');

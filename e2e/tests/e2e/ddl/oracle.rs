@@ -1,0 +1,201 @@
+//! What the server says: its log, `information_schema` and SHOW CREATE TABLE.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use changefeed_model::{Catalog, Column, ColumnDefault, ColumnType, Generated, Index, IndexRole, TableDef, TableName};
+use changefeed_mysql_ddl::{Session, parse_create_table};
+use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, Row};
+
+const OURS: &str = "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')";
+
+pub struct Oracle {
+    connection: Conn,
+    log_file: String,
+    log_offset: u64,
+}
+
+impl Oracle {
+    pub async fn new(mut connection: Conn) -> Result<Self> {
+        // Results are not converted, so logged statements come as they were written.
+        connection.query_drop("SET NAMES utf8mb4, character_set_results = NULL, sql_mode = ''").await?;
+        let status: Row = connection.query_first("SHOW BINARY LOG STATUS").await?.context("no binlog")?;
+        Ok(Self {
+            connection,
+            log_file: status.get(0).context("no file")?,
+            log_offset: status.get(1).context("no offset")?,
+        })
+    }
+
+    /// The statements logged since the last call.
+    pub async fn newly_logged(&mut self) -> Result<Vec<String>> {
+        let query = format!("SHOW BINLOG EVENTS IN '{}' FROM {}", self.log_file, self.log_offset);
+        let events: Vec<(String, u64, String, u32, u64, String)> = self.connection.query(query).await?;
+        let mut statements = Vec::new();
+        for (_, _, kind, _, end, info) in events {
+            self.log_offset = end;
+            if kind == "Query" {
+                let without_use = info.strip_prefix("use `").and_then(|rest| rest.split_once("`; "));
+                let sql = without_use.map_or(info.as_str(), |(_, sql)| sql);
+                statements.push(sql.rsplit_once(" /* xid=").map_or(sql, |(sql, _)| sql).to_owned());
+            }
+        }
+        Ok(statements)
+    }
+
+    pub async fn show(&mut self, name: &TableName) -> Result<TableDef> {
+        let query =
+            format!("SHOW CREATE TABLE `{}`.`{}`", name.schema.replace('`', "``"), name.table.replace('`', "``"));
+        let (_, sql): (String, String) = self.connection.query_first(query).await?.context("nothing shown")?;
+        parse_create_table(&sql, name, &Session::default()).context(sql)
+    }
+
+    /// The catalog has the server's databases and base tables, and no others.
+    pub async fn check_names(&mut self, catalog: &Catalog) -> Result<()> {
+        let query = format!(
+            "SELECT schema_name, default_character_set_name FROM information_schema.schemata WHERE schema_name {OURS}"
+        );
+        let real: BTreeMap<String, String> = self.connection.query(query).await?.into_iter().collect();
+        let ours: BTreeMap<_, _> =
+            catalog.databases.iter().map(|(name, def)| (name.clone(), def.charset.clone())).collect();
+        ensure!(ours == real, "databases {ours:?} should be {real:?}");
+
+        let query = format!(
+            "SELECT table_schema, table_name FROM information_schema.tables \
+             WHERE table_type = 'BASE TABLE' AND table_schema {OURS}"
+        );
+        let names = self.connection.query_map(query, |(schema, table)| TableName { schema, table }).await?;
+        let (ours, real): (BTreeSet<_>, BTreeSet<_>) = (catalog.tables.keys().collect(), names.iter().collect());
+        ensure!(ours == real, "tables {ours:?} should be {real:?}");
+        Ok(())
+    }
+
+    /// Each of these definitions of one table equals that in `information_schema`.
+    pub async fn check_tables(&mut self, candidates: &[(&str, &TableDef)]) -> Result<()> {
+        let name = &candidates.first().context("nothing to check")?.1.name;
+        let this = format!("table_schema = '{}' AND table_name = '{}'", name.schema, name.table.replace('\'', "''"));
+        let columns: Vec<String> = self
+            .connection
+            .query(format!(
+                "SELECT CONCAT_WS(' | ', column_name, column_type, is_nullable, NULLIF(character_set_name, 'binary'), \
+                   REGEXP_SUBSTR(extra, 'VIRTUAL|STORED'), REGEXP_SUBSTR(extra, 'auto_increment'), \
+                   REGEXP_SUBSTR(extra, 'on update'), NULLIF(column_comment, '')) \
+                 FROM information_schema.columns WHERE {this} ORDER BY ordinal_position"
+            ))
+            .await?;
+        let mut indexes: Vec<String> = self
+            .connection
+            .query(format!(
+                "SELECT CONCAT_WS(' | ', index_name, MIN(non_unique), COUNT(expression) > 0, \
+                   IFNULL(GROUP_CONCAT(column_name, ':', IF(index_type = 'SPATIAL', 0, IFNULL(sub_part, 0)) \
+                     ORDER BY seq_in_index), '')) \
+                 FROM information_schema.statistics WHERE {this} GROUP BY index_name"
+            ))
+            .await?;
+        indexes.sort();
+        let query =
+            format!("SELECT SUBSTRING_INDEX(table_collation, '_', 1) FROM information_schema.tables WHERE {this}");
+        let charset: String = self.connection.query_first(query).await?.context("no such table")?;
+
+        for (origin, table) in candidates {
+            ensure!(table.charset == charset, "{origin}: {} should be {charset}", table.charset);
+            let ours: Vec<_> = table.columns.iter().map(describe_column).collect();
+            ensure!(ours == columns, "{origin}: {ours:#?} should be {columns:#?}");
+
+            let (doubtful, certain): (Vec<_>, Vec<_>) =
+                table.indexes.iter().partition(|index| index.detail.role == IndexRole::PerhapsDropped);
+            let mut ours: Vec<_> = certain.iter().map(|index| describe_index(index, table)).collect();
+            ours.sort();
+            let in_doubt =
+                |real: &String| doubtful.iter().any(|index| real.starts_with(&format!("{} | 1", index.name)));
+            ensure!(
+                ours.iter().eq(indexes.iter().filter(|real| !in_doubt(real))),
+                "{origin}: {ours:#?} should be {indexes:#?}"
+            );
+        }
+        // `information_schema` does not give the order of indexes, but SHOW CREATE TABLE does.
+        let order = |table: &TableDef| -> Vec<_> {
+            table
+                .indexes
+                .iter()
+                .filter(|index| index.unique && !index.functional)
+                .map(|index| index.name.clone())
+                .collect()
+        };
+        let orders: BTreeSet<_> = candidates.iter().map(|(_, table)| order(table)).collect();
+        ensure!(orders.len() == 1, "the orders of unique indexes differ: {orders:?}");
+        Ok(())
+    }
+}
+
+/// `table` has the columns that SHOW CREATE TABLE gave, defaults included.
+pub fn same_columns(table: &TableDef, shown: &TableDef) -> Result<()> {
+    ensure!(table.columns.len() == shown.columns.len(), "{:?} should be {:?}", table.columns, shown.columns);
+    for (ours, real) in table.columns.iter().zip(&shown.columns) {
+        let same = describe_column(ours) == describe_column(real) && ours.charset == real.charset;
+        ensure!(same && same_default(ours, real), "{ours:?} should be {real:?}");
+    }
+    Ok(())
+}
+
+/// Numbers and times are kept as written, whereas the server pads them.
+fn same_default(ours: &Column, real: &Column) -> bool {
+    match (&ours.default, &real.default) {
+        (Some(ColumnDefault::Literal(ours)), Some(ColumnDefault::Literal(shown))) if real.charset.is_none() => {
+            let padded = shown.strip_prefix(ours).is_some_and(|rest| rest.chars().all(|c| "0:. ".contains(c)));
+            padded || ours.parse::<f64>().is_ok_and(|number| shown.parse() == Ok(number))
+        }
+        (ours, real) => ours == real,
+    }
+}
+
+/// A line for each column and index, for the report of a failure.
+pub fn describe(table: &TableDef) -> Vec<String> {
+    let indexes = table.indexes.iter().map(|index| format!("{:?} {}", index.detail.role, describe_index(index, table)));
+    table.columns.iter().map(describe_column).chain(indexes).collect()
+}
+
+fn describe_column(column: &Column) -> String {
+    let kind = column_type(column);
+    let parts = [
+        Some(column.name.as_str()),
+        Some(&kind),
+        Some(if column.nullable { "YES" } else { "NO" }),
+        column.charset.as_deref().filter(|charset| *charset != "binary"),
+        column.generated.map(|how| if how == Generated::Stored { "STORED" } else { "VIRTUAL" }),
+        column.auto_increment.then_some("auto_increment"),
+        column.on_update_now.then_some("on update"),
+        column.comment.as_deref(),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" | ").replace(|c| c > '\u{ffff}', "?")
+}
+
+fn column_type(column: &Column) -> String {
+    use ColumnType::*;
+    let quote = |label: &String| {
+        let escapes = [('\\', "\\\\"), ('\'', "''"), ('\n', "\\n"), ('\r', "\\r"), ('\0', "\\0")];
+        format!("'{}'", escapes.iter().fold(label.clone(), |label, (from, to)| label.replace(*from, to)))
+    };
+    let arguments = match &column.kind {
+        Int { width: Some(number), .. } | Bit { length: number } => format!("({number})"),
+        Float { digits: Some((m, d)) } | Double { digits: Some((m, d)) } | Decimal { precision: m, scale: d } => {
+            format!("({m},{d})")
+        }
+        Time { fsp } | DateTime { fsp } | Timestamp { fsp } if *fsp > 0 => format!("({fsp})"),
+        Char { length } | VarChar { length } | Binary { length } | VarBinary { length } => format!("({length})"),
+        Enum { labels } | Set { labels } => format!("({})", labels.iter().map(quote).collect::<Vec<_>>().join(",")),
+        _ => String::new(),
+    };
+    let flag = |set, word| if set { word } else { "" };
+    let (unsigned, zerofill) = (flag(column.unsigned, " unsigned"), flag(column.zerofill, " zerofill"));
+    format!("{}{arguments}{unsigned}{zerofill}", column.kind.base_name())
+}
+
+fn describe_index(index: &Index, table: &TableDef) -> String {
+    let part = |(rank, position): (usize, &usize)| {
+        format!("{}:{}", table.columns[*position].name, index.detail.parts.get(rank).map_or(0, |part| part.prefix))
+    };
+    let parts: Vec<_> = index.columns.iter().enumerate().map(part).collect();
+    format!("{} | {} | {} | {}", index.name, u8::from(!index.unique), u8::from(index.functional), parts.join(","))
+}

@@ -8,3 +8,4 @@ mod demo;
 mod harness;
 mod install;
 mod operator;
+mod worker;

@@ -1,6 +1,6 @@
 //! The connection for queries: the server's settings, its clock, and where its log ends.
 
-use changefeed_model::{Fault, Reason, Result, unix_millis};
+use changefeed_model::{Fault, Reason, Result, TableName, unix_millis};
 use changefeed_mysql_binlog::GtidSet;
 use changefeed_mysql_ddl::Session;
 use mysql_async::prelude::{FromRow, Queryable};
@@ -141,6 +141,14 @@ impl Control {
         }
         Ok(())
     }
+}
+
+pub(crate) fn quoted(identifier: &str) -> String {
+    format!("`{}`", identifier.replace('`', "``"))
+}
+
+pub(crate) fn quoted_table(name: &TableName) -> String {
+    format!("{}.{}", quoted(&name.schema), quoted(&name.table))
 }
 
 async fn connect(server: &Server) -> Result<Conn> {

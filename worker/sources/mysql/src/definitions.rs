@@ -6,15 +6,17 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use changefeed_model::{Catalog, DatabaseDef, Fault, Reason, Result, TableEntry, TableName};
 use changefeed_mysql_binlog::Event;
 use changefeed_mysql_ddl::{Statement, affected_tables, parse_create_table};
 
 use crate::assembler::Query;
-use crate::control::{Control, LogEnd};
+use crate::control::{Control, LogEnd, quoted_table};
 use crate::cursor::{BinlogCursor, BinlogFile, Gtids};
 use crate::errors::{code, from_client};
+use crate::labels;
 use crate::replication::{Connection, Next, Until};
 
 const SYSTEM_SCHEMAS: &str = "('mysql', 'sys', 'information_schema', 'performance_schema')";
@@ -40,9 +42,10 @@ pub(crate) async fn at_end_of_log(control: &mut Control) -> Result<(BinlogCursor
         .with_remedy("Wait: the feed starts at the first moment without DDL."))
 }
 
-/// The definition at `cursor` of a table that the catalog lacks, as after a new grant.
+/// The definition at `cursor` of a table that the catalog lacks, as after a new grant, or holds
+/// with a label in doubt.
 pub(crate) async fn adopt(control: &mut Control, cursor: &BinlogCursor, name: &TableName) -> Result<TableEntry> {
-    let entry = read_table(control, name).await?;
+    let entry = read_table(control, name, labels::THOROUGH).await?;
     if scan(control, cursor).await?.includes(name) {
         let message = format!("the definition of {name} at {cursor} is unknown, and DDL may have changed it since");
         return Err(Fault::new(Reason::ErrTableDefinition, message).with_remedy(Reason::ErrUnsupportedDdl.remedy()));
@@ -124,7 +127,7 @@ async fn reload(control: &mut Control, catalog: &mut Catalog, stale: &Touched) -
     for (schema, table) in tables {
         let name = TableName::new(fold(schema), fold(table));
         if stale.includes(&name)
-            && let Some(entry) = read_table(control, &name).await?
+            && let Some(entry) = read_table(control, &name, labels::BRIEF).await?
         {
             catalog.tables.insert(name, entry);
         }
@@ -133,9 +136,8 @@ async fn reload(control: &mut Control, catalog: &mut Catalog, stale: &Touched) -
 }
 
 /// `None` for a table that is gone, or that the user may not see.
-async fn read_table(control: &mut Control, name: &TableName) -> Result<Option<TableEntry>> {
-    let quote = |identifier: &str| format!("`{}`", identifier.replace('`', "``"));
-    let sql = format!("SHOW CREATE TABLE {}.{}", quote(&name.schema), quote(&name.table));
+async fn read_table(control: &mut Control, name: &TableName, label_search: Duration) -> Result<Option<TableEntry>> {
+    let sql = format!("SHOW CREATE TABLE {}", quoted_table(name));
     let unknown = |why: String| Ok(Some(TableEntry::Unknown { why }));
     let statement = match control.try_query::<mysql_async::Row>(&sql).await? {
         Ok(mut rows) => rows.pop().and_then(|mut row| row.take_opt::<String, _>(1)?.ok()),
@@ -151,7 +153,7 @@ async fn read_table(control: &mut Control, name: &TableName) -> Result<Option<Ta
     };
     let Some(statement) = statement else { return unknown("its CREATE TABLE is not UTF-8".to_owned()) };
     match parse_create_table(&statement, name, &control.facts.session) {
-        Ok(table) => Ok(Some(TableEntry::Known(Arc::new(table)))),
+        Ok(table) => Ok(Some(TableEntry::Known(Arc::new(labels::verify(control, table, label_search).await?)))),
         Err(error) => unknown(error.to_string()),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Boundary, Clock, Events, Fault, Result, Source, unix_millis};
+use changefeed_model::{Boundary, Clock, Events, Result, Source, unix_millis};
 
 use crate::assembler::{Assembler, Need};
 use crate::control::Control;
@@ -63,10 +63,10 @@ impl MysqlSource {
             };
             match self.assembler.accept(&header, &event, server_now, out)? {
                 Need::Nothing => {}
-                Need::Definition(name) => {
+                Need::Definition(name, rows) => {
                     let entry = definitions::adopt(&mut self.control, self.assembler.cursor(), &name).await?;
-                    tracing::info!(table = %name, "read a missing definition from the server");
-                    self.assembler.learn(name, entry, &event)?;
+                    tracing::info!(table = %name, "read a definition from the server");
+                    self.assembler.learn(name, entry, &header, &rows)?;
                 }
                 // A heartbeat may have waited in a buffer, so only the server can say that it is current.
                 Need::LogEnd { file, offset } => {
@@ -90,6 +90,6 @@ impl Source for MysqlSource {
         out.warnings.append(&mut self.warnings);
         out.clock_ahead_millis = self.control.clock_ahead_millis;
         self.binlog.wait().await?;
-        self.assemble(out).await.map_err(|fault: Fault| self.assembler.locate(fault))
+        self.assemble(out).await.map_err(|fault| self.assembler.locate(fault))
     }
 }

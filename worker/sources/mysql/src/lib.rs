@@ -15,6 +15,7 @@ mod cursor;
 mod definitions;
 mod errors;
 mod follower;
+mod labels;
 mod replication;
 mod resume;
 mod server;

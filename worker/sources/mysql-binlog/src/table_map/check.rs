@@ -93,12 +93,12 @@ fn check_attributes(table: &TableDef, column: &Column, nullable: bool, logged: &
         same("character set", Charset::of_column(table, column)?.name, charset.name)?;
     }
     if let (ColumnType::Enum { labels } | ColumnType::Set { labels }, Some(logged)) = (&column.kind, &logged.labels) {
-        check_labels(Charset::of_column(table, column)?, labels, logged)?;
+        check_labels(Charset::of_column(table, column)?, labels, &column.unverified_labels, logged)?;
     }
     Ok(())
 }
 
-fn check_labels(charset: &'static Charset, defined: &[String], logged: &[&[u8]]) -> Result<()> {
+fn check_labels(charset: &'static Charset, defined: &[String], unverified: &[usize], logged: &[&[u8]]) -> Result<()> {
     same("number of labels", defined.len(), logged.len())?;
     // Values are positions, so a column is readable even when its labels' character set is not.
     let Ok(decoder) = if charset.is_binary() { Charset::UTF8MB4 } else { charset }.decoder() else {
@@ -107,7 +107,9 @@ fn check_labels(charset: &'static Charset, defined: &[String], logged: &[&[u8]])
     defined
         .iter()
         .zip(logged)
-        .try_for_each(|(defined, logged)| same("label", defined.as_str(), &decoder.decode(logged)?))
+        .enumerate()
+        .filter(|(index, _)| !unverified.contains(index))
+        .try_for_each(|(_, (defined, logged))| same("label", defined.as_str(), &decoder.decode(logged)?))
 }
 
 fn check_primary_key(table: &TableDef, metadata: &Metadata<'_>) -> Result<()> {

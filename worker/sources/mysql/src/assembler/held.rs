@@ -1,9 +1,8 @@
 //! Holds a transaction's changes back until its end.
 //!
-//! The log normally has only committed rows. But a transaction that also wrote to a table without
-//! transactions is logged with the rows that it undid, and a `ROLLBACK TO` after them. Holding the rows
-//! lets those be dropped. A transaction too large to hold streams instead, and if it then undoes rows
-//! that have left, the feed stops and says so.
+//! MySQL 8.4 removes undone rows from the log, but the format allows them, followed by `ROLLBACK` or
+//! `ROLLBACK TO`. Holding the rows lets those be dropped. A transaction too large to hold streams
+//! instead, and if it then undoes rows that have left, the feed stops and says so.
 
 use changefeed_model::{Event, Events, Fault, Reason, Result};
 
@@ -68,5 +67,53 @@ impl Held {
         self.savepoints.retain(|(_, before)| *before == self.released);
         out.events.append(&mut self.events);
         out.weight += std::mem::take(&mut self.weight);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use changefeed_model::{Ddl, DdlKind, TableName};
+
+    use super::*;
+
+    fn change(ordinal: u64) -> Event {
+        let (kind, name) = (DdlKind::TruncateTable, TableName::new("s", "t"));
+        let ddl = Ddl { kind, name, renamed_from: None, table: None, defined_columns: vec![], sql: String::new() };
+        Event::Ddl { ordinal, ddl: Box::new(ddl) }
+    }
+
+    fn ordinals(out: &Events) -> Vec<u64> {
+        out.events
+            .iter()
+            .map(|event| if let Event::Ddl { ordinal, .. } = event { *ordinal } else { panic!() })
+            .collect()
+    }
+
+    #[test]
+    fn changes_after_the_latest_savepoint_of_that_name_are_dropped() {
+        let (mut held, mut out) = (Held::default(), Events::default());
+        for ordinal in 0..4 {
+            held.push(change(ordinal), 1);
+            held.savepoint(["a", "a", "b", "c"][ordinal as usize].into());
+        }
+        held.roll_back(Some("a")).unwrap();
+        held.count(1, &mut out);
+        assert!(out.events.is_empty());
+        held.commit(change(9), &mut out);
+        assert_eq!(ordinals(&out), [0, 1, 9]);
+    }
+
+    #[test]
+    fn undoing_changes_that_have_left_is_an_error() {
+        let (mut held, mut out) = (Held::default(), Events::default());
+        held.savepoint("early".into());
+        held.push(change(0), MAX_HELD_BYTES);
+        held.count(1, &mut out);
+        assert_eq!(ordinals(&out), [0]);
+
+        held.savepoint("late".into());
+        held.push(change(1), 1);
+        assert_eq!(held.roll_back(Some("late")), Ok(()));
+        assert!(held.roll_back(Some("early")).is_err() && held.roll_back(None).is_err());
     }
 }

@@ -32,8 +32,8 @@ const XA_PREPARE_EVENT: u8 = 38;
 /// What the assembler must be told before, or instead of, the next event.
 pub(crate) enum Need {
     Nothing,
-    /// Answer with `learn`.
-    Definition(TableName),
+    /// These rows wait for their table's definition. Answer with `learn`.
+    Definition(TableName, RowsEvent),
     /// If the log ends here, answer with `caught_up`.
     LogEnd {
         file: String,
@@ -111,12 +111,12 @@ impl Assembler {
         match event {
             Event::Gtid(gtid) => self.open_transaction(header, gtid, server_now)?,
             Event::Query(query) => self.query(header, query, out)?,
-            Event::TableMap(map) => {
-                if let Some(unknown) = self.tables.map(map, &self.catalog, &self.filter)? {
-                    return Ok(Need::Definition(unknown));
+            Event::TableMap(map) => self.tables.map(map, &self.filter)?,
+            Event::Rows(rows) => {
+                if let Some((name, _)) = self.rows(header, rows)? {
+                    return Ok(Need::Definition(name, rows.clone()));
                 }
             }
-            Event::Rows(rows) => self.rows(header, rows)?,
             Event::Xid => self.commit(out)?,
             Event::Unsupported { .. } if header.type_code == XA_PREPARE_EVENT => self.commit(out)?,
             Event::Unsupported { what } => {
@@ -126,7 +126,7 @@ impl Assembler {
                 )
                 .with_remedy(
                     "Stop the writer that causes it. To accept a gap and go on from now, delete the feed with \
-                         deletion-policy: delete and create it again.",
+                     deletion-policy: delete and create it again.",
                 ));
             }
             Event::Heartbeat { .. } | Event::Rotate { .. } | Event::FormatDescription | Event::Ignorable => {}
@@ -137,13 +137,17 @@ impl Assembler {
         Ok(Need::Nothing)
     }
 
-    /// Answers `Need::Definition`, with the event that raised it.
-    pub(crate) fn learn(&mut self, name: TableName, entry: TableEntry, event: &Event) -> Result<()> {
+    /// Answers `Need::Definition`.
+    pub(crate) fn learn(
+        &mut self,
+        name: TableName,
+        entry: TableEntry,
+        header: &Header,
+        rows: &RowsEvent,
+    ) -> Result<()> {
         Arc::make_mut(&mut self.catalog).tables.insert(name, entry);
-        match event {
-            Event::TableMap(map) => self.tables.map(map, &self.catalog, &self.filter).map(drop),
-            _ => Ok(()),
-        }
+        self.tables.forget_definitions();
+        self.rows(header, rows)?.map_or(Ok(()), |(_, still)| Err(still))
     }
 
     pub(crate) fn caught_up(&mut self, time_millis: u64, out: &mut Events) {
@@ -269,7 +273,7 @@ impl Assembler {
             Statement::Dml => out.warnings.push(schema::pass_statement(&query, &self.catalog, &self.filter)?),
             Statement::Irrelevant => {}
             Statement::Schema => {
-                self.tables.clear();
+                self.tables.forget_definitions();
                 for ddl in schema::follow(&query, Arc::make_mut(&mut self.catalog), &self.filter)? {
                     if schema::is_captured(&ddl, &self.filter) {
                         let weight = ddl.sql.len();
@@ -282,11 +286,13 @@ impl Assembler {
         if open.explicit { Ok(()) } else { self.commit(out) }
     }
 
-    fn rows(&mut self, header: &Header, event: &RowsEvent) -> Result<()> {
+    /// Returns the table and the reason if its definition does not suffice.
+    fn rows(&mut self, header: &Header, event: &RowsEvent) -> Result<Option<(TableName, Fault)>> {
         let open = self.open.as_mut().filter(|open| open.explicit).ok_or_else(outside_transaction)?;
         let offset = self.offset.saturating_sub(header.size.into());
         let origin = || Origin::Binlog { server_id: header.server_id, file: self.file.name.clone(), offset };
-        match self.tables.rows(event, origin)? {
+        match self.tables.rows(event, &self.catalog, origin)? {
+            Rows::Undefined(name, why) => return Ok(Some((name, why))),
             Rows::Uncaptured(count) => open.next_ordinal += count as u64,
             Rows::Captured(batch) if open.is_xa => {
                 let message = format!("an XA transaction changes {}, and XA cannot be read yet", batch.table().name);
@@ -298,7 +304,7 @@ impl Assembler {
                 self.held.push(Output::Rows { first_ordinal, batch }, weight);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn commit(&mut self, out: &mut Events) -> Result<()> {

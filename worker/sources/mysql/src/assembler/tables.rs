@@ -8,6 +8,7 @@ use changefeed_model::{Catalog, Fault, Origin, Reason, Result, RowBatch, TableNa
 use changefeed_mysql_binlog::{RowDecoder, RowsEvent, TableMap, TableMapEvent};
 
 use crate::errors::from_binlog;
+use crate::labels;
 
 /// The server gives a table a new id each time it opens it again, so old entries pile up.
 const MAX_ENTRIES: usize = 50_000;
@@ -18,18 +19,24 @@ pub(super) struct Tables {
 }
 
 struct Mapped {
-    body: Box<[u8]>,
-    layout: Layout,
+    /// A copy, so that it keeps no read buffer alive.
+    body: Bytes,
+    map: TableMap,
+    /// `None` for a table that is not captured.
+    captured: Option<Captured>,
 }
 
-enum Layout {
-    Captured(TableName, RowDecoder),
-    Uncaptured(TableMap),
+struct Captured {
+    name: TableName,
+    /// Made at the first rows, since a map also lists tables that a statement leaves unchanged.
+    decoder: Option<RowDecoder>,
 }
 
 pub(super) enum Rows {
     Captured(RowBatch),
     Uncaptured(usize),
+    /// The catalog does not know enough of that table, for that reason.
+    Undefined(TableName, Fault),
 }
 
 impl Tables {
@@ -37,63 +44,72 @@ impl Tables {
         Self { by_id: HashMap::new(), lower_case_names }
     }
 
-    /// Returns the table's name if it is captured and the catalog has no definition of it.
-    pub(super) fn map(
-        &mut self,
-        event: &TableMapEvent,
-        catalog: &Catalog,
-        filter: &TableFilter,
-    ) -> Result<Option<TableName>> {
-        if self.by_id.get(&event.table_id).is_some_and(|mapped| *mapped.body == *event.body) {
-            return Ok(None);
+    pub(super) fn map(&mut self, event: &TableMapEvent, filter: &TableFilter) -> Result<()> {
+        if self.by_id.get(&event.table_id).is_some_and(|mapped| mapped.body == event.body) {
+            return Ok(());
         }
-        self.by_id.remove(&event.table_id);
-        // What is kept must not borrow from the read buffer.
         let own = TableMapEvent { table_id: event.table_id, body: Bytes::copy_from_slice(&event.body) };
         let map = TableMap::parse(&own).map_err(from_binlog)?;
         let mut name = map.name.clone();
         if self.lower_case_names {
             name = TableName::new(name.schema.to_lowercase(), name.table.to_lowercase());
         }
-        let layout = if filter.matches(&name.schema, &name.table) {
-            let Some(table) = catalog.known(&name) else { return Ok(Some(name)) };
-            Layout::Captured(name, RowDecoder::new(&map, table.clone()).map_err(from_binlog)?)
-        } else {
-            Layout::Uncaptured(map)
-        };
-        self.by_id.insert(event.table_id, Mapped { body: event.body[..].into(), layout });
-        Ok(None)
+        let captured = filter.matches(&name.schema, &name.table).then_some(Captured { name, decoder: None });
+        self.by_id.insert(event.table_id, Mapped { body: own.body, map, captured });
+        Ok(())
     }
 
-    pub(super) fn rows(&mut self, event: &RowsEvent, origin: impl FnOnce() -> Origin) -> Result<Rows> {
-        match self.by_id.get_mut(&event.table_id).map(|mapped| &mut mapped.layout) {
-            None => {
-                Err(Fault::new(Reason::ErrBinlogCorrupt, "the binlog has rows of a table that it has not described"))
-            }
+    pub(super) fn rows(
+        &mut self,
+        event: &RowsEvent,
+        catalog: &Catalog,
+        origin: impl FnOnce() -> Origin,
+    ) -> Result<Rows> {
+        let Some(Mapped { map, captured, .. }) = self.by_id.get_mut(&event.table_id) else {
+            return Err(Fault::new(
+                Reason::ErrBinlogCorrupt,
+                "the binlog has rows of a table that it has not described",
+            ));
+        };
+        let Some(Captured { name, decoder }) = captured else {
             // Rows that cannot be told apart count as one, the same way at every replay.
-            Some(Layout::Uncaptured(map)) => Ok(Rows::Uncaptured(map.count_rows(event).unwrap_or(1))),
-            Some(Layout::Captured(name, _)) if !event.is_full_image() => Err(Fault::new(
-                Reason::ErrUnsupportedEvent,
-                format!("a change to {name} was logged without some columns, because binlog_row_image was not FULL"),
-            )
-            .with_remedy(format!(
-                "Stop the writer from setting binlog_row_image. {}",
-                Reason::ErrUnsupportedDdl.remedy()
-            ))),
-            Some(Layout::Captured(_, decoder)) => {
-                decoder.decode(event, origin()).map(Rows::Captured).map_err(from_binlog)
-            }
+            return Ok(Rows::Uncaptured(map.count_rows(event).unwrap_or(1)));
+        };
+        if !event.is_full_image() {
+            let message =
+                format!("a change to {name} was logged without some columns, because binlog_row_image was not FULL");
+            let remedy =
+                format!("Stop the writer from setting binlog_row_image. {}", Reason::ErrUnsupportedDdl.remedy());
+            return Err(Fault::new(Reason::ErrUnsupportedEvent, message).with_remedy(remedy));
         }
+        let decoder = match decoder {
+            Some(decoder) => decoder,
+            None => {
+                let Some(table) = catalog.known(name) else {
+                    let unknown =
+                        Fault::new(Reason::ErrTableDefinition, format!("the definition of {name} is unknown"));
+                    return Ok(Rows::Undefined(name.clone(), unknown));
+                };
+                decoder.insert(RowDecoder::new(map, table.clone()).map_err(from_binlog)?)
+            }
+        };
+        let batch = decoder.decode(event, origin()).map_err(from_binlog)?;
+        Ok(match labels::check(&batch) {
+            Ok(()) => Rows::Captured(batch),
+            Err(doubt) => Rows::Undefined(name.clone(), doubt),
+        })
     }
 
     /// Call it when definitions change.
-    pub(super) fn clear(&mut self) {
-        self.by_id.clear();
+    pub(super) fn forget_definitions(&mut self) {
+        for captured in self.by_id.values_mut().filter_map(|mapped| mapped.captured.as_mut()) {
+            captured.decoder = None;
+        }
     }
 
     pub(super) fn end_transaction(&mut self) {
         if self.by_id.len() > MAX_ENTRIES {
-            self.clear();
+            self.by_id.clear();
         }
     }
 }

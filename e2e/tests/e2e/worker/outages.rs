@@ -1,0 +1,47 @@
+//! A server goes away, the report says so, and the feed recovers unaided.
+
+use anyhow::Result;
+use changefeed_e2e::{Kafka, MysqlOptions, Orders, Signal};
+
+use super::{Rig, assert_says, wait_for_report};
+
+#[tokio::test]
+async fn the_source_restarts_and_then_falls_silent() -> Result<()> {
+    let mut rig = Rig::new("source-outage").await?;
+    let worker = rig.ready_worker().await?;
+    rig.orders().insert(1).await?;
+    rig.mysql.stop().await?;
+    assert_eq!(worker.wait_for_reason("ErrSourceUnavailable").await?["state"], "Retrying");
+    rig.mysql.restart().await?;
+    rig.orders().insert(2).await?;
+    worker.wait_until_ready().await?;
+
+    rig.mysql.process().signal(Signal::STOP)?;
+    assert_says(&worker.wait_for_reason("ErrSourceUnavailable").await?["message"], &["has not answered"]);
+    rig.mysql.process().signal(Signal::CONT)?;
+    rig.orders().insert(3).await?;
+    rig.orders().wait_for_exactly(&[1, 2, 3]).await
+}
+
+#[tokio::test]
+async fn the_broker_stops_while_the_source_is_written_to() -> Result<()> {
+    let mut kafka = Kafka::start().await?;
+    let rig = Rig::with("sink-outage", MysqlOptions::default(), &kafka).await?;
+    let worker = rig.ready_worker().await?;
+    rig.orders().insert(1).await?;
+    rig.orders().wait_for_exactly(&[1]).await?;
+    kafka.stop().await?;
+    rig.orders().insert_sized(&[(2, 1), (3, 1)]).await?;
+    // Past the time for which the producer itself keeps trying.
+    let report =
+        wait_for_report(&worker, "a new start", |report| report["lastError"]["reason"] == "ErrSinkUnavailable").await?;
+    assert!(report["ready"] == false && report["lagSeconds"].as_f64() > Some(15.0), "{report}");
+
+    let Rig { mysql, feed, .. } = rig;
+    kafka.restart().await?;
+    worker.wait_until_ready().await?;
+    let mut delivered = Orders::existing(&mysql, "shop", &kafka, &feed.topic).delivered().await?;
+    delivered.dedup();
+    assert_eq!(delivered, [1, 2, 3]);
+    Ok(())
+}

@@ -109,6 +109,8 @@ CREATE TABLE names (
   UNIQUE (a_name_of_the_greatest_length_that_the_server_allows_for_columns, a)
 );
 ALTER TABLE names MODIFY a INT NOT NULL, MODIFY t CHAR(3) NOT NULL, RENAME KEY a TO b, RENAME INDEX b TO a;
+CREATE TABLE ranks (a INT UNIQUE, b INT NOT NULL UNIQUE, PRIMARY KEY (a));
+ALTER TABLE ranks DROP PRIMARY KEY;
 
 -- What the server writes in place of the statement.
 CREATE TABLE copied (extra INT PRIMARY KEY) CHARSET latin1 AS SELECT 1 AS extra, email, 1.5 * id AS computed FROM users;

@@ -9,6 +9,9 @@ use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Row};
 
 const OURS: &str = "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')";
+/// Outside strict mode the server cuts a non-unique index to what the engine can hold, which is at
+/// least this. The tracker does not follow that, as nothing depends on it.
+const CUT_PREFIX: u32 = 191;
 
 pub struct Oracle {
     connection: Conn,
@@ -88,7 +91,8 @@ impl Oracle {
             .connection
             .query(format!(
                 "SELECT CONCAT_WS(' | ', index_name, MIN(non_unique), COUNT(expression) > 0, \
-                   IFNULL(GROUP_CONCAT(column_name, ':', IF(index_type = 'SPATIAL', 0, IFNULL(sub_part, 0)) \
+                   IFNULL(GROUP_CONCAT(column_name, ':', \
+                     IF(index_type = 'SPATIAL' OR (non_unique AND sub_part >= {CUT_PREFIX}), 0, IFNULL(sub_part, 0)) \
                      ORDER BY seq_in_index), '')) \
                  FROM information_schema.statistics WHERE {this} GROUP BY index_name"
             ))
@@ -144,7 +148,7 @@ fn same_default(ours: &Column, real: &Column) -> bool {
     match (&ours.default, &real.default) {
         (Some(ColumnDefault::Literal(ours)), Some(ColumnDefault::Literal(shown))) if real.charset.is_none() => {
             let padded = shown.strip_prefix(ours).is_some_and(|rest| rest.chars().all(|c| "0:. ".contains(c)));
-            padded || ours.parse::<f64>().is_ok_and(|number| shown.parse() == Ok(number))
+            padded || ours.parse::<f64>().is_ok_and(|number| shown.replace(':', "").parse() == Ok(number))
         }
         (ours, real) => ours == real,
     }
@@ -194,7 +198,9 @@ fn column_type(column: &Column) -> String {
 
 fn describe_index(index: &Index, table: &TableDef) -> String {
     let part = |(rank, position): (usize, &usize)| {
-        format!("{}:{}", table.columns[*position].name, index.detail.parts.get(rank).map_or(0, |part| part.prefix))
+        let prefix =
+            index.detail.parts.get(rank).map(|part| part.prefix).filter(|prefix| index.unique || *prefix < CUT_PREFIX);
+        format!("{}:{}", table.columns[*position].name, prefix.unwrap_or(0))
     };
     let parts: Vec<_> = index.columns.iter().enumerate().map(part).collect();
     format!("{} | {} | {} | {}", index.name, u8::from(!index.unique), u8::from(index.functional), parts.join(","))

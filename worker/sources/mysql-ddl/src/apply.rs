@@ -131,7 +131,7 @@ impl Applier<'_> {
 
     fn drop_database(&mut self, name: String, if_exists: bool) {
         let tables_before = self.catalog.tables.len();
-        self.catalog.tables.retain(|table, _| table.schema != name);
+        self.catalog.remove_tables(|table| table.schema == name);
         let existed = self.catalog.databases.remove(&name).is_some() || self.catalog.tables.len() < tables_before;
         if existed || !if_exists {
             self.report(DdlKind::DropDatabase, TableName::new(name, ""));
@@ -152,7 +152,7 @@ impl Applier<'_> {
             TableSource::Like(original) => {
                 let copy =
                     self.definition(&original).map_err(|why| DdlError(format!("it copies {original}: {why}")))?;
-                Ok(TableDef { name: name.clone(), ..TableDef::clone(copy) })
+                define::copy_table(&name, copy, self.session)
             }
         });
         match table {

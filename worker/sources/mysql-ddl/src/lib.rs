@@ -14,6 +14,15 @@
 //! text --syntax--> statement --define--> table definition --apply--> catalog and changes
 //! ```
 //!
+//! In a few cases the log misleads, and nothing in the statement shows it. The caller's check of each
+//! table map against the definition is the guard for the first three.
+//!
+//! - `CREATE ... IF NOT EXISTS` is logged even if the object existed, unseen by the catalog.
+//! - `CREATE TABLE ... LIKE` a temporary table is logged without the table's character set.
+//! - Under statement logging, DDL on a temporary table reads like DDL on the table that it hides.
+//! - Whether the server still counts an index as a foreign key's own, and so may drop it unasked, is
+//!   not always shown. That can change the automatic name of a later index, never a column.
+//!
 //! The parser is our own because `sqlparser` 0.64 has no `CONVERT TO CHARACTER SET` or `RENAME INDEX`
 //! in `ALTER TABLE`, and runs every `/*!50100 version comment */` whatever its version. Nothing here
 //! recurses, so no nesting can exhaust the stack.

@@ -43,7 +43,7 @@ pub fn alter_table(
     let mut slots = surviving_columns(old, alteration, &around)?;
     place_columns(&mut slots, alteration, &around)?;
     if let Some(position) =
-        slots.iter().position(|slot| !slot.added && same_name(&slot.indexed_as, generated_key::COLUMN))
+        slots.iter().position(|slot| !slot.added && same_name(&slot.column.name, generated_key::COLUMN))
         && position > 0
         && generated_key::stays_first(old, alteration)?
     {
@@ -58,7 +58,7 @@ pub fn alter_table(
     if let Some(twice) = columns.iter().find(|column| !names.insert(folded(&column.name).collect::<String>())) {
         return Err(DdlError(format!("there would be two columns named `{}`", twice.name)));
     }
-    column::add_timestamp_defaults(&mut columns, |position| defined.contains(&position), session);
+    column::add_timestamp_defaults(&mut columns, &keys, |position| defined.contains(&position), session);
     let indexes = index::define(keys, &mut columns)?;
     Ok((TableDef { name: old.name.clone(), columns, indexes, charset: charset.into() }, defined))
 }

@@ -1,10 +1,10 @@
 //! The column that the server makes of a definition.
 
-use changefeed_model::{Column, ColumnDefault, ColumnType, IntSize, LobSize};
+use changefeed_model::{Column, ColumnDefault, ColumnType, Index, IntSize, LobSize};
 
 use super::charset::{self, BINARY};
-use super::{default, label};
-use crate::syntax::{Author, ColumnSpec, Literal};
+use super::{default, label, same_name};
+use crate::syntax::{Author, ColumnSpec, KeySpec, Literal};
 use crate::{DdlError, Result, Session};
 
 /// From this version on the server forgets most display widths.
@@ -157,11 +157,19 @@ fn size_for(bytes: u64) -> LobSize {
 }
 
 /// Without `explicit_defaults_for_timestamp`, the first TIMESTAMP follows the clock unless told
-/// otherwise, and the others default to zero. Only columns `defined` by the statement get a default.
-pub fn add_timestamp_defaults(columns: &mut [Column], defined: impl Fn(usize) -> bool, session: &Session) {
+/// otherwise, and the others default to zero unless they are in the primary key. Only columns `defined`
+/// by the statement get a default.
+pub fn add_timestamp_defaults(
+    columns: &mut [Column],
+    keys: &[KeySpec],
+    defined: impl Fn(usize) -> bool,
+    session: &Session,
+) {
     if session.explicit_defaults_for_timestamp {
         return;
     }
+    let primary = keys.iter().find(|key| key.name.as_deref() == Some(Index::PRIMARY));
+    let in_primary = |name: &str| primary.is_some_and(|key| key.parts.iter().any(|part| same_name(&part.column, name)));
     let timestamps = columns.iter_mut().enumerate().filter(|(_, c)| matches!(c.kind, ColumnType::Timestamp { .. }));
     for (rank, (position, column)) in timestamps.enumerate() {
         if column.nullable || column.default.is_some() || column.generated.is_some() {
@@ -170,7 +178,7 @@ pub fn add_timestamp_defaults(columns: &mut [Column], defined: impl Fn(usize) ->
         if rank == 0 && !column.on_update_now {
             column.default = defined(position).then_some(ColumnDefault::CurrentTimestamp);
             column.on_update_now = true;
-        } else if defined(position) {
+        } else if defined(position) && (column.on_update_now || !in_primary(&column.name)) {
             column.default = Some(ColumnDefault::Literal("0000-00-00 00:00:00".into()));
         }
     }

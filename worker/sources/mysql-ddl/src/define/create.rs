@@ -3,8 +3,8 @@
 use changefeed_model::{TableDef, TableName};
 
 use super::column::{self, Surroundings};
-use super::{generated_key, implicit_index, index};
-use crate::syntax::{Author, TableSpec};
+use super::{alter_table, generated_key, implicit_index, index};
+use crate::syntax::{Alteration, Author, TableSpec};
 use crate::{Result, Session};
 
 /// A table whose character set cannot be told gets an empty one. That is an error only once a column needs it.
@@ -21,7 +21,7 @@ pub fn create_table(
     let around = Surroundings { charset, convert: false, author: spec.author, session };
     let mut columns = spec.columns.iter().map(|spec| column::define(spec, &around)).collect::<Result<Vec<_>>>()?;
     if spec.author == Author::Client {
-        column::add_timestamp_defaults(&mut columns, |_| true, session);
+        column::add_timestamp_defaults(&mut columns, &spec.keys, |_| true, session);
     }
     let indexes = match spec.author {
         Author::Client => index::define(spec.keys.clone(), &mut columns),
@@ -31,4 +31,11 @@ pub fn create_table(
     let mut table = TableDef { name: name.clone(), columns, indexes, charset: charset.into() };
     generated_key::mark(&mut table, spec);
     Ok(table)
+}
+
+/// CREATE TABLE ... LIKE. The server goes over the indexes again as an ALTER would, but adds no defaults.
+pub fn copy_table(name: &TableName, original: &TableDef, session: &Session) -> Result<TableDef> {
+    let session = Session { explicit_defaults_for_timestamp: true, ..session.clone() };
+    let (copy, _) = alter_table(original, &Alteration::default(), None, &session)?;
+    Ok(TableDef { name: name.clone(), ..copy })
 }

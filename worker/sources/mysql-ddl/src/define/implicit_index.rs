@@ -76,9 +76,7 @@ pub fn suspect(keys: &[KeySpec], or_client: bool) -> Vec<KeySpec> {
         }
         let plain = key.role == IndexRole::Declared && !key.unique && !key.functional;
         let fits = keys.iter().filter(is_foreign).any(|foreign| serves(key, foreign) && serves(foreign, key));
-        // The server would have dropped an implicit index that another serves for.
-        let needed = indexes().filter(|index| !index.functional && serves(index, key)).count() == 1;
-        let suspected = plain && needed && (fits || !has_primary);
+        let suspected = plain && (fits || !has_primary);
         result.push(KeySpec { role: if suspected { IndexRole::PerhapsImplicit } else { key.role }, ..key.clone() });
     }
     result

@@ -29,25 +29,32 @@ pub fn define(mut keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Inde
             named.push(with_automatic_name(&key, &columns[position(first, columns)?].name, &named)?);
         }
     }
-    let mut indexes = as_listed(named, columns)?;
-    sort(&mut indexes, columns);
-    Ok(indexes)
+    // A key ranks by its columns as they are at its turn, which may be before the primary key's.
+    let mut ranked = Vec::new();
+    for key in named {
+        let index = resolve(key, columns)?;
+        ranked.push((rank(&index, columns), index));
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    Ok(ranked.into_iter().map(|(_, index)| index).collect())
 }
 
-/// The indexes for keys that all have names. The columns of a primary key become NOT NULL.
+/// The indexes for keys that the server has already named and sorted.
 pub fn as_listed(keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Index>> {
-    let index = |key: KeySpec| {
-        let positions = key.parts.iter().map(|part| position(part, columns)).collect::<Result<Vec<_>>>()?;
-        if is_named(&key, Index::PRIMARY) {
-            positions.iter().for_each(|&at| columns[at].nullable = false);
-        }
-        let spatial = positions.iter().any(|&at| matches!(columns[at].kind, ColumnType::Other { .. }));
-        let role = if spatial && key.role == IndexRole::Declared { IndexRole::Spatial } else { key.role };
-        let detail = IndexDetail { role, parts: stored_parts(&key, &positions, columns) };
-        let name = key.name.ok_or_else(|| DdlError("an index has no name".into()))?;
-        Ok(Index { name, columns: positions, unique: key.unique, functional: key.functional, detail })
-    };
-    keys.into_iter().map(index).collect()
+    keys.into_iter().map(|key| resolve(key, columns)).collect()
+}
+
+/// Finds the columns of a named key. Those of a primary key become NOT NULL.
+fn resolve(key: KeySpec, columns: &mut [Column]) -> Result<Index> {
+    let positions = key.parts.iter().map(|part| position(part, columns)).collect::<Result<Vec<_>>>()?;
+    if is_named(&key, Index::PRIMARY) {
+        positions.iter().for_each(|&at| columns[at].nullable = false);
+    }
+    let spatial = positions.iter().any(|&at| matches!(columns[at].kind, ColumnType::Other { .. }));
+    let role = if spatial && key.role == IndexRole::Declared { IndexRole::Spatial } else { key.role };
+    let detail = IndexDetail { role, parts: stored_parts(&key, &positions, columns) };
+    let name = key.name.ok_or_else(|| DdlError("an index has no name".into()))?;
+    Ok(Index { name, columns: positions, unique: key.unique, functional: key.functional, detail })
 }
 
 fn is_named(key: &KeySpec, name: &str) -> bool {
@@ -91,18 +98,15 @@ fn stored_parts(key: &KeySpec, positions: &[usize], columns: &[Column]) -> Vec<I
     if parts.iter().all(|part| *part == IndexPart::default()) { Vec::new() } else { parts }
 }
 
-/// The server sorts at every CREATE and ALTER. Equals keep their order.
-fn sort(indexes: &mut [Index], columns: &[Column]) {
-    indexes.sort_by_key(|index| {
-        // Whether an expression can be NULL is not known, but such an index never identifies a row.
-        let any_column =
-            |test: fn(&Column) -> bool| index.functional || index.columns.iter().any(|&at| test(&columns[at]));
-        let among_unique = (
-            any_column(|column| column.nullable),
-            index.name != Index::PRIMARY,
-            index.detail.parts.iter().any(|part| part.prefix > 0),
-        );
-        let full_text = index.detail.role == IndexRole::FullText;
-        (!index.unique, index.unique.then_some(among_unique), full_text, any_column(Column::is_virtual))
-    });
+/// The server sorts by this at every CREATE and ALTER. Equals keep their order.
+fn rank(index: &Index, columns: &[Column]) -> impl Ord + Copy + use<> {
+    // Whether an expression can be NULL is not known, but such an index never identifies a row.
+    let any_column = |test: fn(&Column) -> bool| index.functional || index.columns.iter().any(|&at| test(&columns[at]));
+    let among_unique = (
+        any_column(|column| column.nullable),
+        index.name != Index::PRIMARY,
+        index.detail.parts.iter().any(|part| part.prefix > 0),
+    );
+    let full_text = index.detail.role == IndexRole::FullText;
+    (!index.unique, index.unique.then_some(among_unique), full_text, any_column(Column::is_virtual))
 }

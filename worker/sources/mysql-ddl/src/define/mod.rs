@@ -12,7 +12,7 @@ mod label;
 mod prefix;
 
 pub use alter::alter_table;
-pub use create::create_table;
+pub use create::{copy_table, create_table};
 pub use label::has_doubtful_labels;
 
 /// Names of columns and indexes ignore case, but not accents.

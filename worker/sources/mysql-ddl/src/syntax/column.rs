@@ -114,7 +114,7 @@ fn value_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<boo
 
 fn key_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec, inline: &mut InlineKeys) -> Result<bool> {
     if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
-        inline.primary = true;
+        (inline.primary, spec.column.nullable) = (true, false);
     } else if cursor.eat_any(&["UNIQUE KEY", "UNIQUE"]) {
         inline.unique = true;
     } else if cursor.eat("SERIAL DEFAULT VALUE") {

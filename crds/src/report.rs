@@ -115,7 +115,7 @@ pub enum LimitSource {
     Topic,
     /// The broker's `message.max.bytes`, for a topic that is new or has no limit of its own.
     Broker,
-    /// T, because neither could be read.
+    /// T, because the topic's settings cannot be read.
     Fallback,
 }
 

@@ -2,8 +2,9 @@
 //! person is tried again too, so that the remedy alone is enough.
 
 use std::panic::AssertUnwindSafe;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use changefeed_crds::reason::Retry;
 use changefeed_model::{Checkpoint, Destination, Fault, Position, Reason, Result, Sink, Source, Tso};
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
@@ -15,6 +16,9 @@ use crate::pipeline::Pipeline;
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
+/// A try can cost the source a scan. While a person is awaited, tries take a fifth of the time at most.
+const REST_PER_TRY: u32 = 4;
+const LONGEST_REST: Duration = Duration::from_secs(60);
 
 pub struct Supervisor {
     feed: Feed,
@@ -35,6 +39,7 @@ impl Supervisor {
     pub async fn run(mut self) -> Result<()> {
         let mut delay = FIRST_DELAY;
         loop {
+            let began = Instant::now();
             let attempt = AssertUnwindSafe(self.attempt()).catch_unwind().await;
             let fault = match attempt {
                 Ok(Ok(())) => return Ok(()),
@@ -45,8 +50,11 @@ impl Supervisor {
                 return Err(fault);
             }
             self.status.fail(&fault);
-            delay = if self.status.take_progress() { FIRST_DELAY } else { LONGEST_DELAY.min(delay * 2) };
-            if self.stop.run_until_cancelled(tokio::time::sleep(delay)).await.is_none() {
+            let progressed = self.status.take_progress();
+            delay = if progressed { FIRST_DELAY } else { LONGEST_DELAY.min(delay * 2) };
+            let awaits_person = !progressed && fault.reason.retry() == Retry::AfterRemedy;
+            let rest = if awaits_person { LONGEST_REST.min(began.elapsed() * REST_PER_TRY) } else { Duration::ZERO };
+            if self.stop.run_until_cancelled(tokio::time::sleep(delay.max(rest))).await.is_none() {
                 return Ok(());
             }
         }
@@ -65,7 +73,8 @@ impl Supervisor {
         if let Some(stored) = &stored {
             self.ownership.expect(&stored.id);
         }
-        let mut sink = self.destination.open(epoch, self.feed.encoder()).await?;
+        let state = stored.as_ref().map(|stored| stored.sink.clone()).unwrap_or_default();
+        let mut sink = self.destination.open(epoch, &state, self.feed.encoder()).await?;
         self.status.sink_opened(sink.status());
         let source = self.feed.open_source(stored.as_ref().map(|stored| stored.position.boundary.clone())).await?;
 

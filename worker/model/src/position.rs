@@ -29,6 +29,9 @@ pub struct Boundary {
 pub struct TransactionId {
     pub series: Arc<str>,
     pub number: u64,
+    /// The server whose log it was read from. A replica may log fewer of its rows, so ordinals from
+    /// one server mean nothing on another.
+    pub server: Arc<str>,
 }
 
 impl fmt::Display for TransactionId {

@@ -23,8 +23,9 @@ pub trait Destination: Send + Sync {
     /// Whatever an earlier owner stored before this returned, the next `read` sees.
     async fn claim(&self) -> Result<u64>;
 
-    /// Call it only after a `read` that showed `epoch` to be the highest.
-    async fn open(&self, epoch: u64, encoder: Box<dyn Encoder>) -> Result<Box<dyn Sink>>;
+    /// Call it only after a `read` that showed `epoch` to be the highest. `state` is that checkpoint's
+    /// `sink`, or null without one.
+    async fn open(&self, epoch: u64, state: &serde_json::Value, encoder: Box<dyn Encoder>) -> Result<Box<dyn Sink>>;
 
     /// Removes the checkpoint and the claims, and leaves the data.
     async fn forget(&self) -> Result<()>;
@@ -73,15 +74,16 @@ pub trait Sink: Send {
     /// How many of them, from the first and without a gap, are safely stored.
     fn acknowledged(&self) -> u64;
 
-    /// Stores the checkpoint with or after every change taken so far. Writing may go on meanwhile, but
-    /// there is one barrier at a time. It fails with `Superseded` once a higher epoch has been claimed.
+    /// Stores the checkpoint with or after every change taken so far, adding the sink's own state.
+    /// Writing may go on meanwhile, but there is one barrier at a time. Once a higher epoch has been
+    /// claimed, it and every later one fail with `Superseded`.
     fn barrier(&mut self, checkpoint: Checkpoint) -> BoxFuture<'static, Result<()>>;
 
     /// Waits for the verdict on everything in flight, and forgets the changes from the first failed one
     /// on, so that `taken` equals `acknowledged`. Only a barrier may follow.
     async fn settle(&mut self);
 
-    /// Reads the limits again.
+    /// Reads the limits again, without holding data up for long.
     async fn refresh(&mut self) -> Result<()>;
 
     fn status(&self) -> SinkStatus;

@@ -14,6 +14,9 @@ use super::metrics::Metrics;
 /// A running worker that has stored no checkpoint for this long is not ready.
 const MAX_CHECKPOINT_AGE: Duration = Duration::from_secs(15);
 
+/// Nor is one that has neither heard from its source nor moved for this long.
+const MAX_STANDSTILL: Duration = Duration::from_secs(20);
+
 #[derive(Clone, Default)]
 pub struct Status(Arc<Shared>);
 
@@ -28,6 +31,7 @@ struct Facts {
     phase: Phase,
     position: Option<Position>,
     last_stored: Option<Instant>,
+    last_motion: Option<Instant>,
     clock_ahead_millis: i64,
     sink: SinkStatus,
     warnings: BTreeSet<String>,
@@ -51,7 +55,7 @@ impl Status {
         let mut facts = self.facts();
         if !matches!(facts.phase, Phase::Streaming | Phase::Stopping) {
             tracing::info!(position = facts.position.as_ref().map(|at| &at.source), "streaming");
-            (facts.phase, facts.progressed) = (Phase::Streaming, true);
+            (facts.phase, facts.progressed, facts.last_motion) = (Phase::Streaming, true, Some(Instant::now()));
         }
     }
 
@@ -79,10 +83,14 @@ impl Status {
         let mut facts = self.facts();
         // An idle feed's time runs ahead of the stored one.
         let known_time = facts.position.as_ref().map_or(Timestamp::MIN, |known| known.time);
+        let source = checkpoint.position.to_string();
+        if facts.position.as_ref().is_none_or(|known| known.source != source) {
+            facts.last_motion = Some(Instant::now());
+        }
         facts.position = Some(Position {
             checkpoint_id: checkpoint.id.clone(),
             epoch: checkpoint.epoch,
-            source: checkpoint.position.to_string(),
+            source,
             commit_ts: boundary.clock.commit_ts.0,
             time: timestamp(boundary.time_millis).max(known_time),
         });
@@ -102,8 +110,9 @@ impl Status {
     }
 
     pub fn heard_from_source(&self, clock_ahead_millis: i64, warnings: Vec<String>) {
-        self.facts().clock_ahead_millis = clock_ahead_millis;
         self.warn(warnings);
+        let mut facts = self.facts();
+        (facts.clock_ahead_millis, facts.last_motion) = (clock_ahead_millis, Some(Instant::now()));
     }
 
     /// These stay for as long as the process lives.
@@ -140,6 +149,10 @@ impl Status {
             Phase::Streaming if facts.last_stored.is_some_and(|at| at.elapsed() > MAX_CHECKPOINT_AGE) => {
                 let message = format!("the sink has stored no checkpoint for over {} s", MAX_CHECKPOINT_AGE.as_secs());
                 trouble(State::Retrying, &Fault::new(Reason::ErrSinkUnavailable, message))
+            }
+            Phase::Streaming if facts.last_motion.is_some_and(|at| at.elapsed() > MAX_STANDSTILL) => {
+                let message = format!("the source has given nothing for over {} s", MAX_STANDSTILL.as_secs());
+                trouble(State::Retrying, &Fault::new(Reason::ErrSourceUnavailable, message))
             }
             Phase::Streaming => calm(State::Running, Reason::Streaming, "following the source"),
             Phase::Troubled(state, fault) => trouble(*state, fault),

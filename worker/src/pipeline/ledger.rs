@@ -29,7 +29,7 @@ impl Ledger {
         Self { marks: [Mark { first_change: 0, changes: 0, position: start }].into(), boundary, current, moves: 0 }
     }
 
-    /// After a failover another transaction may come first. The part delivered is then sent again.
+    /// After a failover the identity differs, and the part that was delivered is sent again.
     pub fn begin(&mut self, transaction: TransactionId) {
         let resumed = self.current.take().filter(|partial| partial.transaction == transaction);
         self.current = Some(resumed.unwrap_or(Partial { transaction, ordinal: 0 }));
@@ -122,7 +122,7 @@ mod tests {
     }
 
     fn id(number: u64) -> TransactionId {
-        TransactionId { series: "t".into(), number }
+        TransactionId { series: "t".into(), number, server: "a".into() }
     }
 
     fn inside_transaction_1(ordinal: u64) -> Ledger {
@@ -168,9 +168,11 @@ mod tests {
     }
 
     #[test]
-    fn another_transaction_loses_no_row_to_the_ordinal() {
-        let mut ledger = inside_transaction_1(7);
-        ledger.begin(id(2));
-        assert_eq!(ledger.offer(0, 0, 5), 0);
+    fn another_transaction_or_server_loses_no_row_to_the_ordinal() {
+        for other in [id(2), TransactionId { server: "b".into(), ..id(1) }] {
+            let mut ledger = inside_transaction_1(7);
+            ledger.begin(other);
+            assert_eq!(ledger.offer(0, 0, 5), 0);
+        }
     }
 }

@@ -219,10 +219,7 @@ impl<'a> Pipeline<'a> {
             self.start_barrier();
         }
         if self.blocked || self.last_refresh.elapsed() >= LIMITS_WHEN_RUNNING {
-            // The last limits still serve, and trouble that matters also fails a write or a barrier.
-            if let Err(fault) = self.sink.refresh().await {
-                tracing::warn!(error = %fault, "the limits could not be read again");
-            }
+            self.sink.refresh().await?;
             self.last_refresh = Instant::now();
         }
         self.status.sink_changed(self.sink.status());

@@ -105,6 +105,8 @@ fn kind(event: &Event) -> &str {
         Event::TableMap(_) => "map",
         Event::Rows(_) => "rows",
         Event::Xid => "xid",
+        Event::XaPrepare { one_phase: false } => "prepare",
+        Event::XaPrepare { one_phase: true } => "one phase",
         Event::Ignorable => "ignorable",
         Event::Unsupported { what } => what,
     }
@@ -123,7 +125,11 @@ async fn only_events_that_carry_no_change_are_ignorable() -> Result<()> {
         ),
         (
             "XA START 'a'; INSERT INTO t VALUES (); XA END 'a'; XA PREPARE 'a'; XA ROLLBACK 'a'",
-            "gtid, query, map, rows, query, an XA transaction, gtid, query",
+            "gtid, query, map, rows, query, prepare, gtid, query",
+        ),
+        (
+            "XA START 'b'; INSERT INTO t VALUES (); XA END 'b'; XA COMMIT 'b' ONE PHASE",
+            "gtid, query, map, rows, query, one phase",
         ),
         (
             "SET binlog_transaction_compression = ON; INSERT INTO t (a) VALUES (REPEAT('a', 9000))",

@@ -32,10 +32,8 @@ async fn the_broker_stops_while_the_source_is_written_to() -> Result<()> {
     rig.orders().wait_for_exactly(&[1]).await?;
     kafka.stop().await?;
     rig.orders().insert_sized(&[(2, 1), (3, 1)]).await?;
-    // Past the time for which the producer itself keeps trying.
-    let report =
-        wait_for_report(&worker, "a new start", |report| report["lastError"]["reason"] == "ErrSinkUnavailable").await?;
-    assert!(report["ready"] == false && report["lagSeconds"].as_f64() > Some(15.0), "{report}");
+    let report = worker.wait_for_reason("ErrSinkUnavailable").await?;
+    assert!(report["ready"] == false && report["lagSeconds"].as_f64() > Some(10.0), "{report}");
 
     let Rig { mysql, feed, .. } = rig;
     kafka.restart().await?;
@@ -44,4 +42,20 @@ async fn the_broker_stops_while_the_source_is_written_to() -> Result<()> {
     delivered.dedup();
     assert_eq!(delivered, [1, 2, 3]);
     Ok(())
+}
+
+#[tokio::test]
+async fn no_row_overtakes_one_that_timed_out_while_the_broker_was_frozen() -> Result<()> {
+    let kafka = Kafka::start().await?;
+    let rig = Rig::with("frozen", MysqlOptions::default(), &kafka).await?;
+    let rig = rig.feed(|feed| feed.set("sink.debezium-disable-schema", true));
+    let (worker, orders) = (rig.ready_worker().await?, rig.orders());
+    let freeze = async {
+        orders.wait_for_flow().await?;
+        kafka.process().signal(Signal::STOP)?;
+        wait_for_report(&worker, "the time-out", |report| report["lastError"]["reason"] == "ErrSinkUnavailable")
+            .await?;
+        kafka.process().signal(Signal::CONT)
+    };
+    orders.lose_nothing_during(freeze).await.map(drop)
 }

@@ -82,24 +82,28 @@ async fn idle_tables_survive_a_purge_and_unread_changes_do_not_vanish_in_one() -
 
 #[tokio::test]
 async fn a_reset_log_is_noticed_even_when_it_has_grown_back() -> Result<()> {
-    let rig = rig("reset", false).await?;
-    let orders = rig.orders();
-    let worker = rig.ready_worker().await?;
-    orders.insert(1).await?;
-    orders.wait_for_exactly(&[1]).await?;
-    stop(worker).await?;
+    for gtids in [false, true] {
+        let rig = rig("reset", gtids).await?;
+        let orders = rig.orders();
+        let worker = rig.ready_worker().await?;
+        orders.insert(1).await?;
+        orders.wait_for_exactly(&[1]).await?;
+        stop(worker).await?;
 
-    let files = rig.mysql.query("SHOW BINARY LOGS").await?.len();
-    // A file is known by the second in which it was opened.
-    let second = rig.mysql.query("SELECT UNIX_TIMESTAMP()").await?;
-    eventually("the next second", PATIENCE, async || {
-        ensure!(rig.mysql.query("SELECT UNIX_TIMESTAMP()").await? != second);
-        Ok(())
-    })
-    .await?;
-    rig.mysql.exec(&format!("RESET BINARY LOGS AND GTIDS TO {files}")).await?;
-    orders.insert_sized(&[(2, 100_000)]).await?;
-    assert_says(&rig.launch()?.wait_for_reason("ErrSourceChanged").await?["message"], &["reset or replaced"]);
+        let files = rig.mysql.query("SHOW BINARY LOGS").await?.len();
+        // A file is known by the second in which it was opened.
+        let second = rig.mysql.query("SELECT UNIX_TIMESTAMP()").await?;
+        eventually("the next second", PATIENCE, async || {
+            ensure!(rig.mysql.query("SELECT UNIX_TIMESTAMP()").await? != second);
+            Ok(())
+        })
+        .await?;
+        rig.mysql.exec(&format!("RESET BINARY LOGS AND GTIDS TO {files}")).await?;
+        for id in 2..10 {
+            orders.insert_sized(&[(id, 1000)]).await?;
+        }
+        assert_says(&rig.launch()?.wait_for_reason("ErrSourceChanged").await?["message"], &["reset or replaced"]);
+    }
     Ok(())
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct Admin {
     timeout: Duration,
 }
 
-/// A resource's settings. Empty when the feed may not read them.
+/// A topic's settings. Empty when the feed may not read them.
 pub(crate) type Config = HashMap<String, ConfigEntry>;
 
 impl Admin {
@@ -87,16 +87,11 @@ impl Admin {
     }
 
     pub(crate) async fn topic_config(&self, topic: &str) -> Result<Config> {
-        self.config(ResourceSpecifier::Topic(topic), &format!("read the settings of topic {topic}")).await
-    }
-
-    /// The settings of a broker that answers for the topic.
-    pub(crate) async fn broker_config(&self, topic: &str) -> Result<Config> {
-        let broker = self.metadata(topic).await?.brokers().first().map(|broker| broker.id());
-        match broker {
-            Some(id) => self.config(ResourceSpecifier::Broker(id), "read the broker's settings").await,
-            None => Ok(Config::new()),
-        }
+        let described = self.client.describe_configs([&ResourceSpecifier::Topic(topic)], &self.options()).await;
+        let resources =
+            described.map_err(|error| self.fault(&format!("read the settings of topic {topic}"), &error))?;
+        let entries = resources.into_iter().flatten().flat_map(|resource| resource.entries);
+        Ok(entries.map(|entry| (entry.name.clone(), entry)).collect())
     }
 
     /// The offset that the next record in the topic's first partition will get.
@@ -107,13 +102,6 @@ impl Admin {
             offsets.map(|(_, end)| end).map_err(|error| admin.fault(&format!("find the end of topic {topic}"), &error))
         })
         .await
-    }
-
-    async fn config(&self, resource: ResourceSpecifier<'_>, action: &str) -> Result<Config> {
-        let described = self.client.describe_configs([&resource], &self.options()).await;
-        let resources = described.map_err(|error| self.fault(action, &error))?;
-        let entries = resources.into_iter().flatten().flat_map(|resource| resource.entries);
-        Ok(entries.map(|entry| (entry.name.clone(), entry)).collect())
     }
 
     async fn metadata(&self, topic: &str) -> Result<Metadata> {

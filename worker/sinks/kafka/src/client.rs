@@ -11,7 +11,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, ClientContext};
 
 /// How long a message may go unacknowledged before the pipeline starts again.
-const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The client's own size check counts wrongly, so it is set out of the way of ours.
 const NO_SIZE_LIMIT: &str = "1000000000";

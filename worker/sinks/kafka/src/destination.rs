@@ -11,6 +11,7 @@ use crate::caution::Caution;
 use crate::checkpoint::{self, CheckpointWriter, Log, Summary};
 use crate::client::lock;
 use crate::sink::KafkaSink;
+use crate::topic::Topic;
 
 pub struct KafkaDestination {
     settings: Arc<KafkaSettings>,
@@ -50,12 +51,11 @@ impl Destination for KafkaDestination {
         checkpoint::claim(&self.settings, &self.admin).await
     }
 
-    async fn open(&self, epoch: u64, encoder: Box<dyn Encoder>) -> Result<Box<dyn Sink>> {
-        let log = lock(&self.last_read).clone();
-        let checkpoints = CheckpointWriter::open(self.settings.clone(), self.admin.clone(), epoch, log).await?;
-        let sink =
-            KafkaSink::open(self.settings.clone(), self.admin.clone(), self.caution.clone(), checkpoints, encoder);
-        Ok(Box::new(sink.await?))
+    async fn open(&self, epoch: u64, state: &serde_json::Value, encoder: Box<dyn Encoder>) -> Result<Box<dyn Sink>> {
+        let (settings, admin, log) = (self.settings.clone(), self.admin.clone(), lock(&self.last_read).clone());
+        let topic = Topic::open(&admin, &settings, state).await?;
+        let checkpoints = CheckpointWriter::open(settings.clone(), admin.clone(), epoch, log).await?;
+        Ok(Box::new(KafkaSink::new(settings, admin, self.caution.clone(), checkpoints, topic, encoder)?))
     }
 
     async fn forget(&self) -> Result<()> {

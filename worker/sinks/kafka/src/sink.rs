@@ -1,14 +1,17 @@
 //! The `Sink` over Kafka: encodes changes, hands them to the sender, and stores checkpoints behind them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use changefeed_crds::report::{LimitSource, Limits};
+use changefeed_crds::report::{Limits, TopicLimit};
 use changefeed_crds::settings::KafkaSettings;
 use changefeed_model::{
     Change, Checkpoint, Encoder, Messages, Result, Sink, SinkStatus, Transaction, Tso, Written, unix_millis,
 };
 use futures::future::BoxFuture;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
 
 use crate::admin::Admin;
 use crate::caution::Caution;
@@ -18,11 +21,16 @@ use crate::sender::Sender;
 use crate::stream::{Stream, undelivered};
 use crate::topic::{Topic, read_limit};
 
+/// How long data waits for a reading of the limit. A slower one takes effect at the next refresh.
+const REFRESH_WAIT: Duration = Duration::from_millis(250);
+
 pub(crate) struct KafkaSink {
     encoder: Box<dyn Encoder>,
     messages: Messages,
     sender: Sender,
     admin: Admin,
+    /// The reading of the limit that is under way, if any.
+    reading: JoinSet<Result<TopicLimit>>,
     checkpoints: Arc<tokio::sync::Mutex<CheckpointWriter>>,
     checkpoint_warning: Option<String>,
     /// Once settled, a barrier has nothing left to wait for.
@@ -30,20 +38,21 @@ pub(crate) struct KafkaSink {
 }
 
 impl KafkaSink {
-    pub(crate) async fn open(
+    pub(crate) fn new(
         settings: Arc<KafkaSettings>,
         admin: Admin,
         caution: Caution,
         checkpoints: CheckpointWriter,
+        topic: Topic,
         encoder: Box<dyn Encoder>,
     ) -> Result<Self> {
-        let topic = Topic::open(&admin, &settings).await?;
         let sender = Sender::new(settings, topic, caution, checkpoints.producer().clone())?;
         Ok(Self {
             encoder,
             messages: Messages::default(),
             sender,
             admin,
+            reading: JoinSet::new(),
             checkpoint_warning: checkpoints.warning(),
             checkpoints: Arc::new(checkpoints.into()),
             settled: false,
@@ -107,7 +116,8 @@ impl Sink for KafkaSink {
         self.sender.window.read(|state| state.first_open_change()).unwrap_or(u64::MAX).min(self.sender.taken)
     }
 
-    fn barrier(&mut self, checkpoint: Checkpoint) -> BoxFuture<'static, Result<()>> {
+    fn barrier(&mut self, mut checkpoint: Checkpoint) -> BoxFuture<'static, Result<()>> {
+        checkpoint.sink = self.sender.topic.state();
         let (window, checkpoints) = (self.sender.window.clone(), self.checkpoints.clone());
         let covered = if self.settled { 0 } else { window.read(|state| state.end()) };
         let settings = self.sender.settings.clone();
@@ -119,7 +129,7 @@ impl Sink for KafkaSink {
     }
 
     async fn settle(&mut self) {
-        self.sender.window.settled().await;
+        self.sender.stream.settle().await;
         if self.sender.window.read(|state| state.failure).is_some_and(is_size_refusal) {
             self.sender.caution.note_refusal(&self.sender.topic.limit);
         }
@@ -129,7 +139,15 @@ impl Sink for KafkaSink {
 
     async fn refresh(&mut self) -> Result<()> {
         let sender = &mut self.sender;
-        let limit = read_limit(&self.admin, &sender.settings).await?;
+        if self.reading.is_empty() {
+            let (admin, settings) = (self.admin.clone(), sender.settings.clone());
+            self.reading.spawn(async move { read_limit(&admin, &settings).await });
+        }
+        let limit = match timeout(REFRESH_WAIT, self.reading.join_next()).await {
+            Ok(Some(Ok(Ok(limit)))) => limit,
+            // The last limit still serves, and trouble that matters also fails a write or a barrier.
+            _ => return Ok(()),
+        };
         if limit != sender.topic.limit {
             tracing::info!(topic = limit.topic, limit = limit.max_message_bytes, source = ?limit.source, "the limit changed");
             sender.topic.limit = limit;
@@ -147,13 +165,7 @@ impl Sink for KafkaSink {
         let Sender { settings, topic, window, sent_alone, .. } = &self.sender;
         let mut warnings = self.encoder.warnings();
         warnings.extend(self.checkpoint_warning.clone());
-        if topic.limit.source == LimitSource::Fallback {
-            warnings.push(format!(
-                "The limit of topic {} cannot be read, so max-message-bytes ({}) stands in for it. Allow the feed DescribeConfigs on the topic.",
-                topic.name(),
-                settings.max_message_bytes
-            ));
-        }
+        warnings.extend(topic.warnings());
         let (messages, bytes) = window.read(|state| (state.acknowledged, state.acknowledged_bytes));
         SinkStatus {
             limits: Some(Limits { max_message_bytes: settings.max_message_bytes, topics: vec![topic.limit.clone()] }),

@@ -5,6 +5,9 @@
 //! missing. It can tell that only once it knows this producer on that partition. So the first message
 //! to a partition, and the first after a pause in which the broker may have forgotten, is acknowledged
 //! before another follows it.
+//!
+//! The guarantee does not cover time-outs: the client would drop the oldest messages and send the rest.
+//! So no message times out here. The window keeps the time, and then all are given up together.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +17,7 @@ use changefeed_model::{Fault, Message, Result};
 use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::producer::{BaseRecord, DeliveryResult, ProducerContext, ThreadedProducer};
+use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig, ThreadedProducer};
 
 use crate::client::{Context, code_of, fault, fault_of_code, producer_config};
 use crate::window::Window;
@@ -50,6 +53,7 @@ impl Stream {
     ) -> Result<Self> {
         let producer = producer_config(settings)
             .set("enable.gapless.guarantee", "true")
+            .set("message.timeout.ms", "0")
             .set("batch.size", batch_bytes.max(1).to_string())
             .set("linger.ms", LINGER.as_millis().to_string())
             .create_with_context(Verdicts { window: window.clone(), context: Context::default() })
@@ -95,6 +99,12 @@ impl Stream {
             return Err(undelivered(&self.topic, self.window.read(|state| state.failure).unwrap_or(code_of(&error))));
         }
         Ok(())
+    }
+
+    /// Waits for the verdicts, and gives up what is overdue.
+    pub(crate) async fn settle(&self) {
+        self.window.settled().await;
+        self.producer.purge(PurgeConfig::default().queue().inflight().non_blocking());
     }
 
     /// Waits until everything sent is acknowledged.

@@ -1,9 +1,12 @@
 //! The feed's data topic: its partitions, and its limit K.
 
+use std::collections::BTreeMap;
+
 use changefeed_crds::report::{LimitSource, TopicLimit};
 use changefeed_crds::settings::KafkaSettings;
 use changefeed_model::{Fault, Reason, Result, TableName};
 use rdkafka::admin::ConfigSource;
+use serde::Deserialize;
 
 use crate::admin::{Admin, Config};
 
@@ -13,37 +16,65 @@ const MEBIBYTE: u64 = 1 << 20;
 pub(crate) struct Topic {
     /// How many partitions the feed writes to, from the first.
     pub(crate) partitions: i32,
+    /// How many have been added since the feed chose that number.
+    added: i32,
     pub(crate) limit: TopicLimit,
 }
 
+/// The sink's part of the checkpoint. Another count would move tables to other partitions, where their
+/// changes have no order with the earlier ones, so it changes only when the user asks for that.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct State {
+    partitions: BTreeMap<String, i32>,
+}
+
 impl Topic {
-    pub(crate) async fn open(admin: &Admin, settings: &KafkaSettings) -> Result<Self> {
+    /// `state` is from the checkpoint, or null.
+    pub(crate) async fn open(admin: &Admin, settings: &KafkaSettings, state: &serde_json::Value) -> Result<Self> {
         let name = &settings.topic;
-        let existing = admin.partition_count(name).await?;
-        let available = match existing {
+        let state = Option::<State>::deserialize(state).map_err(|error| {
+            Fault::new(Reason::ErrCheckpointUnreadable, format!("the checkpoint is not a Kafka sink's: {error}"))
+        })?;
+        let kept = state.and_then(|state| state.partitions.get(name).copied()).filter(|&count| count > 0);
+        let available = match admin.partition_count(name).await? {
             Some(count) => count,
             None => {
                 require_auto_create(settings, name, "")?;
-                let partitions = settings.partition_num.unwrap_or(DEFAULT_PARTITIONS);
+                let partitions = settings.partition_num.or(kept).unwrap_or(DEFAULT_PARTITIONS);
                 admin.create(name, partitions, settings.replication_factor, &settings.topic_config).await?
             }
         };
-        let partitions = settings.partition_num.unwrap_or(available);
+        let partitions = settings.partition_num.unwrap_or(kept.unwrap_or(available).min(available));
         if partitions > available {
             let message = format!("partition-num is {partitions}, but topic {name} has only {available}");
             return Err(Fault::new(Reason::ErrTopicConfig, message)
                 .with_remedy("Lower partition-num, or add partitions to the topic."));
         }
+        let added = if settings.partition_num.is_some() { 0 } else { available - partitions };
+        Ok(Self { partitions, added, limit: read_limit(admin, settings).await? })
+    }
 
-        let mut limit = read_limit(admin, settings).await?;
-        let inherits = existing.is_none() && !settings.topic_config.contains_key("max.message.bytes");
-        if limit.source == LimitSource::Fallback
-            && inherits
-            && let Some(bytes) = number(&admin.broker_config(name).await?, "message.max.bytes")
-        {
-            limit = TopicLimit { max_message_bytes: bytes, source: LimitSource::Broker, ..limit };
-        }
-        Ok(Self { partitions, limit })
+    pub(crate) fn state(&self) -> serde_json::Value {
+        serde_json::json!({ "partitions": { self.name(): self.partitions } })
+    }
+
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        let TopicLimit { topic, max_message_bytes, source } = &self.limit;
+        let unread = (*source == LimitSource::Fallback).then(|| {
+            format!(
+                "The limit of topic {topic} cannot be read, so max-message-bytes ({max_message_bytes}) stands in for \
+                 it. Allow the feed DescribeConfigs on the topic."
+            )
+        });
+        let grown = (self.added > 0).then(|| {
+            format!(
+                "Topic {topic} has gained partitions. The feed keeps to the first {}, so that each table stays in \
+                 order. Set partition-num to use more.",
+                self.partitions
+            )
+        });
+        unread.into_iter().chain(grown)
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -80,6 +111,8 @@ impl Topic {
     }
 }
 
+/// A topic without a limit of its own, such as a new one, shows the broker's.
+///
 /// A topic's own limit may differ from the broker's either way, so when it cannot be read the broker's
 /// is no substitute: T stands in, and the broker has the last word.
 pub(crate) async fn read_limit(admin: &Admin, settings: &KafkaSettings) -> Result<TopicLimit> {
@@ -127,7 +160,7 @@ mod tests {
         const HASH_OF_SHOP_ORDERS: u32 = 2_818_657_056;
         for partitions in [1, 7, 16, 1000] {
             let limit = TopicLimit { topic: "t".into(), max_message_bytes: 1, source: LimitSource::Topic };
-            let partition = Topic { partitions, limit }.partition_of(&TableName::new("shop", "orders"));
+            let partition = Topic { partitions, added: 0, limit }.partition_of(&TableName::new("shop", "orders"));
             assert_eq!(partition as u32, HASH_OF_SHOP_ORDERS % partitions as u32);
         }
     }

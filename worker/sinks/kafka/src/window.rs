@@ -5,11 +5,12 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use rdkafka::error::RDKafkaErrorCode;
 use tokio::sync::Notify;
 
-use crate::client::{is_size_refusal, lock};
+use crate::client::{DELIVERY_TIMEOUT, is_size_refusal, lock};
 
 #[derive(Default)]
 pub(crate) struct Window {
@@ -26,6 +27,8 @@ pub(crate) struct State {
     /// Of all slots, so that a slow partition bounds the window too.
     pub(crate) bytes: u64,
     undecided: usize,
+    /// Since when the first slot has been first.
+    front_since: Option<Instant>,
     pub(crate) failure: Option<RDKafkaErrorCode>,
 }
 
@@ -40,6 +43,10 @@ impl State {
     /// The sequence number that the next message gets.
     pub(crate) fn end(&self) -> u64 {
         self.acknowledged + self.slots.len() as u64
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.front_since.is_some_and(|since| since.elapsed() > DELIVERY_TIMEOUT)
     }
 
     /// The first change with a message that is not acknowledged.
@@ -60,6 +67,7 @@ impl Window {
         if state.failure.is_some() || state.bytes >= max_bytes {
             return None;
         }
+        state.front_since.get_or_insert_with(Instant::now);
         state.slots.push_back(Slot { change, bytes, stored: false });
         state.bytes += bytes;
         state.undecided += 1;
@@ -81,6 +89,7 @@ impl Window {
             state.acknowledged += 1;
             state.acknowledged_bytes += slot.bytes;
             state.bytes -= slot.bytes;
+            state.front_since = state.slots.front().map(|_| Instant::now());
         }
         drop(guard);
         self.changed.notify_waiters();
@@ -91,9 +100,9 @@ impl Window {
         self.wait_for(|state| if condition(state) { Some(Ok(())) } else { state.failure.map(Err) }).await
     }
 
-    /// Waits until every message has its verdict.
+    /// Waits until every message has its verdict, or the first is overdue.
     pub(crate) async fn settled(&self) {
-        self.wait_for(|state| (state.undecided == 0).then_some(())).await;
+        self.wait_for(|state| (state.undecided == 0 || state.is_overdue()).then_some(())).await;
     }
 
     async fn wait_for<T>(&self, answer: impl Fn(&State) -> Option<T>) -> T {
@@ -102,7 +111,12 @@ impl Window {
             if let Some(answer) = self.read(&answer) {
                 return answer;
             }
-            changed.await;
+            if tokio::time::timeout(Duration::from_secs(1), changed).await.is_err() {
+                let mut state = lock(&self.state);
+                if state.is_overdue() {
+                    state.failure.get_or_insert(RDKafkaErrorCode::MessageTimedOut);
+                }
+            }
         }
     }
 }
@@ -113,8 +127,8 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_later_success_does_not_cover_an_earlier_failure() {
+    #[tokio::test]
+    async fn a_later_success_does_not_cover_an_earlier_failure() {
         let window = Window::default();
         let sequences = [0, 1, 1, 2].map(|change| window.try_open(change, 10, 100).unwrap());
         window.decide(sequences[3], Ok(()));

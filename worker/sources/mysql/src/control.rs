@@ -1,5 +1,7 @@
 //! The connection for queries: the server's settings, its clock, and where its log ends.
 
+use std::sync::Arc;
+
 use changefeed_model::{Fault, Reason, Result, TableName, unix_millis};
 use changefeed_mysql_binlog::GtidSet;
 use changefeed_mysql_ddl::Session;
@@ -19,7 +21,7 @@ pub(crate) struct Control {
 
 #[derive(Clone)]
 pub(crate) struct Facts {
-    pub(crate) server_uuid: String,
+    pub(crate) server_uuid: Arc<str>,
     pub(crate) gtids_on: bool,
     /// The server's defaults, for what a statement's event does not say.
     pub(crate) session: Session,
@@ -71,7 +73,7 @@ impl Control {
         }
 
         let facts = Facts {
-            server_uuid: variable("server_uuid").unwrap_or_default().to_owned(),
+            server_uuid: variable("server_uuid").unwrap_or_default().into(),
             gtids_on: variable("gtid_mode") == Some("ON"),
             session: Session {
                 sql_mode: 0,
@@ -136,7 +138,7 @@ impl Control {
     async fn reconnect(&mut self) -> Result<()> {
         self.connection = connect(&self.server).await?;
         let asked = self.connection.query_first::<String, _>("SELECT @@server_uuid");
-        if patiently(async { asked.await.map_err(from_client) }).await?.as_ref() != Some(&self.facts.server_uuid) {
+        if patiently(async { asked.await.map_err(from_client) }).await?.as_deref() != Some(&*self.facts.server_uuid) {
             return Err(broken("another server now answers at this address"));
         }
         Ok(())

@@ -18,7 +18,7 @@ pub(crate) struct BinlogCursor {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct BinlogFile {
-    pub(crate) server_uuid: String,
+    pub(crate) server_uuid: Arc<str>,
     pub(crate) name: Arc<str>,
     /// The second in which the server opened it, once seen. It tells a file from a later one of its name.
     pub(crate) created: Option<u32>,
@@ -57,7 +57,7 @@ impl Gtids {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 enum Stored {
-    Mysql { server_uuid: String, file: Arc<str>, file_created: Option<u32>, offset: u64, gtids: Option<String> },
+    Mysql { server_uuid: Arc<str>, file: Arc<str>, file_created: Option<u32>, offset: u64, gtids: Option<String> },
 }
 
 impl BinlogCursor {

@@ -16,8 +16,8 @@ use crate::assembler::Query;
 use crate::control::{Control, LogEnd, quoted_table};
 use crate::cursor::{BinlogCursor, BinlogFile, Gtids};
 use crate::errors::{code, from_client};
-use crate::labels;
 use crate::replication::{Connection, Next, Until};
+use crate::{labels, resume};
 
 const SYSTEM_SCHEMAS: &str = "('mysql', 'sys', 'information_schema', 'performance_schema')";
 const ATTEMPTS: usize = 20;
@@ -31,9 +31,10 @@ pub(crate) async fn at_end_of_log(control: &mut Control) -> Result<(BinlogCursor
     for _ in 0..ATTEMPTS {
         reload(control, &mut catalog, &stale).await?;
         let next_end = control.log_end().await?;
-        let cursor = cursor_at(control, &end);
-        stale = scan(control, &cursor).await?;
+        let mut cursor = cursor_at(control, &end);
+        stale = scan(control, &cursor, |_| false).await?;
         if stale.statements == 0 {
+            Arc::make_mut(&mut cursor.file).created = Some(resume::created(control, &cursor.file).await?);
             return Ok((cursor, end.time_millis, catalog));
         }
         end = next_end;
@@ -46,7 +47,7 @@ pub(crate) async fn at_end_of_log(control: &mut Control) -> Result<(BinlogCursor
 /// with a label in doubt.
 pub(crate) async fn adopt(control: &mut Control, cursor: &BinlogCursor, name: &TableName) -> Result<TableEntry> {
     let entry = read_table(control, name, labels::THOROUGH).await?;
-    if scan(control, cursor).await?.includes(name) {
+    if scan(control, cursor, |touched| touched.includes(name)).await?.includes(name) {
         let message = format!("the definition of {name} at {cursor} is unknown, and DDL may have changed it since");
         return Err(Fault::new(Reason::ErrTableDefinition, message).with_remedy(Reason::ErrUnsupportedDdl.remedy()));
     }
@@ -84,7 +85,8 @@ impl Touched {
     }
 }
 
-async fn scan(control: &Control, from: &BinlogCursor) -> Result<Touched> {
+/// Reads to the end of the log, unless `enough` holds sooner.
+async fn scan(control: &Control, from: &BinlogCursor, enough: impl Fn(&Touched) -> bool) -> Result<Touched> {
     let mut binlog = Connection::open(&control.server).await?.dump(from, Until::EndOfLog).await?;
     let mut touched = Touched::default();
     loop {
@@ -96,6 +98,9 @@ async fn scan(control: &Control, from: &BinlogCursor) -> Result<Touched> {
                     match affected_tables(&query.sql, &query.session).filter(|_| query.doubt.is_none()) {
                         Some(tables) => touched.tables.extend(tables),
                         None => touched.anything = true,
+                    }
+                    if enough(&touched) {
+                        return Ok(touched);
                     }
                 }
             }
@@ -123,7 +128,7 @@ async fn reload(control: &mut Control, catalog: &mut Catalog, stale: &Touched) -
              WHERE table_type = 'BASE TABLE' AND table_schema NOT IN {SYSTEM_SCHEMAS}"
         ))
         .await?;
-    catalog.tables.retain(|name, _| !stale.includes(name));
+    catalog.remove_tables(|name| stale.includes(name));
     for (schema, table) in tables {
         let name = TableName::new(fold(schema), fold(table));
         if stale.includes(&name)

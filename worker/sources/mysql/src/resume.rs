@@ -1,54 +1,96 @@
 //! Whether a server holds everything after a stored cursor. If not, the feed stops; it never jumps ahead.
+//!
+//! A server that was reset or restored gives out the same GTIDs, file names and offsets again, and in
+//! time they catch up with the cursor. So on the cursor's own server, its file must also be the same.
+
+use std::sync::Arc;
 
 use changefeed_model::{Fault, Reason, Result};
+use changefeed_mysql_binlog::Event;
 
 use crate::control::{Control, LogEnd};
-use crate::cursor::BinlogCursor;
+use crate::cursor::{BinlogCursor, BinlogFile};
+use crate::errors::broken;
+use crate::replication::{Connection, FIRST_EVENT_OFFSET, Next, Until};
+
+/// What has become of the cursor's file.
+#[derive(PartialEq)]
+enum Fate {
+    Intact,
+    /// With the name of the oldest file that is left.
+    Purged(String),
+    Replaced,
+}
 
 /// Returns the cursor to ask for, which has lost its GTIDs if the server has turned them off.
 pub(crate) async fn verify(control: &mut Control, end: &LogEnd, mut cursor: BinlogCursor) -> Result<BinlogCursor> {
     let changed = |message| Err(Fault::new(Reason::ErrSourceChanged, message));
     let purged = |message| Err(Fault::new(Reason::ErrBinlogPurged, message));
+    let replaced = |cursor| changed(format!("the server's binlog was reset or replaced since the feed read {cursor}"));
+    let server_uuid = control.facts.server_uuid.clone();
+    let is_same_server = cursor.file.server_uuid == server_uuid;
 
-    if let Some(ours) = cursor.gtids.as_ref().filter(|_| control.facts.gtids_on).map(|gtids| gtids.to_set()) {
+    // Every server's executed set contains an empty one, which therefore says nothing about another server.
+    let gtids = cursor.gtids.as_ref().map(|gtids| gtids.to_set());
+    if let Some(ours) = gtids.filter(|ours| control.facts.gtids_on && (is_same_server || !ours.is_empty())) {
         let unknown = ours.difference(&end.executed);
         if !unknown.is_empty() {
             return changed(format!("the server lacks transactions that the feed has already read: {unknown}"));
         }
-        let missing = control.purged().await?.difference(&ours);
+        let gone = control.purged().await?;
+        let missing = gone.difference(&ours);
         if !missing.is_empty() {
             return purged(format!("the server has purged transactions that the feed has not read: {missing}"));
         }
-        // Every server's executed set contains an empty one.
-        if !ours.is_empty() || cursor.file.server_uuid == control.facts.server_uuid {
-            return Ok(cursor);
+        // A new log that starts exactly at the cursor holds nothing that could be mistaken for read.
+        let starts_here = gone == ours && !ours.is_empty();
+        if is_same_server && !starts_here && fate(control, &cursor).await? == Fate::Replaced {
+            return replaced(cursor);
         }
+        return Ok(cursor);
     }
 
     cursor.gtids = None;
-    let (file, server_uuid) = (&cursor.file, &control.facts.server_uuid);
-    if file.server_uuid != *server_uuid {
+    if !is_same_server {
         return changed(format!(
             "the position {cursor} belongs to server {}, and this is {server_uuid}",
-            file.server_uuid
+            cursor.file.server_uuid
         ));
     }
-    let files = control.files().await?;
-    let oldest = files.first().map_or("", |(name, _)| name);
-    match files.iter().find(|(name, _)| **name == *file.name) {
-        Some((_, size)) if *size >= cursor.offset => Ok(cursor),
-        None if file_number(&file.name) < file_number(oldest) => purged(format!(
+    match fate(control, &cursor).await? {
+        Fate::Intact => Ok(cursor),
+        Fate::Purged(oldest) => purged(format!(
             "the server has purged its binlog from {cursor} up to {oldest}, which the feed has not read"
         )),
-        _ => Err(log_was_replaced(&cursor)),
+        Fate::Replaced => replaced(cursor),
     }
 }
 
-pub(crate) fn log_was_replaced(cursor: &BinlogCursor) -> Fault {
-    Fault::new(
-        Reason::ErrSourceChanged,
-        format!("the server's binlog was reset or replaced since the feed read {cursor}"),
-    )
+async fn fate(control: &mut Control, cursor: &BinlogCursor) -> Result<Fate> {
+    let (files, file) = (control.files().await?, &cursor.file);
+    let oldest = files.first().map_or("", |(name, _)| name);
+    Ok(match files.iter().find(|(name, _)| **name == *file.name) {
+        None if file_number(&file.name) < file_number(oldest) => Fate::Purged(oldest.to_owned()),
+        Some((_, size)) if *size >= cursor.offset => match file.created {
+            Some(known) if known != created(control, file).await? => Fate::Replaced,
+            _ => Fate::Intact,
+        },
+        _ => Fate::Replaced,
+    })
+}
+
+/// When the server opened the file that now has this one's name.
+pub(crate) async fn created(control: &Control, file: &Arc<BinlogFile>) -> Result<u32> {
+    let top = BinlogCursor { file: file.clone(), offset: FIRST_EVENT_OFFSET, gtids: None };
+    let mut binlog = Connection::open(&control.server).await?.dump(&top, Until::EndOfLog).await?;
+    loop {
+        match binlog.next()? {
+            Next::Event(header, Event::FormatDescription) => return Ok(header.timestamp),
+            Next::Event(..) => {}
+            Next::NotYet => binlog.wait().await?,
+            Next::End => return Err(broken(format!("binlog {} has no first event", file.name))),
+        }
+    }
 }
 
 fn file_number(name: &str) -> Option<u64> {

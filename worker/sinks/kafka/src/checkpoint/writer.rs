@@ -48,13 +48,15 @@ pub(crate) struct CheckpointWriter {
     log: Summary,
     catalog: Option<ChunkedCatalog>,
     known_to_compact: bool,
+    /// Once this worker is found not to be the owner, it writes nothing more.
+    fenced: Result<()>,
 }
 
 impl CheckpointWriter {
     pub(crate) async fn open(settings: Arc<KafkaSettings>, admin: Admin, epoch: u64, log: Summary) -> Result<Self> {
         let known_to_compact = is_known_to_compact(&settings, &admin).await?;
         let producer = Awaited::new(&settings)?;
-        Ok(Self { settings, admin, producer, epoch, log, catalog: None, known_to_compact })
+        Ok(Self { settings, admin, producer, epoch, log, catalog: None, known_to_compact, fenced: Ok(()) })
     }
 
     pub(crate) fn producer(&self) -> &Awaited {
@@ -90,6 +92,7 @@ impl CheckpointWriter {
 
     /// Fails unless this worker's claim is still the latest.
     pub(crate) async fn confirm_ownership(&mut self) -> Result<()> {
+        self.fenced.clone()?;
         if self.admin.end_offset(&self.settings.checkpoint_topic).await? == self.log.end {
             return Ok(());
         }
@@ -97,6 +100,7 @@ impl CheckpointWriter {
     }
 
     async fn write(&mut self, records: Vec<(Key, Option<&[u8]>)>) -> Result<()> {
+        self.fenced.clone()?;
         let appends = records.iter().map(|(key, value)| append(&self.settings, &self.producer, key, *value));
         let offsets = try_join_all(appends).await?;
         let expected = self.log.end..self.log.end + offsets.len() as i64;
@@ -116,7 +120,7 @@ impl CheckpointWriter {
     async fn read_claims(&mut self) -> Result<()> {
         let log = Log::read(&self.settings).await?;
         self.log = log.summary();
-        match log.owner {
+        self.fenced = match log.owner {
             Some(owner) if owner == self.epoch => Ok(()),
             Some(owner) if owner > self.epoch => {
                 Err(Fault::new(Reason::Superseded, format!("another worker has claimed epoch {owner}")))
@@ -125,7 +129,8 @@ impl CheckpointWriter {
                 let message = format!("topic {} no longer holds this worker's claim", self.settings.checkpoint_topic);
                 Err(Fault::new(Reason::ErrCheckpointLost, message))
             }
-        }
+        };
+        self.fenced.clone()
     }
 }
 

@@ -65,6 +65,10 @@ pub enum Event {
     Rows(RowsEvent),
     /// Commits the transaction.
     Xid,
+    /// Ends an XA transaction's changes. Unless `one_phase` commits them, a later statement decides.
+    XaPrepare {
+        one_phase: bool,
+    },
     /// Known to carry no change, or flagged by the server as safe to ignore.
     Ignorable,
     /// May carry a change that cannot be read here. `what` is a noun phrase: `a compressed transaction`.

@@ -86,7 +86,7 @@ fn parse(header: &Header, body: Bytes) -> Result<Event> {
         | code::VIEW_CHANGE
         | code::TRANSACTION_CONTEXT
         | code::IGNORABLE => Ok(Event::Ignorable),
-        code::XA_PREPARE => unsupported("an XA transaction"),
+        code::XA_PREPARE => Ok(Event::XaPrepare { one_phase: body.first().is_some_and(|&flag| flag != 0) }),
         code::TRANSACTION_PAYLOAD => unsupported("a compressed transaction (binlog_transaction_compression)"),
         code::INCIDENT => unsupported("an incident, by which the server says that changes are missing from its log"),
         code::BEGIN_LOAD_QUERY | code::APPEND_BLOCK | code::EXECUTE_LOAD_QUERY | code::DELETE_FILE => {

@@ -6,12 +6,15 @@
 
 use changefeed_model::{Event, Events, Fault, Reason, Result};
 
+use crate::replication::READ_BYTES;
+
 const MAX_HELD_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(super) struct Held {
     events: Vec<Event>,
-    /// Counts all of the log's bytes, since one small batch keeps a whole read buffer alive.
+    /// One small batch keeps a whole read buffer alive, so this also counts the uncaptured events
+    /// around the held ones, those of earlier transactions included.
     weight: usize,
     /// How many of this transaction's events have left.
     released: usize,
@@ -27,10 +30,10 @@ impl Held {
 
     /// Accounts for an event of the log, captured or not.
     pub(super) fn count(&mut self, bytes: usize, out: &mut Events) {
-        if !self.events.is_empty() {
-            self.weight += bytes;
-        }
-        if self.weight > MAX_HELD_BYTES {
+        self.weight += bytes;
+        if self.events.is_empty() {
+            self.weight = self.weight.min(READ_BYTES);
+        } else if self.weight > MAX_HELD_BYTES {
             self.release(out);
         }
     }
@@ -41,11 +44,14 @@ impl Held {
 
     /// Drops the changes since that savepoint, or all of them.
     pub(super) fn roll_back(&mut self, savepoint: Option<&str>) -> Result<()> {
-        // A name that is not listed precedes the transaction's first change, or rows that have left.
-        let named = self.savepoints.iter().rev().find(|(name, _)| Some(name.as_str()) == savepoint);
-        let Some(kept) = named.map_or(0, |(_, before)| *before).checked_sub(self.released) else {
-            let message = "a transaction too large to hold back was rolled back, wholly or to a savepoint, after some \
-                           of the undone rows had been sent";
+        let before = match savepoint {
+            Some(name) => self.savepoints.iter().rev().find(|(known, _)| known == name).map(|(_, before)| *before),
+            None => Some(0),
+        };
+        let nothing_to_undo = (self.released + self.events.len() == 0).then_some(0);
+        let Some(kept) = before.or(nothing_to_undo).and_then(|before| before.checked_sub(self.released)) else {
+            let message = "a transaction was rolled back, wholly or to a savepoint, and the undone rows have been sent \
+                           or cannot be told";
             return Err(Fault::new(Reason::ErrUnsupportedEvent, message).with_remedy(
                 "Repair the consumers' copy of the tables that it changed. To go on from now, delete the feed with \
                  deletion-policy: delete and create it again.",
@@ -65,8 +71,10 @@ impl Held {
     fn release(&mut self, out: &mut Events) {
         self.released += self.events.len();
         self.savepoints.retain(|(_, before)| *before == self.released);
-        out.events.append(&mut self.events);
-        out.weight += std::mem::take(&mut self.weight);
+        if !self.events.is_empty() {
+            out.events.append(&mut self.events);
+            out.weight += std::mem::take(&mut self.weight);
+        }
     }
 }
 
@@ -101,6 +109,17 @@ mod tests {
         assert!(out.events.is_empty());
         held.commit(change(9), &mut out);
         assert_eq!(ordinals(&out), [0, 1, 9]);
+    }
+
+    #[test]
+    fn a_small_change_weighs_as_much_as_the_buffer_that_it_keeps_alive() {
+        let (mut held, mut out) = (Held::default(), Events::default());
+        held.count(10 * READ_BYTES, &mut out);
+        held.commit(change(0), &mut out);
+        assert_eq!(out.weight, 0);
+        held.push(change(1), 1);
+        held.commit(change(2), &mut out);
+        assert_eq!(out.weight, READ_BYTES + 1);
     }
 
     #[test]

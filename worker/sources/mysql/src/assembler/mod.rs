@@ -3,6 +3,7 @@
 //! Every event either has a known effect, is known to concern no captured table, or is an error.
 
 mod held;
+mod open;
 mod query;
 mod schema;
 mod tables;
@@ -12,22 +13,17 @@ use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{
-    Boundary, Catalog, Clock, Event as Output, Events, Fault, Origin, Reason, Result, TableEntry, TableName,
-    TransactionId,
+    Boundary, Catalog, Event as Output, Events, Fault, Origin, Reason, Result, TableEntry, TableName, TransactionId,
 };
 use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, QueryEvent, RowsEvent};
 use changefeed_mysql_ddl::Statement;
 
 use self::held::Held;
+use self::open::Open;
 pub(crate) use self::query::Query;
 use self::tables::{Rows, Tables};
 use crate::control::Facts;
 use crate::cursor::{BinlogCursor, BinlogFile};
-use crate::resume::log_was_replaced;
-
-/// A commit time further ahead of the server's clock than this was forged, and is ignored.
-const MAX_CLOCK_LEAD_MILLIS: u64 = 60_000;
-const XA_PREPARE_EVENT: u8 = 38;
 
 /// What the assembler must be told before, or instead of, the next event.
 pub(crate) enum Need {
@@ -62,20 +58,6 @@ pub(crate) struct Assembler {
     prepared: HashSet<String>,
 }
 
-struct Open {
-    id: TransactionId,
-    gtid: Option<Gtid>,
-    commit_millis: Option<u64>,
-    /// When this server committed it, which on a replica is later.
-    logged_millis: u64,
-    /// The clock after it, from its first statement on.
-    clock: Option<Clock>,
-    /// It began with BEGIN or XA START, so its first statement does not end it.
-    explicit: bool,
-    is_xa: bool,
-    next_ordinal: u64,
-}
-
 impl Assembler {
     pub(crate) fn new(facts: Facts, filter: TableFilter, cursor: BinlogCursor, boundary: Boundary) -> Self {
         Self {
@@ -105,7 +87,7 @@ impl Assembler {
             }
             Event::Heartbeat { .. } => return Ok(Need::Nothing),
             Event::Rotate { file, offset } => self.rotate(file, *offset, out),
-            Event::FormatDescription => self.identify_file(header.timestamp, out)?,
+            Event::FormatDescription => self.identify_file(header.timestamp, out),
             _ => self.advance(header),
         }
         match event {
@@ -118,7 +100,10 @@ impl Assembler {
                 }
             }
             Event::Xid => self.commit(out)?,
-            Event::Unsupported { .. } if header.type_code == XA_PREPARE_EVENT => self.commit(out)?,
+            Event::XaPrepare { one_phase } => {
+                self.prepared.extend(self.open.as_mut().and_then(|open| open.xid.take()).filter(|_| !one_phase));
+                self.commit(out)?;
+            }
             Event::Unsupported { what } => {
                 return Err(Fault::new(
                     Reason::ErrUnsupportedEvent,
@@ -179,13 +164,9 @@ impl Assembler {
         self.follow_file(out);
     }
 
-    fn identify_file(&mut self, created: u32, out: &mut Events) -> Result<()> {
-        if self.cursor.gtids.is_none() && self.file.created.is_some_and(|known| known != created) {
-            return Err(log_was_replaced(&self.cursor));
-        }
+    fn identify_file(&mut self, created: u32, out: &mut Events) {
         self.file = Arc::new(BinlogFile { created: Some(created), ..BinlogFile::clone(&self.file) });
         self.follow_file(out);
-        Ok(())
     }
 
     /// Without GTIDs the cursor enters each new file at once, so that the old one may be purged. With
@@ -207,30 +188,16 @@ impl Assembler {
         if self.open.is_some() {
             return Err(Fault::new(Reason::ErrBinlogCorrupt, "a transaction begins before the last one has ended"));
         }
-        let id = match event.gtid {
+        let (series, number) = match event.gtid {
             Some(Gtid { source, number }) => {
                 let known = self.series.take().filter(|(known, _)| *known == source);
                 let (_, series) = self.series.insert(known.unwrap_or_else(|| (source, source.to_string().into())));
-                TransactionId { series: series.clone(), number }
+                (series.clone(), number)
             }
-            None => {
-                TransactionId { series: self.file.name.clone(), number: self.offset.saturating_sub(header.size.into()) }
-            }
+            None => (self.file.name.clone(), self.offset.saturating_sub(header.size.into())),
         };
-        // The server takes the immediate time from its own clock, so a replay judges the same way.
-        let logged_millis = event.immediate_commit_micros.map_or(server_now, |micros| server_now.min(micros / 1000));
-        let claimed = event.original_commit_micros.filter(|&micros| micros > 0);
-        let commit_millis = claimed.map_or(u64::from(header.timestamp) * 1000, |micros| micros / 1000);
-        self.open = Some(Open {
-            id,
-            gtid: event.gtid,
-            commit_millis: Some(commit_millis).filter(|&millis| millis <= logged_millis + MAX_CLOCK_LEAD_MILLIS),
-            logged_millis,
-            clock: None,
-            explicit: false,
-            is_xa: false,
-            next_ordinal: 0,
-        });
+        let id = TransactionId { series, number, server: self.facts.server_uuid.clone() };
+        self.open = Some(Open::new(id, header, event, server_now));
         Ok(())
     }
 
@@ -255,10 +222,7 @@ impl Assembler {
             Statement::Savepoint => self.held.savepoint(query.savepoint()),
             Statement::RollbackToSavepoint => self.held.roll_back(Some(&query.savepoint()))?,
             Statement::Xa => match query.xa() {
-                ("START", xid) => {
-                    (open.explicit, open.is_xa) = (true, true);
-                    self.prepared.insert(xid.to_owned());
-                }
+                ("START", xid) => (open.explicit, open.xid) = (true, Some(xid.to_owned())),
                 ("END", _) => {}
                 (verb, xid) => {
                     if !self.prepared.remove(xid) && verb == "COMMIT" {
@@ -294,7 +258,7 @@ impl Assembler {
         match self.tables.rows(event, &self.catalog, origin)? {
             Rows::Undefined(name, why) => return Ok(Some((name, why))),
             Rows::Uncaptured(count) => open.next_ordinal += count as u64,
-            Rows::Captured(batch) if open.is_xa => {
+            Rows::Captured(batch) if open.xid.is_some() => {
                 let message = format!("an XA transaction changes {}, and XA cannot be read yet", batch.table().name);
                 return Err(Fault::new(Reason::ErrUnsupportedEvent, message));
             }

@@ -18,9 +18,9 @@ pub(super) fn follow(query: &Query<'_>, catalog: &mut Catalog, filter: &TableFil
         let mentions = query.mentions();
         // A name that did not survive conversion could be any that is not ASCII.
         let garbled = query.sql.contains(char::REPLACEMENT_CHARACTER);
-        for (name, entry) in &mut catalog.tables {
+        for name in catalog.tables.clone().keys() {
             if mentions(&name.table) || (garbled && !name.table.is_ascii()) {
-                *entry = TableEntry::Unknown { why: why.clone() };
+                catalog.tables.insert(name.clone(), TableEntry::Unknown { why: why.clone() });
                 lost.push((name.clone(), why.clone()));
             }
         }

@@ -16,6 +16,7 @@ use changefeed_mysql_binlog::{Event, EventReader, Header};
 use tokio::net::TcpStream;
 use uuid::Uuid;
 
+pub(crate) use self::packets::READ_BYTES;
 use self::packets::{END, OK, Packets, unexpected};
 use crate::cursor::BinlogCursor;
 use crate::errors::from_binlog;
@@ -26,7 +27,7 @@ const COM_BINLOG_DUMP: u8 = 0x12;
 const COM_BINLOG_DUMP_GTID: u8 = 0x1e;
 const DUMP_NON_BLOCK: u16 = 0x01;
 const DUMP_THROUGH_GTID: u16 = 0x04;
-const FIRST_EVENT_OFFSET: u64 = 4;
+pub(crate) const FIRST_EVENT_OFFSET: u64 = 4;
 const HEARTBEAT_NANOS: u64 = 1_000_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

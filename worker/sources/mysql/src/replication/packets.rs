@@ -16,7 +16,8 @@ const HEADER_BYTES: usize = 4;
 const FULL_FRAME: usize = 0xff_ffff;
 /// The server's own limit of 1 GiB, and a frame to spare.
 const MAX_PAYLOAD_BYTES: usize = (1 << 30) + FULL_FRAME;
-const READ_BYTES: usize = 256 << 10;
+/// The usual size of a buffer.
+pub(crate) const READ_BYTES: usize = 256 << 10;
 
 pub(super) struct Packets {
     socket: TcpStream,

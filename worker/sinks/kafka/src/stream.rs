@@ -18,12 +18,14 @@ use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig, ThreadedProducer};
+use tokio::time::timeout;
 
 use crate::client::{Context, code_of, fault, fault_of_code, producer_config};
 use crate::window::Window;
 
 const MAX_BYTES_IN_FLIGHT: u64 = 16 << 20;
 const LINGER: Duration = Duration::from_millis(5);
+const PURGE_INTERVAL: Duration = Duration::from_millis(50);
 const FORGOTTEN_AFTER_MILLIS: u64 = 60_000;
 
 pub(crate) struct Stream {
@@ -95,7 +97,7 @@ impl Stream {
         if let Err((error, _)) = self.producer.send(record) {
             self.window.decide(sequence, Err(code_of(&error)));
             // A producer that has stopped says only that. The cause comes with an earlier verdict.
-            self.window.settled().await;
+            self.settle().await;
             return Err(undelivered(&self.topic, self.window.read(|state| state.failure).unwrap_or(code_of(&error))));
         }
         Ok(())
@@ -103,7 +105,13 @@ impl Stream {
 
     /// Waits for the verdicts, and gives up what is overdue.
     pub(crate) async fn settle(&self) {
-        self.window.settled().await;
+        if self.window.wait(|state| state.acknowledged == state.end()).await.is_ok() {
+            return;
+        }
+        // A stopped producer puts what the broker turned back into its queue, and never sends it.
+        while timeout(PURGE_INTERVAL, self.window.settled()).await.is_err() {
+            self.producer.purge(PurgeConfig::default().queue().non_blocking());
+        }
         self.producer.purge(PurgeConfig::default().queue().inflight().non_blocking());
     }
 

@@ -137,7 +137,12 @@ pub fn convert(column: &mut Column, to: &str) -> Result<()> {
         }
         _ => {}
     }
+    let before = column.kind.clone();
     set_charset(column, to)?;
+    if let (ColumnType::VarChar { length }, ColumnType::Text { size }) = (before, &mut column.kind) {
+        // It outgrew VARCHAR. The server sizes the TEXT as if the old length had counted bytes.
+        *size = size_for(u64::from(length) / charset::max_bytes(&from)? * charset::max_bytes(to)?);
+    }
     if let (None, Some(ColumnDefault::Literal(text))) = (&column.charset, &column.default) {
         let same_bytes = charset::is_utf8(&from) || (text.is_ascii() && charset::extends_ascii(&from));
         let written = if same_bytes { Literal::Text(text.clone()) } else { Literal::Expression };

@@ -29,13 +29,14 @@ pub fn drop_redundant(keys: &[KeySpec]) -> Vec<KeySpec> {
     keys.iter().enumerate().filter_map(settle).collect()
 }
 
-/// Which keys the server drops, if every doubt is settled towards dropping (`eager`) or against.
-fn redundant(keys: &[KeySpec], eager: bool) -> Vec<bool> {
-    let implicit = |key: &KeySpec| key.role == IndexRole::Implicit || (eager && key.role == IndexRole::PerhapsImplicit);
+/// Which keys the server drops. `wary` takes no doubtful key to be declared, present or able to serve;
+/// otherwise all of them are.
+fn redundant(keys: &[KeySpec], wary: bool) -> Vec<bool> {
+    let implicit = |key: &KeySpec| key.role == IndexRole::Implicit || (wary && key.role == IndexRole::PerhapsImplicit);
     // Where an expression stands among a key's parts is not recorded.
-    let yields = |key: &KeySpec, to: &KeySpec| implicit(key) && serves(to, key) && (eager || !to.functional);
+    let yields = |key: &KeySpec, to: &KeySpec| implicit(key) && serves(to, key) && !(wary && to.functional);
 
-    let mut redundant: Vec<_> = keys.iter().map(|key| eager && key.role == IndexRole::PerhapsDropped).collect();
+    let mut redundant: Vec<_> = keys.iter().map(|key| wary && key.role == IndexRole::PerhapsDropped).collect();
     for (later, key) in keys.iter().enumerate() {
         let rival = (0..later).find(|&earlier| {
             let other = &keys[earlier];

@@ -15,7 +15,7 @@ export CARGO_INCREMENTAL := 0
 endif
 export CHANGEFEED_BIN_DIR := $(BIN)
 
-.PHONY: help demo test lint crd image build prerequisites
+.PHONY: help demo test lint crd image build prerequisites linters
 
 help:
 	@echo 'make demo    show a feed on a private one-node cluster (DEMO=--no-cluster does without)'
@@ -31,7 +31,7 @@ demo: prerequisites
 test: lint
 	cargo test $(EVERYTHING) --no-fail-fast -- $(ONLY)
 
-lint: build
+lint: linters build
 	cargo fmt --all --check
 	cargo clippy $(EVERYTHING) --all-targets -- -D warnings
 	$(BIN)/changefeed-tool shellcheck $(SCRIPTS)
@@ -47,10 +47,15 @@ image:
 	@test -n '$(BUILDER)' || { echo 'Install Docker, Podman or Buildah to build the image.' >&2; exit 1; }
 	$(BUILDER) build -f charts/image/Dockerfile -t $(IMAGE) .
 
+linters: prerequisites
+	@cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 \
+	|| { echo 'rustfmt or clippy is missing: rustup component add rustfmt clippy' >&2; exit 1; }
+
 prerequisites:
 	@missing=0; need() { command -v "$$1" >/dev/null || { echo "$$1 is missing: $$2" >&2; missing=1; }; }; \
 	need cargo 'install Rust, with rustup for example.'; \
 	need '$(firstword $(CC))' 'install a C toolchain, such as the package build-essential.'; \
 	need '$(firstword $(CXX))' 'install a C toolchain with its C++ compiler, which librdkafka needs.'; \
+	need git 'install it.'; \
 	need micromamba 'install it; it fetches MySQL, Java and Kubernetes for the demo and the tests.'; \
 	exit $$missing

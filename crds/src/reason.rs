@@ -59,7 +59,7 @@ reasons! {
 
     /// Another worker holds a higher epoch.
     Superseded: since 1, Automatic,
-        "Wait: this worker takes over once the other has been silent for 30 s. If both keep running, stop one, or give each feed its own sink.checkpoint-topic.";
+        "Wait: this worker takes over once the other has been silent for 30 s. If the other is a feed of the same name in another cluster, give that one its own sink.checkpoint-topic.";
 
     ErrInvalidSpec: since 1, AfterRemedy, "Correct the field that the message names.";
     ErrSecretMissing: since 1, AfterRemedy,
@@ -105,6 +105,8 @@ reasons! {
     /// The feed has run before, and the sink has no checkpoint or another one.
     ErrCheckpointLost: since 1, AfterRemedy,
         "Restore the checkpoint topic, or undo the change to sink.uri or sink.checkpoint-topic. To accept a gap and start from now, delete the feed and create it again.";
+    /// Another feed's position says nothing about what this one has delivered.
+    ErrCheckpointTaken: since 1, AfterRemedy, "Give each feed its own sink.checkpoint-topic.";
     /// The checkpoint is damaged, or newer than this worker. It is left as it is.
     ErrCheckpointUnreadable: since 1, AfterRemedy,
         "Run the version that wrote the checkpoint, or restore its topic. To accept a gap and start from now, delete the feed with deletion-policy: delete and create it again.";

@@ -45,8 +45,9 @@ fn to_key(yaml: Yaml) -> String {
 
 fn describe(error: serde_yaml::Error) -> String {
     let text = error.to_string();
-    // These two quote the value, which may be a password.
-    let quotes_value = text.contains("invalid type") || text.contains("invalid value");
+    // These quote the value, which may be a password. So does a key whose space after the colon is missing.
+    let is_run_together = text.split_once("duplicate entry with key").is_some_and(|(_, key)| key.contains(':'));
+    let quotes_value = text.contains("invalid type") || text.contains("invalid value") || is_run_together;
     match (quotes_value, error.location()) {
         (false, Some(at)) if !text.contains(" at line ") => format!("{text} at line {}", at.line()),
         (false, _) => text,

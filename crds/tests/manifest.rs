@@ -112,3 +112,13 @@ fn a_file_that_is_huge_or_deep_is_refused() {
     assert!(error(&"#".repeat(MAX_MANIFEST_BYTES + 1)).contains("the limit is"));
     assert!(error(&format!("{}{}", "[".repeat(1000), "]".repeat(1000))).contains("recursion limit"));
 }
+
+#[test]
+fn a_password_that_yaml_would_swallow_is_refused_and_never_quoted() {
+    let feed = include_str!("../examples/orders.yaml");
+    for data in ["{password: !hunter2 }", "{password: &hunter2 }", "{password:hunter2, password:hunter2}"] {
+        let text = format!("{feed}\n---\napiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\nstringData: {data}\n");
+        let error = Manifest::parse(&text).unwrap_err().to_string();
+        assert!(error.contains("quotes") && !error.contains("hunter2"), "{error}");
+    }
+}

@@ -136,6 +136,7 @@ fn a_password_in_a_uri_is_refused_and_never_quoted() {
         ("sink.uri", "kafka://me:hunter2@kafka/t"),
         ("sink.uri", "kafka://kafka/t?sasl-password=hunter2"),
         ("sink.uri", "kafka://kafka/t?sasl-p%61ssword=hunter2"),
+        ("sink.uri", "kafka://kafka/t?sasl-password:hunter2"),
         ("sink.uri", "kafka://kafka/t?compression=hunter2"),
     ] {
         let error = resolve(&[(key, json!(uri))]).unwrap_err();

@@ -26,6 +26,11 @@ impl Feed {
         Ok(Self { settings, path: path.to_owned(), manifest, secrets_dir: None })
     }
 
+    /// `namespace/name`
+    pub fn identity(&self) -> String {
+        format!("{}/{}", self.settings.namespace, self.settings.name)
+    }
+
     pub fn destination(&self) -> Result<Box<dyn Destination>> {
         Ok(Box::new(KafkaDestination::new(self.settings.sink.clone())?))
     }

@@ -2,7 +2,7 @@
 //!
 //! A feed that has run before never starts again from now by itself. Once a checkpoint's id is known,
 //! from the operator or from this process's own memory, a sink without it stalls the feed, and nothing
-//! is claimed or created there.
+//! is claimed or created there. The same goes for a checkpoint of another feed.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -19,6 +19,7 @@ const STANDBY_POLL: Duration = Duration::from_secs(1);
 
 /// Which checkpoint the sink must hold.
 pub struct Expectation {
+    pub feed: String,
     pub id: Option<String>,
     /// Read at each start of the pipeline, because the operator writes it while the worker runs.
     pub file: Option<PathBuf>,
@@ -69,13 +70,14 @@ impl Ownership {
     }
 
     fn verify(&self, destination: &dyn Destination, found: Option<&Checkpoint>) -> Result<()> {
+        let location = destination.checkpoint_location();
+        found.map_or(Ok(()), |checkpoint| checkpoint.check_feed(&self.expectation.feed, &location))?;
         let from_file = self.expected_by_file()?;
         let found = found.map(|checkpoint| &checkpoint.id);
         let Some(expected) = [&from_file, &self.expectation.id].into_iter().flatten().find(|id| Some(*id) != found)
         else {
             return Ok(());
         };
-        let location = destination.checkpoint_location();
         let holds = found.map_or("none".to_owned(), |id| format!("checkpoint {id}"));
         Err(Fault::new(
             Reason::ErrCheckpointLost,

@@ -83,6 +83,7 @@ impl Supervisor {
             Some(stored) => Checkpoint { epoch, ..stored },
             None => Checkpoint::first(
                 uuid::Uuid::new_v4().to_string(),
+                self.feed.identity(),
                 epoch,
                 Position { boundary: source.start(), partial: None },
             ),

@@ -53,7 +53,7 @@ spec:
                 description: Which tables to capture. Without it, all tables outside the system schemas.
                 properties:
                   rules:
-                    description: Patterns of the form schema.table, such as "shop.*". A leading ! excludes. The last rule that matches decides, and a table that none matches is left out. Case is ignored. A name may use *, ?, [a-z] and [!a-z], be quoted with backticks, or be a /regular expression/. Defaults to ["*.*"].
+                    description: Patterns of the form schema.table, such as "shop.*". A leading ! excludes. The last rule that matches decides, and a table that none matches is left out. Case is ignored. A name may use *, ?, [a-z] and [!a-z], be quoted with backticks, or be a /regular expression/.
                     items:
                       maxLength: 512
                       type: string
@@ -63,6 +63,8 @@ spec:
                     x-kubernetes-validations:
                     - message: exclusions alone capture nothing; put a rule such as *.* before them
                       rule: self.exists(rule, !rule.startsWith('!'))
+                required:
+                - rules
                 type: object
               pod:
                 description: Resources, scheduling and metadata of the worker's pod.

@@ -38,8 +38,7 @@ fn section<'a>(object: &'a Value, name: &str) -> Result<Vec<(&'a str, &'a str)>,
             Err(format!("a key of {name} has characters other than letters, digits, `-`, `_` and `.`"))
         }
         Value::String(text) => Ok((key.as_str(), text.as_str())),
-        Value::Null => Ok((key.as_str(), "")),
-        // YAML has already changed 007 or 1e3, so the text cannot be had back.
+        // YAML has already changed 007 or 1e3, and made nothing of !text or &text, so the text cannot be had back.
         _ => Err(format!("{name}.{key} must be a string; put it in quotes")),
     };
     match &object[name] {

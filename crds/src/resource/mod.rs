@@ -86,10 +86,10 @@ pub enum SourceMode {
 pub struct Filter {
     /// Patterns of the form schema.table, such as "shop.*". A leading ! excludes. The last rule that matches
     /// decides, and a table that none matches is left out. Case is ignored. A name may use *, ?, [a-z] and [!a-z],
-    /// be quoted with backticks, or be a /regular expression/. Defaults to ["*.*"].
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// be quoted with backticks, or be a /regular expression/.
+    // Required, or a misspelt key that the API server drops would capture every table.
     #[schemars(length(min = 1, max = 1000), inner(length(max = 512)))]
-    pub rules: Option<Vec<String>>,
+    pub rules: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

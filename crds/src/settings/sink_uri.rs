@@ -89,6 +89,10 @@ fn parameters(query: &str) -> Result<BTreeMap<String, String>, SpecError> {
     let known = || URI_PARAMETERS.iter().map(|(name, _)| *name).chain(IGNORED_URI_PARAMETERS.iter().copied());
     let mut parameters = BTreeMap::new();
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        // In `sasl-password:abc`, with its `=` mistyped, the name holds the value.
+        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+            return Err(SpecError::new("spec.sink.uri", "has a parameter that is not of the form name=value"));
+        }
         let invalid = |problem: String| Err(SpecError::new(parameter_field(&name), problem));
         if !known().any(|known| known == name) {
             return invalid(match key_without_parameter(&name) {

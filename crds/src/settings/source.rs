@@ -31,7 +31,7 @@ fn address(uri: &str) -> Result<(&str, u16), String> {
 
 pub(super) fn filter(filter: Option<&Filter>) -> Result<TableFilter, SpecError> {
     let everything = ["*.*".to_owned()];
-    let rules = filter.and_then(|filter| filter.rules.as_deref()).unwrap_or(&everything);
+    let rules = filter.map_or(&everything[..], |filter| &filter.rules);
     let filter = TableFilter::parse(rules).map_err(|error| {
         SpecError::new(format!("spec.filter.rules[{}]", error.index), format!("({}) {}", error.rule, error.problem))
     })?;

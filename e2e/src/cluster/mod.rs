@@ -45,12 +45,18 @@ impl Cluster {
         };
         let hidden_from_node =
             |path: &std::path::Path| ["/run", "/var/lib", "/var/log"].iter().any(|folder| path.starts_with(folder));
+        // Only cgroup v2 has this file.
+        let lacks_controllers = std::fs::read_to_string("/sys/fs/cgroup/cgroup.subtree_control").is_ok_and(|enabled| {
+            ["cpu", "memory", "pids"].iter().any(|name| !enabled.split_whitespace().any(|it| it == *name))
+        });
         if !cfg!(target_os = "linux") {
             Some("the cluster needs Linux")
         } else if !rustix::process::geteuid().is_root() {
             Some("the cluster needs root")
         } else if !works("unshare", &["--net", "--mount", "--cgroup", "true"]) {
             Some("the cluster needs to create namespaces, which root may not do here")
+        } else if lacks_controllers {
+            Some("the cluster needs the cgroup controllers cpu, memory and pids, which are not handed down here")
         } else if !works("apt-get", &["--version"]) {
             Some("the cluster needs apt-get, to fetch containerd")
         } else if hidden_from_node(product::checkout())

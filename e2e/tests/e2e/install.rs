@@ -12,7 +12,7 @@ async fn a_worker_installed_from_git_runs_the_example() -> Result<()> {
     let root = scratch_dir("installed")?;
     install(root.path()).await?;
 
-    let (mysql, kafka) = tokio::try_join!(Mysql::start(), Kafka::start())?;
+    let (mysql, kafka) = (Mysql::start().await?, Kafka::start().await?);
     let orders = Orders::create(&mysql, "shop", &kafka, "orders").await?;
     let example = product::example_for(&mysql, &kafka).await?;
     let worker = Worker::start_program(&root.path().join("bin/changefeed-worker"), &example, &[])?;

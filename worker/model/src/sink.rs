@@ -92,7 +92,10 @@ pub trait Sink: Send {
 #[derive(Clone, Debug, Default)]
 pub struct SinkStatus {
     pub limits: Option<Limits>,
+    /// About how things stand now.
     pub warnings: Vec<String>,
+    /// About values that were changed on their way, which stays true after this sink has gone.
+    pub losses: Vec<String>,
     /// Acknowledged since this sink was opened.
     pub messages: u64,
     pub bytes: u64,

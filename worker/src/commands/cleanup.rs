@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use changefeed_model::Result;
+use changefeed_model::{Reason, Result, Stored};
 
 use crate::feed::Feed;
 
@@ -12,7 +12,16 @@ pub struct Cleanup {
 
 impl Cleanup {
     pub async fn execute(self) -> Result<()> {
-        let destination = Feed::load(&self.file)?.destination()?;
+        let feed = Feed::load(&self.file)?;
+        let destination = feed.destination()?;
+        match destination.read().await {
+            Ok(Stored { checkpoint: Some(found), .. }) => {
+                found.check_feed(&feed.identity(), &destination.checkpoint_location())?
+            }
+            // Deleting a checkpoint that cannot be read is how a feed starts over.
+            Err(fault) if fault.reason != Reason::ErrCheckpointUnreadable => return Err(fault),
+            _ => {}
+        }
         destination.forget().await?;
         tracing::info!(checkpoint = destination.checkpoint_location(), "the checkpoint is gone");
         Ok(())

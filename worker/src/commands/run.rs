@@ -51,7 +51,11 @@ impl Run {
         );
 
         let stop = CancellationToken::new();
-        let ownership = Ownership::new(Expectation { id: self.expect_checkpoint, file: self.expect_checkpoint_file });
+        let ownership = Ownership::new(Expectation {
+            feed: feed.identity(),
+            id: self.expect_checkpoint,
+            file: self.expect_checkpoint_file,
+        });
         let supervisor = Supervisor::new(feed, ownership, status.clone(), stop.clone())?;
         // On a task of its own, so that a busy pipeline does not keep it from seeing the signal.
         let give_up = tokio::spawn(async move {

@@ -131,7 +131,8 @@ impl Status {
         self.update_sink(known, sink);
     }
 
-    pub fn sink_changed(&self, sink: SinkStatus) {
+    pub fn sink_changed(&self, mut sink: SinkStatus) {
+        self.warn(std::mem::take(&mut sink.losses));
         self.update_sink(&mut self.facts().sink, sink);
     }
 

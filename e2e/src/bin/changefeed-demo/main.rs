@@ -72,7 +72,7 @@ async fn on_this_machine() -> Result<()> {
 
 async fn start_servers(mysql: MysqlOptions, kafka: KafkaOptions) -> Result<(Mysql, Kafka)> {
     screen::say("Starting MySQL and Kafka.");
-    let (mysql, kafka) = tokio::try_join!(Mysql::start_with(mysql), Kafka::start_with(kafka))?;
+    let (mysql, kafka) = (Mysql::start_with(mysql).await?, Kafka::start_with(kafka).await?);
     screen::good(&format!("MySQL is at {}, and Kafka at {}.", mysql.address(), kafka.address()));
     Ok((mysql, kafka))
 }

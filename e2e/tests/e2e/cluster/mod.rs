@@ -25,12 +25,10 @@ struct Stage {
 impl Stage {
     fn start() -> Result<Self> {
         let cluster = Cluster::start()?;
-        let (mysql, kafka, _) = cluster.enter(async || {
-            tokio::try_join!(
-                Mysql::start_with(Cluster::mysql_options()),
-                Kafka::start_with(Cluster::kafka_options()),
-                cluster.install_chart(),
-            )
+        // One after another: a first start installs, which blocks, and would use up another's time to start.
+        let (mysql, kafka) = cluster.enter(async || {
+            cluster.install_chart().await?;
+            Ok((Mysql::start_with(Cluster::mysql_options()).await?, Kafka::start_with(Cluster::kafka_options()).await?))
         })?;
         Ok(Self { mysql, kafka, cluster })
     }

@@ -38,7 +38,7 @@ impl Running {
 
 /// A new MySQL with the database `d` and whatever `setup` makes in it.
 async fn servers(setup: &str) -> Result<(Mysql, &'static Kafka)> {
-    let (mysql, kafka) = tokio::try_join!(Mysql::start(), Kafka::shared())?;
+    let (mysql, kafka) = (Mysql::start().await?, Kafka::shared().await?);
     mysql.exec(&format!("CREATE DATABASE d CHARSET utf8mb4; USE d; {setup}")).await?;
     Ok((mysql, kafka))
 }

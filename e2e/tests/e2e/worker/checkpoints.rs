@@ -1,7 +1,7 @@
 //! Epochs, and checkpoints that are lost or cannot be read.
 
 use anyhow::Result;
-use changefeed_e2e::{PATIENCE, Signal, Worker, eventually};
+use changefeed_e2e::{Feed, PATIENCE, Signal, Worker, eventually};
 use serde_json::json;
 
 use super::{Rig, assert_says, stop, wait_for_a_checkpoint, wait_for_metric};
@@ -50,6 +50,19 @@ async fn a_lost_checkpoint_stalls_the_feed_and_is_not_replaced() -> Result<()> {
     let successor = Worker::start_with(&manifest, &["--expect-checkpoint", &id])?;
     assert_says(&successor.wait_for_reason("ErrCheckpointLost").await?["message"], &[&id, &topic, "holds none"]);
     assert!(!rig.kafka.topics().await?.contains(&topic));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_feed_neither_takes_nor_deletes_another_feeds_checkpoint() -> Result<()> {
+    let rig = Rig::new("shared").await?;
+    let worker = rig.ready_worker().await?;
+    let copy =
+        Feed::new("copy", &rig.mysql, rig.kafka).set("sink.checkpoint-topic", rig.feed.checkpoint_topic()).manifest();
+    assert_says(&Worker::start(&copy)?.wait_for_reason("ErrCheckpointTaken").await?["message"], &[&rig.feed.name]);
+    assert!(!Worker::command("cleanup", &copy, &[]).await?.status.success());
+    wait_for_a_checkpoint(&worker).await?;
+    assert_eq!(worker.report().await?["lastError"], json!(null));
     Ok(())
 }
 

@@ -9,12 +9,15 @@ use super::{Rig, assert_says, wait_for_report};
 async fn the_source_restarts_and_then_falls_silent() -> Result<()> {
     let mut rig = Rig::new("source-outage").await?;
     let worker = rig.ready_worker().await?;
-    rig.orders().insert(1).await?;
+    rig.mysql
+        .exec("SET sql_mode = ''; ALTER TABLE shop.orders ADD day DATE; INSERT INTO shop.orders VALUES (1, '', 0)")
+        .await?;
+    rig.orders().wait_for_exactly(&[1]).await?;
     rig.mysql.stop().await?;
     assert_eq!(worker.wait_for_reason("ErrSourceUnavailable").await?["state"], "Retrying");
     rig.mysql.restart().await?;
     rig.orders().insert(2).await?;
-    worker.wait_until_ready().await?;
+    assert_says(&worker.wait_until_ready().await?["warnings"], &["shop.orders.day held a zero"]);
 
     rig.mysql.process().signal(Signal::STOP)?;
     assert_says(&worker.wait_for_reason("ErrSourceUnavailable").await?["message"], &["has not answered"]);

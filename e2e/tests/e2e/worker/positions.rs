@@ -82,7 +82,7 @@ async fn idle_tables_survive_a_purge_and_unread_changes_do_not_vanish_in_one() -
 
 #[tokio::test]
 async fn a_reset_log_is_noticed_even_when_it_has_grown_back() -> Result<()> {
-    for gtids in [false, true] {
+    for (gtids, skipped_files) in [(false, 0), (true, 0), (true, 5)] {
         let rig = rig("reset", gtids).await?;
         let orders = rig.orders();
         let worker = rig.ready_worker().await?;
@@ -90,7 +90,7 @@ async fn a_reset_log_is_noticed_even_when_it_has_grown_back() -> Result<()> {
         orders.wait_for_exactly(&[1]).await?;
         stop(worker).await?;
 
-        let files = rig.mysql.query("SHOW BINARY LOGS").await?.len();
+        let files = rig.mysql.query("SHOW BINARY LOGS").await?.len() + skipped_files;
         // A file is known by the second in which it was opened.
         let second = rig.mysql.query("SELECT UNIX_TIMESTAMP()").await?;
         eventually("the next second", PATIENCE, async || {

@@ -66,13 +66,13 @@ async fn each_wrong_topic_is_named_until_the_user_has_made_it_right() -> Result<
 #[tokio::test]
 async fn a_table_keeps_its_partition_when_the_topic_gains_some() -> Result<()> {
     let rig = Rig::new("grown").await?;
-    rig.kafka.create_topic(&rig.feed.topic, 7, &[]).await?;
+    rig.kafka.create_topic(&rig.feed.topic, 7, &[("cleanup.policy", "compact")]).await?;
     // To the feed, leaving partition-num out is the same as six being added.
     super::stop(rig.ready_worker().await?).await?;
     let uri = format!("kafka://{}/{}", rig.kafka.address(), rig.feed.topic);
     let rig = rig.feed(|feed| feed.set("sink.uri", uri));
     let worker = rig.launch()?;
-    assert_says(&worker.wait_until_ready().await?["warnings"], &["keeps to the first 1"]);
+    assert_says(&worker.wait_until_ready().await?["warnings"], &["keeps to the first 1", "is compacted"]);
     rig.orders().insert(1).await?;
     rig.orders().wait_for_exactly(&[1]).await?;
     assert_eq!(rig.kafka.records(&rig.feed.topic).await?[0].partition, 0);

@@ -8,6 +8,7 @@ use changefeed_model::{Fault, Messages, Reason, Result, Row, RowImage, TableDef,
 use super::envelope::{Envelope, Stamp};
 use super::field::{Form, Unwritable};
 use super::schema;
+use crate::format::decimal;
 use crate::format::json::quoted;
 use crate::key_change::UniqueColumns;
 use crate::warnings::Warnings;
@@ -95,6 +96,7 @@ impl PreparedTable {
             Change::Update(old, new) => (r#","transaction":null,"op":"u","before":"#, old, new),
             Change::Delete(old) => (r#","transaction":null,"op":"d","after":null,"before":"#, None, old),
         };
+        self.check_key(row, latest)?;
         // The value repeats the key's columns, so it alone reports what they lose.
         let key = |out: &mut Vec<u8>| write_image(out, &self.key, row, latest, None);
         self.envelope.write(out, key, stamp, |out| {
@@ -105,6 +107,21 @@ impl PreparedTable {
             }
             write_image(out, &self.columns, row, latest, Some(losses))
         })
+    }
+
+    /// A rounded key would be another row's too, and a consumer would keep only one of them.
+    fn check_key(&self, row: Row<'_>, image: RowImage<'_>) -> Result<()> {
+        let is_rounded = |field: &&Field| {
+            field.form.rounds()
+                && matches!(image.get(field.position), Value::Decimal(text) if !decimal::fits_a_double(text))
+        };
+        let Some(field) = self.key.iter().find(is_rounded) else { return Ok(()) };
+        let (table, key) = (row.table(), row.describe_key());
+        let column = &table.columns[field.position].name;
+        let message =
+            format!("key column {column} of {}, in the row with key {key}, would be rounded to a double", table.name);
+        Err(Fault::new(Reason::ErrValueOutOfRange, message)
+            .with_remedy("Set sink.debezium.decimal-handling-mode to precise or string."))
     }
 }
 

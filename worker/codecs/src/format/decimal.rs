@@ -8,8 +8,7 @@ pub const DIGITS_IN_A_DOUBLE: usize = 15;
 /// Writes the nearest double. `None` if the text is not a decimal.
 #[inline]
 pub fn write_as_double(out: &mut Vec<u8>, text: &str) -> Option<()> {
-    let has_point = text.bytes().any(|byte| byte == b'.');
-    let short = if has_point { text.trim_end_matches('0').trim_end_matches('.') } else { text };
+    let short = without_trailing_zeros(text);
     if short.len() <= DIGITS_IN_A_DOUBLE && !short.trim_start_matches('-').starts_with("0.000000") {
         // These already are the double's shortest digits, and it takes no exponent.
         out.extend_from_slice(short.as_bytes());
@@ -17,6 +16,17 @@ pub fn write_as_double(out: &mut Vec<u8>, text: &str) -> Option<()> {
         number::write_float(out, text.parse::<f64>().ok().filter(|double| double.is_finite())?);
     }
     Some(())
+}
+
+/// Whether the decimal comes back unchanged from its nearest double.
+pub fn fits_a_double(text: &str) -> bool {
+    let short = without_trailing_zeros(text);
+    short.len() <= DIGITS_IN_A_DOUBLE || text.parse::<f64>().is_ok_and(|double| double.to_string() == short)
+}
+
+fn without_trailing_zeros(text: &str) -> &str {
+    let has_point = text.bytes().any(|byte| byte == b'.');
+    if has_point { text.trim_end_matches('0').trim_end_matches('.') } else { text }
 }
 
 /// A decimal's digits as one integer. Its 256 bits hold MySQL's 65 digits.

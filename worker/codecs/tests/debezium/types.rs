@@ -179,6 +179,16 @@ fn unsigned_bigint_modes() {
 }
 
 #[test]
+fn a_key_that_a_double_would_round_stops_the_feed() {
+    let id = required(Column::new("id", ColumnType::Decimal { precision: 22, scale: 2 }));
+    let table = table(vec![id], vec![unique("PRIMARY", &[0])]);
+    let send = |id| insert(&DebeziumSettings::default(), &table, &[Value::Decimal(id)]);
+    assert!(send("9007199254740992.00").is_ok());
+    let fault = send("9007199254740993.00").unwrap_err();
+    assert!(fault.message.starts_with("key column id of shop.orders") && fault.remedy().contains("precise"), "{fault}");
+}
+
+#[test]
 fn the_extension_names_each_type() {
     let settings = DebeziumSettings { enable_tidb_extension: true, ..DebeziumSettings::default() };
     let cases = [

@@ -12,12 +12,14 @@ use std::collections::BTreeMap;
 pub use chunks::{Chunk, ChunkedCatalog};
 pub use record::Record;
 
-use crate::{Fault, Position, Reason};
+use crate::{Fault, Position, Reason, Result};
 
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
     /// Chosen at a feed's first start and carried on ever after, so that a loss can be noticed.
     pub id: String,
+    /// The feed that it belongs to, as `namespace/name`.
+    pub feed: String,
     /// The epoch of the worker that stores it.
     pub epoch: u64,
     pub position: Position,
@@ -29,8 +31,19 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// The checkpoint of a feed that has none yet.
-    pub fn first(id: String, epoch: u64, position: Position) -> Self {
-        Self { id, epoch, position, requests: BTreeMap::new(), sink: serde_json::Value::Null }
+    pub fn first(id: String, feed: String, epoch: u64, position: Position) -> Self {
+        Self { id, feed, epoch, position, requests: BTreeMap::new(), sink: serde_json::Value::Null }
+    }
+
+    /// Fails if another feed stored it. That feed has passed over rows that this one needs.
+    pub fn check_feed(&self, feed: &str, location: &str) -> Result<()> {
+        if self.feed == feed {
+            return Ok(());
+        }
+        Err(Fault::new(
+            Reason::ErrCheckpointTaken,
+            format!("{location} holds the checkpoint of the feed {}", self.feed),
+        ))
     }
 }
 

@@ -20,6 +20,7 @@ const LATEST_MILLIS: u64 = 32_535_215_999_999;
 pub struct Record {
     version: u32,
     id: String,
+    feed: String,
     epoch: u64,
     share: Share,
     clock: Clock,
@@ -69,6 +70,7 @@ impl Record {
         Self {
             version: FORMAT_VERSION,
             id: checkpoint.id.clone(),
+            feed: checkpoint.feed.clone(),
             epoch: checkpoint.epoch,
             share: WHOLE_FEED,
             clock: boundary.clock,
@@ -117,6 +119,7 @@ impl Record {
         };
         Ok(Checkpoint {
             id: self.id,
+            feed: self.feed,
             epoch: self.epoch,
             position: Position { boundary, partial: self.partial },
             requests: self.requests,

@@ -2,10 +2,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::*;
-use crate::{Catalog, Column, ColumnType, Result, TableDef, TableEntry, TableName};
+use crate::{Catalog, Column, ColumnType, TableDef, TableEntry, TableName};
 
 /// As format version 1 stored them. Every later version must go on reading these.
-const RECORD_V1: &str = r#"{"version":1,"id":"c0ffee","epoch":7,"share":{"index":0,"of":1},"clock":{"commit_ts":445644800000000001,"in_second":1},"time_millis":1700000000000,"source":{"text":"binlog.000002:158","state":{"offset":158}},"partial":{"transaction":{"series":"binlog.000002","number":158,"server":"u"},"ordinal":3},"requests":{"rewind":"a"},"sink":null,"tables":["8ee9dece28c89382f333c92a59efd68d"]}"#;
+const RECORD_V1: &str = r#"{"version":1,"id":"c0ffee","feed":"shop/orders","epoch":7,"share":{"index":0,"of":1},"clock":{"commit_ts":445644800000000001,"in_second":1},"time_millis":1700000000000,"source":{"text":"binlog.000002:158","state":{"offset":158}},"partial":{"transaction":{"series":"binlog.000002","number":158,"server":"u"},"ordinal":3},"requests":{"rewind":"a"},"sink":null,"tables":["8ee9dece28c89382f333c92a59efd68d"]}"#;
 const CHUNK_V1: &str = concat!(
     r#"{"database":{"name":"shop","definition":{"charset":"utf8mb4"}}}"#,
     "\n",

@@ -23,7 +23,7 @@ pub(crate) struct Admin {
 }
 
 /// A topic's settings. Empty when the feed may not read them.
-pub(crate) type Config = HashMap<String, ConfigEntry>;
+type Config = HashMap<String, ConfigEntry>;
 
 impl Admin {
     pub(crate) fn new(settings: &KafkaSettings) -> Result<Self> {

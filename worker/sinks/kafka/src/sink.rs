@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use changefeed_crds::report::{Limits, TopicLimit};
+use changefeed_crds::report::Limits;
 use changefeed_crds::settings::KafkaSettings;
 use changefeed_model::{
     Change, Checkpoint, Encoder, Messages, Result, Sink, SinkStatus, Transaction, Tso, Written, unix_millis,
@@ -19,7 +19,7 @@ use crate::checkpoint::CheckpointWriter;
 use crate::client::is_size_refusal;
 use crate::sender::Sender;
 use crate::stream::{Stream, undelivered};
-use crate::topic::{Topic, read_limit};
+use crate::topic::{Reading, Topic};
 
 /// How long data waits for a reading of the limit. A slower one takes effect at the next refresh.
 const REFRESH_WAIT: Duration = Duration::from_millis(250);
@@ -30,7 +30,8 @@ pub(crate) struct KafkaSink {
     sender: Sender,
     admin: Admin,
     /// The reading of the limit that is under way, if any.
-    reading: JoinSet<Result<TopicLimit>>,
+    reading: JoinSet<Result<Reading>>,
+    reading_warning: Option<String>,
     checkpoints: Arc<tokio::sync::Mutex<CheckpointWriter>>,
     checkpoint_warning: Option<String>,
     /// Once settled, a barrier has nothing left to wait for.
@@ -53,6 +54,7 @@ impl KafkaSink {
             sender,
             admin,
             reading: JoinSet::new(),
+            reading_warning: None,
             checkpoint_warning: checkpoints.warning(),
             checkpoints: Arc::new(checkpoints.into()),
             settled: false,
@@ -141,13 +143,14 @@ impl Sink for KafkaSink {
         let sender = &mut self.sender;
         if self.reading.is_empty() {
             let (admin, settings) = (self.admin.clone(), sender.settings.clone());
-            self.reading.spawn(async move { read_limit(&admin, &settings).await });
+            self.reading.spawn(async move { Reading::take(&admin, &settings).await });
         }
-        let limit = match timeout(REFRESH_WAIT, self.reading.join_next()).await {
-            Ok(Some(Ok(Ok(limit)))) => limit,
-            // The last limit still serves, and trouble that matters also fails a write or a barrier.
-            _ => return Ok(()),
-        };
+        let Ok(Some(Ok(outcome))) = timeout(REFRESH_WAIT, self.reading.join_next()).await else { return Ok(()) };
+        // The last limit still serves, and trouble that matters also fails a write or a barrier.
+        self.reading_warning =
+            outcome.as_ref().err().map(|fault| format!("The topic's limit may be out of date: {}", fault.message));
+        let Ok(Reading { limit, is_compacted }) = outcome else { return Ok(()) };
+        sender.topic.is_compacted = is_compacted;
         if limit != sender.topic.limit {
             tracing::info!(topic = limit.topic, limit = limit.max_message_bytes, source = ?limit.source, "the limit changed");
             sender.topic.limit = limit;
@@ -163,13 +166,13 @@ impl Sink for KafkaSink {
 
     fn status(&self) -> SinkStatus {
         let Sender { settings, topic, window, sent_alone, .. } = &self.sender;
-        let mut warnings = self.encoder.warnings();
-        warnings.extend(self.checkpoint_warning.clone());
-        warnings.extend(topic.warnings());
+        let warnings =
+            topic.warnings().chain(self.checkpoint_warning.clone()).chain(self.reading_warning.clone()).collect();
         let (messages, bytes) = window.read(|state| (state.acknowledged, state.acknowledged_bytes));
         SinkStatus {
             limits: Some(Limits { max_message_bytes: settings.max_message_bytes, topics: vec![topic.limit.clone()] }),
             warnings,
+            losses: self.encoder.warnings(),
             messages: messages + sent_alone.0,
             bytes: bytes + sent_alone.1,
         }

@@ -8,7 +8,7 @@ use changefeed_model::{Fault, Reason, Result, TableName};
 use rdkafka::admin::ConfigSource;
 use serde::Deserialize;
 
-use crate::admin::{Admin, Config};
+use crate::admin::Admin;
 
 const DEFAULT_PARTITIONS: i32 = 3;
 const MEBIBYTE: u64 = 1 << 20;
@@ -19,6 +19,7 @@ pub(crate) struct Topic {
     /// How many have been added since the feed chose that number.
     added: i32,
     pub(crate) limit: TopicLimit,
+    pub(crate) is_compacted: bool,
 }
 
 /// The sink's part of the checkpoint. Another count would move tables to other partitions, where their
@@ -52,7 +53,8 @@ impl Topic {
                 .with_remedy("Lower partition-num, or add partitions to the topic."));
         }
         let added = if settings.partition_num.is_some() { 0 } else { available - partitions };
-        Ok(Self { partitions, added, limit: read_limit(admin, settings).await? })
+        let Reading { limit, is_compacted } = Reading::take(admin, settings).await?;
+        Ok(Self { partitions, added, limit, is_compacted })
     }
 
     pub(crate) fn state(&self) -> serde_json::Value {
@@ -74,7 +76,13 @@ impl Topic {
                 self.partitions
             )
         });
-        unread.into_iter().chain(grown)
+        let compacted = self.is_compacted.then(|| {
+            format!(
+                "Topic {topic} is compacted, so Kafka keeps only the last message for each key. DDL and the rows of a \
+                 table without a key share one, and with debezium-disable-schema so may rows of different tables."
+            )
+        });
+        unread.into_iter().chain(grown).chain(compacted)
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -111,19 +119,31 @@ impl Topic {
     }
 }
 
-/// A topic without a limit of its own, such as a new one, shows the broker's.
-///
-/// A topic's own limit may differ from the broker's either way, so when it cannot be read the broker's
-/// is no substitute: T stands in, and the broker has the last word.
-pub(crate) async fn read_limit(admin: &Admin, settings: &KafkaSettings) -> Result<TopicLimit> {
-    const KEY: &str = "max.message.bytes";
-    let config = admin.topic_config(&settings.topic).await?;
-    let (max_message_bytes, source) = match number(&config, KEY) {
-        Some(bytes) if config[KEY].source == ConfigSource::DynamicTopic => (bytes, LimitSource::Topic),
-        Some(bytes) => (bytes, LimitSource::Broker),
-        None => (settings.max_message_bytes, LimitSource::Fallback),
-    };
-    Ok(TopicLimit { topic: settings.topic.clone(), max_message_bytes, source })
+/// What the topic's settings say.
+pub(crate) struct Reading {
+    pub(crate) limit: TopicLimit,
+    pub(crate) is_compacted: bool,
+}
+
+impl Reading {
+    /// A topic without a limit of its own, such as a new one, shows the broker's.
+    ///
+    /// A topic's own limit may differ from the broker's either way, so when it cannot be read the
+    /// broker's is no substitute: T stands in, and the broker has the last word.
+    pub(crate) async fn take(admin: &Admin, settings: &KafkaSettings) -> Result<Self> {
+        const LIMIT: &str = "max.message.bytes";
+        let config = admin.topic_config(&settings.topic).await?;
+        let value = |key: &str| config.get(key)?.value.as_deref();
+        let (max_message_bytes, source) = match value(LIMIT).and_then(|text| text.parse().ok()) {
+            Some(bytes) if config[LIMIT].source == ConfigSource::DynamicTopic => (bytes, LimitSource::Topic),
+            Some(bytes) => (bytes, LimitSource::Broker),
+            None => (settings.max_message_bytes, LimitSource::Fallback),
+        };
+        Ok(Self {
+            limit: TopicLimit { topic: settings.topic.clone(), max_message_bytes, source },
+            is_compacted: value("cleanup.policy").is_some_and(|policy| policy.contains("compact")),
+        })
+    }
 }
 
 /// `options` are what `kafka-topics.sh` needs besides the name.
@@ -147,10 +167,6 @@ pub(crate) fn alter_command(settings: &KafkaSettings, topic: &str, setting: &str
     format!("kafka-configs.sh --bootstrap-server {broker} --alter --topic {topic} --add-config {setting}")
 }
 
-fn number(config: &Config, key: &str) -> Option<u64> {
-    config.get(key)?.value.as_ref()?.parse().ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -160,7 +176,8 @@ mod tests {
         const HASH_OF_SHOP_ORDERS: u32 = 2_818_657_056;
         for partitions in [1, 7, 16, 1000] {
             let limit = TopicLimit { topic: "t".into(), max_message_bytes: 1, source: LimitSource::Topic };
-            let partition = Topic { partitions, added: 0, limit }.partition_of(&TableName::new("shop", "orders"));
+            let partition = Topic { partitions, added: 0, limit, is_compacted: false }
+                .partition_of(&TableName::new("shop", "orders"));
             assert_eq!(partition as u32, HASH_OF_SHOP_ORDERS % partitions as u32);
         }
     }

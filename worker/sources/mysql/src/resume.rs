@@ -14,7 +14,6 @@ use crate::errors::broken;
 use crate::replication::{Connection, FIRST_EVENT_OFFSET, Next, Until};
 
 /// What has become of the cursor's file.
-#[derive(PartialEq)]
 enum Fate {
     Intact,
     /// With the name of the oldest file that is left.
@@ -42,10 +41,15 @@ pub(crate) async fn verify(control: &mut Control, end: &LogEnd, mut cursor: Binl
         if !missing.is_empty() {
             return purged(format!("the server has purged transactions that the feed has not read: {missing}"));
         }
-        // A new log that starts exactly at the cursor holds nothing that could be mistaken for read.
-        let starts_here = gone == ours && !ours.is_empty();
-        if is_same_server && !starts_here && fate(control, &cursor).await? == Fate::Replaced {
-            return replaced(cursor);
+        // With the cursor's file gone, the log must start exactly at the cursor. Then it holds nothing
+        // that could be mistaken for read.
+        if is_same_server {
+            match fate(control, &cursor).await? {
+                Fate::Intact => {}
+                Fate::Purged(_) if gone == ours => {}
+                Fate::Replaced if gone == ours && !ours.is_empty() => {}
+                _ => return replaced(cursor),
+            }
         }
         return Ok(cursor);
     }

@@ -98,7 +98,7 @@ mod tests {
 
     fn record(id: &str) -> String {
         format!(
-            r#"{{"version":1,"id":"{id}","epoch":1,"share":{{"index":0,"of":1}},"time_millis":1,"partial":null,"sink":null,
+            r#"{{"version":1,"id":"{id}","feed":"a/b","epoch":1,"share":{{"index":0,"of":1}},"time_millis":1,"partial":null,"sink":null,
             "clock":{{"commit_ts":445644800000000001,"in_second":1}},"source":{{"text":"","state":null}},"requests":{{}},"tables":[]}}"#
         )
     }

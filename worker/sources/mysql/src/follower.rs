@@ -63,11 +63,14 @@ impl MysqlSource {
             };
             match self.assembler.accept(&header, &event, server_now, out)? {
                 Need::Nothing => {}
-                Need::Definition(name, rows) => {
-                    let entry = definitions::adopt(&mut self.control, self.assembler.cursor(), &name).await?;
-                    tracing::info!(table = %name, "read a definition from the server");
-                    self.assembler.learn(name, entry, &header, &rows)?;
-                }
+                Need::Lookup(mut missing, rows) => loop {
+                    let found = missing.find(&mut self.control, self.assembler.cursor()).await?;
+                    match self.assembler.learn(found, &header, &rows)? {
+                        None => break,
+                        Some(still) if still.is_same_as(&missing) => return Err(still.into_fault()),
+                        Some(next) => missing = next,
+                    }
+                },
                 // A heartbeat may have waited in a buffer, so only the server can say that it is current.
                 Need::LogEnd { file, offset } => {
                     let end = self.control.log_end().await?;

@@ -16,6 +16,7 @@ mod definitions;
 mod errors;
 mod follower;
 mod labels;
+mod lookup;
 mod replication;
 mod resume;
 mod server;

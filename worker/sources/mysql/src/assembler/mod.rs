@@ -12,9 +12,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{
-    Boundary, Catalog, Event as Output, Events, Fault, Origin, Reason, Result, TableEntry, TableName, TransactionId,
-};
+use changefeed_model::{Boundary, Catalog, Event as Output, Events, Fault, Origin, Reason, Result, TransactionId};
 use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, QueryEvent, RowsEvent};
 use changefeed_mysql_ddl::Statement;
 
@@ -24,12 +22,13 @@ pub(crate) use self::query::Query;
 use self::tables::{Rows, Tables};
 use crate::control::Facts;
 use crate::cursor::{BinlogCursor, BinlogFile};
+use crate::lookup::{Found, Missing};
 
 /// What the assembler must be told before, or instead of, the next event.
 pub(crate) enum Need {
     Nothing,
-    /// These rows wait for their table's definition. Answer with `learn`.
-    Definition(TableName, RowsEvent),
+    /// These rows wait for something. Answer with `learn`.
+    Lookup(Missing, RowsEvent),
     /// If the log ends here, answer with `caught_up`.
     LogEnd {
         file: String,
@@ -95,8 +94,8 @@ impl Assembler {
             Event::Query(query) => self.query(header, query, out)?,
             Event::TableMap(map) => self.tables.map(map, &self.filter)?,
             Event::Rows(rows) => {
-                if let Some((name, _)) = self.rows(header, rows)? {
-                    return Ok(Need::Definition(name, rows.clone()));
+                if let Some(missing) = self.rows(header, rows)? {
+                    return Ok(Need::Lookup(missing, rows.clone()));
                 }
             }
             Event::Xid => self.commit(out)?,
@@ -122,17 +121,10 @@ impl Assembler {
         Ok(Need::Nothing)
     }
 
-    /// Answers `Need::Definition`.
-    pub(crate) fn learn(
-        &mut self,
-        name: TableName,
-        entry: TableEntry,
-        header: &Header,
-        rows: &RowsEvent,
-    ) -> Result<()> {
-        Arc::make_mut(&mut self.catalog).tables.insert(name, entry);
-        self.tables.forget_definitions();
-        self.rows(header, rows)?.map_or(Ok(()), |(_, still)| Err(still))
+    /// Answers `Need::Lookup`, and returns what those rows still wait for.
+    pub(crate) fn learn(&mut self, found: Found, header: &Header, rows: &RowsEvent) -> Result<Option<Missing>> {
+        self.tables.learn(found, &mut self.catalog);
+        self.rows(header, rows)
     }
 
     pub(crate) fn caught_up(&mut self, time_millis: u64, out: &mut Events) {
@@ -250,13 +242,13 @@ impl Assembler {
         if open.explicit { Ok(()) } else { self.commit(out) }
     }
 
-    /// Returns the table and the reason if its definition does not suffice.
-    fn rows(&mut self, header: &Header, event: &RowsEvent) -> Result<Option<(TableName, Fault)>> {
+    /// Returns what the rows wait for, if they cannot be decoded yet.
+    fn rows(&mut self, header: &Header, event: &RowsEvent) -> Result<Option<Missing>> {
         let open = self.open.as_mut().filter(|open| open.explicit).ok_or_else(outside_transaction)?;
         let offset = self.offset.saturating_sub(header.size.into());
         let origin = || Origin::Binlog { server_id: header.server_id, file: self.file.name.clone(), offset };
         match self.tables.rows(event, &self.catalog, origin)? {
-            Rows::Undefined(name, why) => return Ok(Some((name, why))),
+            Rows::Waiting(missing) => return Ok(Some(missing)),
             Rows::Uncaptured(count) => open.next_ordinal += count as u64,
             Rows::Captured(batch) if open.xid.is_some() => {
                 let message = format!("an XA transaction changes {}, and XA cannot be read yet", batch.table().name);

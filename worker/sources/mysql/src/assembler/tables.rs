@@ -1,6 +1,7 @@
 //! Matches table-map events with definitions, once for each table version, and decodes rows by them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use changefeed_crds::filter::TableFilter;
@@ -9,6 +10,7 @@ use changefeed_mysql_binlog::{RowDecoder, RowsEvent, TableMap, TableMapEvent};
 
 use crate::errors::from_binlog;
 use crate::labels;
+use crate::lookup::{Found, Missing};
 
 /// The server gives a table a new id each time it opens it again, so old entries pile up.
 const MAX_ENTRIES: usize = 50_000;
@@ -35,8 +37,7 @@ struct Captured {
 pub(super) enum Rows {
     Captured(RowBatch),
     Uncaptured(usize),
-    /// The catalog does not know enough of that table, for that reason.
-    Undefined(TableName, Fault),
+    Waiting(Missing),
 }
 
 impl Tables {
@@ -88,7 +89,7 @@ impl Tables {
                 let Some(table) = catalog.known(name) else {
                     let unknown =
                         Fault::new(Reason::ErrTableDefinition, format!("the definition of {name} is unknown"));
-                    return Ok(Rows::Undefined(name.clone(), unknown));
+                    return Ok(Rows::Waiting(Missing::Definition(name.clone(), unknown)));
                 };
                 decoder.insert(RowDecoder::new(map, table.clone()).map_err(from_binlog)?)
             }
@@ -96,8 +97,15 @@ impl Tables {
         let batch = decoder.decode(event, origin()).map_err(from_binlog)?;
         Ok(match labels::check(&batch) {
             Ok(()) => Rows::Captured(batch),
-            Err(doubt) => Rows::Undefined(name.clone(), doubt),
+            Err(doubt) => Rows::Waiting(Missing::Definition(name.clone(), doubt)),
         })
+    }
+
+    pub(super) fn learn(&mut self, found: Found, catalog: &mut Arc<Catalog>) {
+        match found {
+            Found::Definition(name, entry) => drop(Arc::make_mut(catalog).tables.insert(name, entry)),
+        }
+        self.forget_definitions();
     }
 
     /// Call it when definitions change.

@@ -146,7 +146,7 @@ impl Judge {
             server_charset,
             explicit_defaults_for_timestamp,
             server_version: u32::from(major) * 10000 + u32::from(minor) * 100 + u32::from(patch),
-            lower_case_names: false,
+            ..Session::default()
         };
         Ok(())
     }

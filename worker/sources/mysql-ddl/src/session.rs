@@ -12,6 +12,8 @@ pub struct Session {
     pub explicit_defaults_for_timestamp: bool,
     /// As in version comments: 8.4.2 is 80402.
     pub server_version: u32,
+    /// The server is MariaDB, and `server_version` counts its releases: 10.11.6 is 101106.
+    pub mariadb: bool,
     /// `lower_case_table_names` is not 0, so database and table names are folded to lower case.
     pub lower_case_names: bool,
 }
@@ -36,6 +38,7 @@ impl Default for Session {
             server_charset: "utf8mb4".into(),
             explicit_defaults_for_timestamp: true,
             server_version: 80400,
+            mariadb: false,
             lower_case_names: false,
         }
     }

@@ -15,11 +15,12 @@ export CARGO_INCREMENTAL := 0
 endif
 export CHANGEFEED_BIN_DIR := $(BIN)
 
-.PHONY: help demo test lint crd image build prerequisites linters
+.PHONY: help demo test matrix lint crd image build prerequisites linters
 
 help:
 	@echo 'make demo    show a feed on a private one-node cluster (DEMO=--no-cluster does without)'
 	@echo 'make test    lint, then run the unit and end-to-end tests (ONLY=name picks some)'
+	@echo 'make matrix  run the tests that loop over servers on MySQL 5.7, 8.0, 8.4 and 9, and MariaDB'
 	@echo 'make lint    run rustfmt, clippy, shellcheck and helm lint'
 	@echo 'make crd     regenerate the CRD from the Rust types'
 	@echo 'make image   build the container image (IMAGE=$(IMAGE))'
@@ -30,6 +31,9 @@ demo: prerequisites
 
 test: lint
 	cargo test $(EVERYTHING) --no-fail-fast -- $(ONLY)
+
+matrix: build
+	CHANGEFEED_MATRIX=1 cargo test $(EVERYTHING) --test e2e -- $(or $(ONLY),every_server servers::)
 
 lint: linters build
 	cargo fmt --all --check

@@ -1,16 +1,14 @@
-//! A MySQL server of the test's own.
+//! A MySQL or MariaDB server of the test's own.
 
-use std::fs;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, OptsBuilder, Row, Value};
 use tempfile::TempDir;
 
-use crate::command::Run;
+use crate::flavor::Flavor;
 use crate::janitor::scratch_dir;
 use crate::port::Port;
 use crate::process::{Process, Signal};
@@ -19,7 +17,8 @@ use crate::tools::{self, Entry};
 /// How a server differs from MySQL's defaults.
 #[derive(Clone, Debug)]
 pub struct MysqlOptions {
-    /// Off by default, as in MySQL.
+    pub flavor: Flavor,
+    /// Off by default, as in MySQL 8.4. MariaDB always has them; there this sets `gtid_strict_mode`.
     pub gtids: bool,
     /// More arguments for `mysqld`, such as `--binlog-row-metadata=FULL`.
     pub flags: Vec<String>,
@@ -29,11 +28,15 @@ pub struct MysqlOptions {
 
 impl Default for MysqlOptions {
     fn default() -> Self {
-        Self { gtids: false, flags: Vec::new(), host: Ipv4Addr::LOCALHOST }
+        Self { flavor: Flavor::default(), gtids: false, flags: Vec::new(), host: Ipv4Addr::LOCALHOST }
     }
 }
 
 impl MysqlOptions {
+    pub fn flavor(self, flavor: Flavor) -> Self {
+        Self { flavor, ..self }
+    }
+
     pub fn gtids(self, gtids: bool) -> Self {
         Self { gtids, ..self }
     }
@@ -64,7 +67,7 @@ impl Mysql {
 
     pub async fn start_with(options: MysqlOptions) -> Result<Self> {
         let dir = scratch_dir("mysql")?;
-        tools::copy_tree(&template()?, &dir.path().join("data"))?;
+        tools::copy_tree(&template(options.flavor)?, &dir.path().join("data"))?;
         let port = Port::reserve()?;
         let mysql = Self { process: spawn(&options, &port, dir.path())?, options, port, dir };
         mysql.wait_until_up().await?;
@@ -89,6 +92,10 @@ impl Mysql {
         self.process = spawn(&options, &self.port, self.dir.path())?;
         self.options = options;
         self.wait_until_up().await
+    }
+
+    pub fn flavor(&self) -> Flavor {
+        self.options.flavor
     }
 
     /// For signals and logs.
@@ -151,34 +158,18 @@ impl Mysql {
     }
 }
 
-/// `mysqld` for a data folder. The small redo log makes that folder quick to copy.
-fn mysqld(data: &Path) -> Result<Command> {
-    let mut mysqld = tools::command("mysqld")?;
-    mysqld.args(["--no-defaults", "--innodb-redo-log-capacity=32M"]).arg(format!("--datadir={}", data.display()));
-    // These are MySQL's own defaults, which this build changes to utf8mb3.
-    mysqld.args(["--character-set-server=utf8mb4", "--collation-server=utf8mb4_0900_ai_ci"]);
-    if rustix::process::geteuid().is_root() {
-        mysqld.arg("--user=root");
-    }
-    Ok(mysqld)
-}
-
 fn spawn(options: &MysqlOptions, port: &Port, dir: &Path) -> Result<Process> {
-    let mut mysqld = mysqld(&dir.join("data"))?;
+    let mut mysqld = options.flavor.server(&dir.join("data"), options.gtids)?;
     mysqld
-        .args(["--mysqlx=OFF", "--skip-name-resolve"])
         .arg(format!("--bind-address={}", options.host))
         .arg(format!("--port={port}"))
         .arg(format!("--socket={}", dir.join("socket").display()))
         .arg(format!("--tmpdir={}", dir.display()));
-    if options.gtids {
-        mysqld.args(["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]);
-    }
     Process::spawn("mysqld", mysqld.args(&options.flags), dir)
 }
 
 /// An initialised data folder. Copying it is ten times quicker than initialising another.
-fn template() -> Result<PathBuf> {
+fn template(flavor: Flavor) -> Result<PathBuf> {
     let (user, password) = (Mysql::USER, Mysql::PASSWORD);
     let setup = format!(
         "CREATE USER {user} IDENTIFIED BY '{password}';\n\
@@ -186,15 +177,8 @@ fn template() -> Result<PathBuf> {
     );
     let entry = Entry {
         name: "mysql-data",
-        description: "an empty MySQL data folder",
-        recipe: &format!("{}{setup}", tools::MYSQL.prefix()?.display()),
+        description: &format!("an empty {flavor} data folder"),
+        recipe: &format!("{}{setup}", flavor.prefix()?.display()),
     };
-    entry.get_or_install(|data| {
-        let work = scratch_dir("mysql-setup")?;
-        let script = work.path().join("setup.sql");
-        fs::write(&script, &setup)?;
-        mysqld(data)?.arg("--initialize-insecure").arg(format!("--init-file={}", script.display())).run_blocking()?;
-        // Without this file each copy makes up a server UUID of its own.
-        Ok(fs::remove_file(data.join("auto.cnf"))?)
-    })
+    entry.get_or_install(|data| flavor.initialize(data, &setup))
 }

@@ -1,4 +1,6 @@
-//! The two programs that the cluster needs and conda-forge lacks.
+//! The programs that conda-forge lacks.
+//!
+//! The machine's own distribution decides the versions: it keeps only one of each.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,19 +12,23 @@ use super::Entry;
 use crate::command::Run;
 use crate::janitor::scratch_dir;
 
-/// The machine's own distribution decides the versions: it keeps only one of each.
-const PACKAGES: [&str; 2] = ["containerd", "busybox-static"];
-
 /// The folders that hold `containerd`, `ctr` and `busybox`.
-///
-/// The packages are only unpacked, with package lists of our own. The system stays as it is.
 pub(crate) fn debian_bin_dirs() -> Result<[PathBuf; 2]> {
-    let entry = Entry {
-        name: "debian",
-        description: &format!("{} from the system's apt sources", PACKAGES.join(", ")),
-        recipe: "",
-    };
-    let root = entry.get_or_install(|root| {
+    let root = unpack("debian", &["containerd", "busybox-static"])?;
+    Ok([root.join("usr/bin"), root.join("bin")])
+}
+
+/// The folder with MariaDB's `bin`, `sbin` and `share`, and in `lib` what a minimal system lacks.
+pub(crate) fn mariadb_prefix() -> Result<PathBuf> {
+    let packages = ["mariadb-server", "mariadb-server-core", "mariadb-client-core", "liburing2", "libaio1", "libnuma1"];
+    Ok(unpack("mariadb", &packages)?.join("usr"))
+}
+
+/// The packages are only unpacked, with package lists of our own. The system stays as it is.
+fn unpack(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let entry =
+        Entry { name, description: &format!("{} from the system's apt sources", packages.join(", ")), recipe: "" };
+    entry.get_or_install(|root| {
         let (state, downloads) = (scratch_dir("apt")?, scratch_dir("debs")?);
         fs::create_dir(state.path().join("partial"))?;
         let apt_get = |arguments: &[&str]| {
@@ -35,13 +41,12 @@ pub(crate) fn debian_bin_dirs() -> Result<[PathBuf; 2]> {
         };
         // One broken source fails the update, and need not be the one that has our packages.
         let updated = apt_get(&["update"]);
-        if let Err(error) = apt_get(&[&["download"], &PACKAGES[..]].concat()) {
+        if let Err(error) = apt_get(&[&["download"], packages].concat()) {
             return Err(updated.err().unwrap_or(error));
         }
         for package in fs::read_dir(&downloads)? {
             Command::new("dpkg-deb").arg("--extract").args([&package?.path(), root]).run_blocking()?;
         }
         Ok(())
-    })?;
-    Ok([root.join("usr/bin"), root.join("bin")])
+    })
 }

@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 pub use cache::cache_dir;
 pub(crate) use cache::{Entry, copy_tree};
-pub(crate) use debian::debian_bin_dirs;
+pub(crate) use debian::{debian_bin_dirs, mariadb_prefix};
 pub(crate) use java::{KAFKA_POM, java_with_kafka};
 
 use crate::command::Run;
@@ -23,6 +23,9 @@ pub(crate) struct Packages {
 }
 
 pub(crate) const MYSQL: Packages = Packages { name: "mysql", versions: &["mysql-server=8.4.2"], programs: &["mysqld"] };
+pub(crate) const MYSQL_57: Packages = Packages { name: "mysql-5-7", versions: &["mysql=5.7.20"], programs: &[] };
+pub(crate) const MYSQL_80: Packages = Packages { name: "mysql-8-0", versions: &["mysql-server=8.0.33"], programs: &[] };
+pub(crate) const MYSQL_9: Packages = Packages { name: "mysql-9", versions: &["mysql-server=9.6.0"], programs: &[] };
 const JAVA: Packages = Packages { name: "java", versions: &["openjdk=25.0.2", "maven=3.9.16"], programs: &["mvn"] };
 const CLIENTS: Packages = Packages {
     name: "clients",

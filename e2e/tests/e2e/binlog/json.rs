@@ -109,7 +109,7 @@ async fn documents_that_are_empty_or_were_edited_in_place_are_read() -> Result<(
 }
 
 #[tokio::test]
-async fn partial_updates_are_counted_and_refused() -> Result<()> {
+async fn a_partial_update_gives_whole_documents_unless_the_old_one_was_not_logged() -> Result<()> {
     let server = Server::take_turn().await?;
     let spare_columns: String = (0..8).map(|number| format!("spare{number} JSON, ")).collect();
     server
@@ -125,7 +125,94 @@ async fn partial_updates_are_counted_and_refused() -> Result<()> {
         .await?;
     let changes = server.changes("t").await?;
     assert_eq!(changes.iter().map(|change| change.count()).collect::<Vec<_>>(), [Some(3), Some(3), Some(2)]);
-    let refusal = changes[1].decode(&server.definition("t").await?).unwrap_err();
-    assert!(matches!(&refusal, BinlogError::Unsupported(why) if why.contains("PARTIAL_JSON")), "{refusal}");
+    let table = server.definition("t").await?;
+    let batch = changes[1].decode(&table)?;
+    for (id, row) in (1..).zip(batch.rows()) {
+        let edited = format!(r#"{{"a": {id}, "b": "{}"}}"#, "x".repeat(99));
+        let last_columns: Vec<_> = row.latest().values().skip(9).collect();
+        assert_eq!(last_columns, [Value::Json(&edited), Value::Json("[1]"), Value::Int(7)]);
+    }
+    let why = "d.t, column edited, row id=2: JSON edits were logged without the old value (binlog_row_image)";
+    assert_eq!(changes[2].decode(&table).unwrap_err(), BinlogError::Unsupported(why.into()));
+    Ok(())
+}
+
+const KEYS: [&str; 9] = ["a", "bb", "é", "", "x.y[0]", "\"\\/", "\n\t\u{1}\0\u{7f}", "😀 *", "last"];
+
+/// Mostly containers with few and known keys, so that random paths hit something.
+fn editable_value(random: &mut Random, depth: u64) -> String {
+    match random.within(if depth == 0 { 4 } else { 0 }..=4) {
+        0 | 1 => array((0..random.within(0..=3)).map(|_| editable_value(random, depth - 1))),
+        2 | 3 => {
+            let member = |random: &mut Random| format!("{}, {}", text(key(random)), editable_value(random, depth - 1));
+            let members: Vec<_> = (0..random.within(0..=4)).map(|_| member(random)).collect();
+            format!("JSON_OBJECT({})", members.join(", "))
+        }
+        _ if random.within(0..=2) == 0 => ["NULL", "TRUE", "7", "70000"][random.within(0..=3) as usize].into(),
+        _ => random_value(random, 0),
+    }
+}
+
+fn key(random: &mut Random) -> &'static str {
+    let last = if random.within(0..=1) == 0 { 1 } else { KEYS.len() as u64 - 1 };
+    KEYS[random.within(0..=last) as usize]
+}
+
+fn random_path(random: &mut Random) -> String {
+    let step = |random: &mut Random| match random.within(0..=5) {
+        0..=2 => format!(".{}", serde_json::Value::from(key(random))),
+        3 => format!("[last-{}]", random.integer(2)),
+        _ => format!("[{}]", random.integer(2)),
+    };
+    let steps: String = (0..random.within(0..=2)).map(|_| step(random)).collect();
+    text(&format!("$.{}{steps}", ["a", "bb"][random.within(0..=1) as usize]))
+}
+
+fn random_edits(random: &mut Random, column: &str) -> String {
+    (0..random.within(1..=3)).fold(column.to_owned(), |inner, _| {
+        let function = ["SET", "SET", "REPLACE", "REMOVE"][random.within(0..=3) as usize];
+        let argument = |random: &mut Random| match function {
+            "REMOVE" => random_path(random),
+            _ => format!("{}, {}", random_path(random), editable_value(random, 2)),
+        };
+        let arguments: Vec<_> = (0..random.within(1..=2)).map(|_| argument(random)).collect();
+        format!("JSON_{function}({inner}, {})", arguments.join(", "))
+    })
+}
+
+#[tokio::test]
+async fn random_partial_updates_give_the_documents_that_the_server_holds() -> Result<()> {
+    const PARTIAL_UPDATE_ROWS: u8 = 39;
+    const UPDATES: usize = 400;
+
+    let (server, mut random) = (Server::take_turn().await?, Random::seeded());
+    // The server logs edits only where they are shorter than the document. Above 64 KiB its offsets are wider.
+    let mut document = |padding: u64| {
+        let (a, bb) = (editable_value(&mut random, 3), editable_value(&mut random, 3));
+        format!("JSON_OBJECT('a', {a}, 'bb', {bb}, 'padding', REPEAT('x', {padding}))")
+    };
+    let row = |id| format!("({id}, {}, NULL, {}, 0)", document(if id == 0 { 66_000 } else { 600 }), document(600));
+    let rows: Vec<_> = (0..40).map(row).collect();
+    let mut sql = format!(
+        "CREATE TABLE t (id INT PRIMARY KEY, j JSON, other JSON, k JSON, n INT); INSERT INTO t VALUES {};
+        SET binlog_row_value_options = PARTIAL_JSON; BEGIN;",
+        rows.join(", ")
+    );
+    for n in 1..=UPDATES {
+        let (j, first) = (random_edits(&mut random, "j"), random.within(0..=39));
+        let also = match random.within(0..=4) {
+            0 => format!("other = JSON_ARRAY({})", editable_value(&mut random, 1)),
+            1 => format!("j = {}", random_edits(&mut random, "j")),
+            2 => format!("other = {}", random_edits(&mut random, "other")),
+            _ => format!("k = {}", random_edits(&mut random, "k")),
+        };
+        sql += &format!("UPDATE t SET j = {j}, {also}, n = {n} WHERE id BETWEEN {first} AND {first} + 3;");
+    }
+    server.run(&(sql + "COMMIT")).await?;
+
+    // Each new image must be the next update's old one, which the server logs whole.
+    assert_eq!(check_table(&server, "t").await?, 40);
+    let events = server.events().await?;
+    assert!(events.iter().filter(|(header, _)| header.type_code == PARTIAL_UPDATE_ROWS).count() > UPDATES / 2);
     Ok(())
 }

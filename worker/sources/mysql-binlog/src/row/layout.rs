@@ -64,7 +64,7 @@ impl Layout {
         while !cursor.is_empty() {
             self.read_image(first, &mut cursor, |_| Ok(()))?;
             if event.partial_json {
-                self.skip_value_options(&mut cursor)?;
+                self.read_edited_columns(&mut cursor)?;
             }
             if let Some(second) = second {
                 self.read_image(second, &mut cursor, |_| Ok(()))?;
@@ -98,12 +98,12 @@ impl Layout {
         Ok(())
     }
 
-    /// What comes before a new image that may hold edits: a bit for each JSON column of the table.
-    /// The edits themselves are framed as a document is.
-    fn skip_value_options(&self, cursor: &mut Cursor<'_>) -> Result<()> {
+    /// What comes before a new image that may hold edits: a bit for each JSON column of the table,
+    /// logged or not. The edits themselves are framed as a document is.
+    pub(super) fn read_edited_columns<'a>(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         match cursor.packed()? {
-            0 => Ok(()),
-            1 => cursor.take(self.json_columns.div_ceil(8)).map(drop),
+            0 => Ok(&[]),
+            1 => cursor.take(self.json_columns.div_ceil(8)),
             options => Err(BinlogError::unsupported(format_args!("the row value options {options} are unknown"))),
         }
     }

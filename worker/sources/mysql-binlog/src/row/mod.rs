@@ -13,11 +13,11 @@ use changefeed_model::{Column, Origin, RowBatch, RowBatchBuilder, RowOp, TableDe
 pub(crate) use layout::Layout;
 use layout::{Cell, Image};
 
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, bit};
 use crate::error::{BinlogError, Result};
 use crate::event::RowsEvent;
 use crate::table_map::TableMap;
-use crate::value::{Scratch, ValueDecoder};
+use crate::value::{Scratch, ValueDecoder, edited_json};
 
 /// Decodes the rows of one table version. Keep it while the map's body and the definition stay the same.
 #[derive(Debug)]
@@ -46,14 +46,13 @@ impl RowDecoder {
 
     /// Columns that an image leaves out are [`Value::Absent`].
     pub fn decode(&mut self, event: &RowsEvent, origin: Origin) -> Result<RowBatch, BinlogError> {
-        if event.partial_json {
-            let what = "partial JSON updates (binlog_row_value_options=PARTIAL_JSON) are not supported";
-            return Err(BinlogError::unsupported(what).within(&self.table.name));
-        }
         let rows = self.layout.count_rows(event).map_err(|error| error.within(&self.table.name))?;
         let mut batch = RowBatchBuilder::new(self.table.clone(), event.op, origin, event.data.clone());
         batch.reserve(rows);
-        let outcome = self.push_rows(event, &mut batch);
+        let outcome = match Image::of(event) {
+            (old, Some(new)) if event.partial_json => self.push_edited_rows(event, old, new, &mut batch),
+            _ => self.push_rows(event, &mut batch),
+        };
         self.scratch.shrink();
         outcome.map(|()| batch.finish())
     }
@@ -70,14 +69,56 @@ impl RowDecoder {
                     column += 1;
                     Ok(())
                 });
-                if let Err(error) = pushed {
-                    let key = self.describe_key(first, row);
-                    let (table, column) = (&self.table.name, &self.table.columns[column].name);
-                    return Err(error.within(format_args!("{table}, column {column}, row {key}")));
-                }
+                pushed.map_err(|error| self.locate(error, column, first, row))?;
             }
         }
         Ok(())
+    }
+
+    /// For updates whose new images may hold edits to the old image's JSON.
+    fn push_edited_rows(
+        &mut self,
+        event: &RowsEvent,
+        old: Image<'_>,
+        new: Image<'_>,
+        batch: &mut RowBatchBuilder,
+    ) -> Result<()> {
+        let mut old_cells = Vec::with_capacity(self.columns.len());
+        let mut cursor = Cursor::new(event.rows());
+        while !cursor.is_empty() {
+            let row = cursor;
+            old_cells.clear();
+            let pushed = self.layout.read_image(old, &mut cursor, |cell| {
+                batch.push(value(&self.columns[old_cells.len()], cell, &mut self.scratch)?);
+                old_cells.push(cell);
+                Ok(())
+            });
+            pushed.map_err(|error| self.locate(error, old_cells.len(), old, row))?;
+
+            let edited = self.layout.read_edited_columns(&mut cursor)?;
+            let (mut column, mut json_columns) = (0, 0);
+            let pushed = self.layout.read_image(new, &mut cursor, |cell| {
+                let decoder = &self.columns[column];
+                let is_json = matches!(decoder, ValueDecoder::Json);
+                batch.push(match (old_cells[column], cell) {
+                    (old, Cell::Stored(edits)) if is_json && bit(edited, json_columns) => {
+                        edited_json(edited_document(old)?, edits, &mut self.scratch)?
+                    }
+                    _ => value(decoder, cell, &mut self.scratch)?,
+                });
+                json_columns += usize::from(is_json);
+                column += 1;
+                Ok(())
+            });
+            pushed.map_err(|error| self.locate(error, column, old, row))?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn locate(&self, error: BinlogError, column: usize, first: Image<'_>, row: Cursor<'_>) -> BinlogError {
+        let (table, column) = (&self.table.name, &self.table.columns[column].name);
+        error.within(format_args!("{table}, column {column}, row {}", self.describe_key(first, row)))
     }
 
     /// Names a row by whatever of its first image can be read.
@@ -97,6 +138,16 @@ impl RowDecoder {
             batch.push(value(decoder, cell, &mut scratch).unwrap_or(raw));
         }
         batch.finish().row(0).describe_key()
+    }
+}
+
+fn edited_document(old: Cell<'_>) -> Result<&[u8]> {
+    match old {
+        Cell::Stored(document) => Ok(document),
+        Cell::Null => Err(BinlogError::corrupt("JSON edits apply to NULL")),
+        Cell::Absent => {
+            Err(BinlogError::unsupported("JSON edits were logged without the old value (binlog_row_image)"))
+        }
     }
 }
 

@@ -143,6 +143,13 @@ impl ValueDecoder {
     }
 }
 
+/// The whole new value of a JSON column, from its old one and the edits that were logged in its place.
+pub(crate) fn edited_json<'a>(old: &[u8], edits: &[u8], scratch: &'a mut Scratch) -> Result<Value<'a>> {
+    scratch.text.clear();
+    json::edit::write(old, edits, &mut scratch.members, &mut scratch.text)?;
+    Ok(Value::Json(&scratch.text))
+}
+
 fn fits(bits: u64, width: usize) -> bool {
     width >= 64 || bits >> width == 0
 }

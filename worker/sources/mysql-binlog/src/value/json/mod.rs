@@ -5,6 +5,8 @@
 //! could point to the same bytes many times, which no server does. So every byte read is counted,
 //! and a document that reads more bytes than it has is corrupt.
 
+pub(super) mod edit;
+mod path;
 mod scalar;
 
 use std::ops::Range;
@@ -42,13 +44,28 @@ pub(crate) struct Member {
 
 /// Appends the document's text to `out`. `members` is only room to sort keys in.
 pub(super) fn write(document: &[u8], members: &mut Vec<Member>, out: &mut String) -> Result<()> {
-    // A NOT NULL column that was never given a value is empty, and the server reads that as null.
-    let Some((&kind, data)) = document.split_first() else {
-        out.push_str("null");
-        return Ok(());
-    };
     members.clear();
-    Printer { out, members, unread: data.len() }.value(kind, data, 0)
+    Printer { out, members, unread: document.len() }.value(Stored::document(document), 0)
+}
+
+/// A value that has not been read yet.
+#[derive(Clone, Copy)]
+struct Stored<'a> {
+    kind: u8,
+    /// From the value's start to the end of whatever holds it.
+    data: &'a [u8],
+    /// A scalar in the place of its offset, whose bytes count with its container's head.
+    inline: bool,
+}
+
+impl<'a> Stored<'a> {
+    fn document(document: &'a [u8]) -> Self {
+        match document.split_first() {
+            Some((&kind, data)) => Self { kind, data, inline: false },
+            // A NOT NULL column that was never given a value is empty, and the server reads that as null.
+            None => Self { kind: kind::LITERAL, data: &[0], inline: true },
+        }
+    }
 }
 
 struct Printer<'a> {
@@ -59,13 +76,12 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn value(&mut self, kind: u8, data: &[u8], depth: usize) -> Result<()> {
+    fn value(&mut self, Stored { kind, data, inline }: Stored<'_>, depth: usize) -> Result<()> {
         match kind {
+            _ if inline => scalar::write(kind, &mut Cursor::new(data), self.out),
             _ if depth > DEEPEST => Err(BinlogError::corrupt(format_args!("JSON is nested over {DEEPEST} deep"))),
-            kind::SMALL_OBJECT => self.object(&Container::parse(data, 2, true)?, depth),
-            kind::LARGE_OBJECT => self.object(&Container::parse(data, 4, true)?, depth),
-            kind::SMALL_ARRAY => self.array(&Container::parse(data, 2, false)?, depth),
-            kind::LARGE_ARRAY => self.array(&Container::parse(data, 4, false)?, depth),
+            kind::SMALL_OBJECT | kind::LARGE_OBJECT => self.object(&Container::parse(kind, data)?, depth),
+            kind::SMALL_ARRAY | kind::LARGE_ARRAY => self.array(&Container::parse(kind, data)?, depth),
             _ => {
                 let mut cursor = Cursor::new(data);
                 scalar::write(kind, &mut cursor, self.out)?;
@@ -81,7 +97,7 @@ impl Printer<'_> {
             if index > 0 {
                 self.out.push_str(", ");
             }
-            self.element(array, index, depth)?;
+            self.value(array.element(index)?, depth + 1)?;
         }
         self.out.push(']');
         Ok(())
@@ -90,12 +106,10 @@ impl Printer<'_> {
     fn object(&mut self, object: &Container<'_>, depth: usize) -> Result<()> {
         self.count_read(object.head_len())?;
         let first = self.members.len();
-        let mut key_entries = Cursor::new(object.key_entries);
         for index in 0..object.count {
-            let (offset, len) = (to_len(key_entries.uint(object.width)?), usize::from(key_entries.u16()?));
-            Cursor::new(object.at(offset)?).take(len)?;
-            self.count_read(len)?;
-            self.members.push(Member { key: offset..offset + len, index });
+            let key = object.key(index)?;
+            self.count_read(key.len())?;
+            self.members.push(Member { key, index });
         }
         // The server sorts keys by length first.
         let key = |member: &Member| &object.bytes[member.key.clone()];
@@ -108,22 +122,11 @@ impl Printer<'_> {
             }
             scalar::write_string(key(&self.members[position]), self.out)?;
             self.out.push_str(": ");
-            self.element(object, self.members[position].index, depth)?;
+            self.value(object.element(self.members[position].index)?, depth + 1)?;
         }
         self.out.push('}');
         self.members.truncate(first);
         Ok(())
-    }
-
-    fn element(&mut self, container: &Container<'_>, index: usize, depth: usize) -> Result<()> {
-        let width = container.width;
-        let mut entry = Cursor::new(&container.value_entries[index * (1 + width)..]);
-        // A value that fits in the place of its offset is stored there.
-        match entry.u8()? {
-            kind @ (kind::LITERAL | kind::INT16 | kind::UINT16) => scalar::write(kind, &mut entry, self.out),
-            kind @ (kind::INT32 | kind::UINT32) if width == 4 => scalar::write(kind, &mut entry, self.out),
-            kind => self.value(kind, container.at(to_len(entry.uint(width)?))?, depth + 1),
-        }
     }
 
     fn count_read(&mut self, len: usize) -> Result<()> {
@@ -138,12 +141,15 @@ struct Container<'a> {
     /// Of each count, size and offset.
     width: usize,
     count: usize,
+    has_keys: bool,
     key_entries: &'a [u8],
     value_entries: &'a [u8],
 }
 
 impl<'a> Container<'a> {
-    fn parse(data: &'a [u8], width: usize, has_keys: bool) -> Result<Self> {
+    fn parse(kind: u8, data: &'a [u8]) -> Result<Self> {
+        let width = if matches!(kind, kind::LARGE_OBJECT | kind::LARGE_ARRAY) { 4 } else { 2 };
+        let has_keys = matches!(kind, kind::SMALL_OBJECT | kind::LARGE_OBJECT);
         let mut cursor = Cursor::new(data);
         let (count, size) = (to_len(cursor.uint(width)?), to_len(cursor.uint(width)?));
         let bytes = Cursor::new(data).take(size)?;
@@ -151,7 +157,28 @@ impl<'a> Container<'a> {
         cursor.take(2 * width)?;
         let key_entries = cursor.take(if has_keys { count.saturating_mul(width + 2) } else { 0 })?;
         let value_entries = cursor.take(count.saturating_mul(1 + width))?;
-        Ok(Self { bytes, width, count, key_entries, value_entries })
+        Ok(Self { bytes, width, count, has_keys, key_entries, value_entries })
+    }
+
+    /// Where an object's key lies in `bytes`. `index` is below `count`.
+    fn key(&self, index: usize) -> Result<Range<usize>> {
+        let mut entry = Cursor::new(&self.key_entries[index * (self.width + 2)..]);
+        let (offset, len) = (to_len(entry.uint(self.width)?), usize::from(entry.u16()?));
+        Cursor::new(self.at(offset)?).take(len)?;
+        Ok(offset..offset + len)
+    }
+
+    /// `index` is below `count`.
+    fn element(&self, index: usize) -> Result<Stored<'a>> {
+        let mut entry = Cursor::new(&self.value_entries[index * (1 + self.width)..]);
+        let kind = entry.u8()?;
+        let inline = match kind {
+            kind::LITERAL | kind::INT16 | kind::UINT16 => true,
+            kind::INT32 | kind::UINT32 => self.width == 4,
+            _ => false,
+        };
+        let data = if inline { entry.rest() } else { self.at(to_len(entry.uint(self.width)?))? };
+        Ok(Stored { kind, data, inline })
     }
 
     fn head_len(&self) -> usize {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use changefeed_crds::manifest::Manifest;
 use changefeed_crds::settings::Settings;
-use changefeed_model::{Boundary, Destination, Encoder, Fault, Reason, Result, Source};
+use changefeed_model::{Boundary, Destination, Encoder, Fault, Findings, Reason, Result, Source};
 use changefeed_sink_kafka::KafkaDestination;
-use changefeed_source_mysql::{Credentials, MysqlSource, Server};
+use changefeed_source_mysql::{Credentials, MysqlSource, Server, check_server, check_tables};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
@@ -39,15 +39,30 @@ impl Feed {
         changefeed_codecs::encoder(&self.settings.protocol)
     }
 
-    /// Reads the credentials anew, so a changed Secret needs no restart.
+    pub async fn check_source(&self) -> Findings {
+        match self.server() {
+            Ok(server) => check_server(&server, &self.settings.filter).await,
+            Err(fault) => Findings { problems: vec![fault], ..Findings::default() },
+        }
+    }
+
+    /// Returns warnings about the tables as they are at that place.
+    pub fn check_tables(&self, at: &Boundary) -> Vec<String> {
+        check_tables(&at.catalog, &self.settings.filter)
+    }
+
     pub async fn open_source(&self, resume_from: Option<Boundary>) -> Result<Box<dyn Source>> {
+        Ok(Box::new(MysqlSource::open(self.server()?, self.settings.filter.clone(), resume_from).await?))
+    }
+
+    /// Reads the credentials anew, so a changed Secret needs no restart.
+    fn server(&self) -> Result<Server> {
         let source = &self.settings.source;
         // A pipe can be read only once, and a file may be half saved.
         let reread = self.path.is_file().then(|| read_manifest(&self.path).ok()).flatten();
         let credential = |key| self.credential(reread.as_ref().unwrap_or(&self.manifest), &source.secret, key);
         let credentials = Credentials { username: credential("username")?, password: credential("password")? };
-        let server = Server { settings: source.clone(), credentials };
-        Ok(Box::new(MysqlSource::open(server, self.settings.filter.clone(), resume_from).await?))
+        Ok(Server { settings: source.clone(), credentials })
     }
 
     fn credential(&self, manifest: &Manifest, secret: &str, key: &str) -> Result<String> {

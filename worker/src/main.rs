@@ -21,6 +21,8 @@ use clap::Parser;
 enum Command {
     /// Runs the feed until SIGTERM or Ctrl-C
     Run(commands::Run),
+    /// Tests the server, its tables and the sink, and prints every problem with its remedy. It writes nothing
+    Check(commands::Check),
     /// Prints what the feed has written, decoded, as one JSON line for each event
     Tail(commands::Tail),
     /// Deletes the feed's checkpoint, so that it would start again from now. Its data stays
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
     let result = runtime.block_on(async {
         match command {
             Command::Run(run) => run.execute().await,
+            Command::Check(check) => check.execute().await,
             Command::Tail(tail) => tail.execute().await,
             Command::Cleanup(cleanup) => cleanup.execute().await,
         }

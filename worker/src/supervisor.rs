@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::time::{Duration, Instant};
 
 use changefeed_crds::reason::Retry;
-use changefeed_model::{Checkpoint, Destination, Fault, Position, Reason, Result, Sink, Source, Tso};
+use changefeed_model::{Checkpoint, Destination, Fault, Findings, Position, Reason, Result, Sink, Source, Tso};
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
@@ -69,14 +69,17 @@ impl Supervisor {
 
     /// Connects both ends, and stores the checkpoint under this worker's epoch.
     async fn start(&mut self) -> Result<(Box<dyn Source>, Box<dyn Sink>, Checkpoint)> {
-        let (epoch, stored) = self.ownership.acquire(&*self.destination, &self.status).await?;
-        if let Some(stored) = &stored {
-            self.ownership.expect(&stored.id);
-        }
-        let state = stored.as_ref().map(|stored| stored.sink.clone()).unwrap_or_default();
-        let mut sink = self.destination.open(epoch, &state, self.feed.encoder()).await?;
-        self.status.sink_opened(sink.status());
+        let opened = self.open_sink().await;
+        // Also when the sink has failed, so that all problems are told at once.
+        let Findings { problems, mut warnings } = self.feed.check_source().await;
+        let (mut sink, epoch, stored) = match (opened, problems.into_iter().reduce(Fault::and)) {
+            (Ok(opened), None) => opened,
+            (Err(fault), None) | (Ok(_), Some(fault)) => return Err(fault),
+            (Err(of_sink), Some(of_source)) => return Err(of_sink.and(of_source)),
+        };
         let source = self.feed.open_source(stored.as_ref().map(|stored| stored.position.boundary.clone())).await?;
+        warnings.extend(self.feed.check_tables(&source.start()));
+        self.status.checked(warnings);
 
         let is_first = stored.is_none();
         let checkpoint = match stored {
@@ -96,5 +99,17 @@ impl Supervisor {
             self.status.streaming();
         }
         Ok((source, sink, checkpoint))
+    }
+
+    /// Returns the sink with this worker's epoch, and the checkpoint that it holds.
+    async fn open_sink(&mut self) -> Result<(Box<dyn Sink>, u64, Option<Checkpoint>)> {
+        let (epoch, stored) = self.ownership.acquire(&*self.destination, &self.status).await?;
+        if let Some(stored) = &stored {
+            self.ownership.expect(&stored.id);
+        }
+        let state = stored.as_ref().map(|stored| stored.sink.clone()).unwrap_or_default();
+        let sink = self.destination.open(epoch, &state, self.feed.encoder()).await?;
+        self.status.sink_opened(sink.status());
+        Ok((sink, epoch, stored))
     }
 }

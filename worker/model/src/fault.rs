@@ -26,7 +26,28 @@ impl Fault {
         self
     }
 
+    /// One error that tells of both, under this one's reason.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        let message = format!("{}; also, {other}", self.message);
+        Self::new(self.reason, message).with_remedy(format!("{} Also: {}", self.remedy(), other.remedy()))
+    }
+
     pub fn remedy(&self) -> &str {
         self.remedy.as_deref().unwrap_or(self.reason.remedy())
+    }
+}
+
+/// What a check has found: problems stop a feed, and warnings do not.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub problems: Vec<Fault>,
+    pub warnings: Vec<String>,
+}
+
+impl Findings {
+    pub fn merge(&mut self, other: Self) {
+        self.problems.extend(other.problems);
+        self.warnings.extend(other.warnings);
     }
 }

@@ -25,7 +25,7 @@ pub use catalog::{Catalog, DatabaseDef, TableEntry};
 pub use checkpoint::{Checkpoint, Chunk, ChunkedCatalog, Record};
 pub use codec::{Encoder, Message, Messages};
 pub use event::{Ddl, DdlKind, Event, Origin, Transaction};
-pub use fault::{Fault, Reason, Result};
+pub use fault::{Fault, Findings, Reason, Result};
 pub use position::{Boundary, Cursor, Partial, Position, TransactionId};
 pub use sink::{Change, Destination, Sink, SinkStatus, Stored, Written};
 pub use source::{Events, Source};

@@ -8,13 +8,16 @@ use async_trait::async_trait;
 use changefeed_crds::report::Limits;
 use futures::future::BoxFuture;
 
-use crate::{Checkpoint, Ddl, Encoder, Fault, Result, RowBatch, Transaction, Tso};
+use crate::{Checkpoint, Ddl, Encoder, Fault, Findings, Result, RowBatch, Transaction, Tso};
 
 /// Where a feed writes. It lives as long as the process, and opens a `Sink` for each run of the pipeline.
 #[async_trait]
 pub trait Destination: Send + Sync {
     /// Reads the claims and the checkpoint of the highest epoch. It creates and changes nothing.
     async fn read(&self) -> Result<Stored>;
+
+    /// Looks for what would keep `claim` or `open` from working. It creates and changes nothing.
+    async fn check(&self) -> Findings;
 
     /// A cheap reading that changes whenever any worker claims or stores a checkpoint.
     async fn activity(&self) -> Result<u64>;

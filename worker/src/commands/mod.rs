@@ -1,9 +1,11 @@
 //! One file for each subcommand.
 
+mod check;
 mod cleanup;
 mod run;
 mod tail;
 
+pub use check::Check;
 pub use cleanup::Cleanup;
 pub use run::Run;
 pub use tail::Tail;

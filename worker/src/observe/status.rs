@@ -35,6 +35,8 @@ struct Facts {
     clock_ahead_millis: i64,
     sink: SinkStatus,
     warnings: BTreeSet<String>,
+    /// From the checks at the pipeline's last start.
+    checked: Vec<String>,
     last_error: Option<LastError>,
     /// It has been streaming since `take_progress`.
     progressed: bool,
@@ -124,6 +126,12 @@ impl Status {
         }
     }
 
+    pub fn checked(&self, warnings: Vec<String>) {
+        let known = &mut self.facts().checked;
+        log_new(known, &warnings);
+        *known = warnings;
+    }
+
     /// A new sink counts from zero.
     pub fn sink_opened(&self, sink: SinkStatus) {
         let known = &mut self.facts().sink;
@@ -170,7 +178,7 @@ impl Status {
             lag_seconds: facts.position.as_ref().map(|at| (source_now - at.time.as_millisecond()).max(0) as f64 / 1e3),
             position: facts.position.clone(),
             limits: facts.sink.limits.clone(),
-            warnings: facts.warnings.iter().chain(&facts.sink.warnings).cloned().collect(),
+            warnings: facts.warnings.iter().chain(&facts.checked).chain(&facts.sink.warnings).cloned().collect(),
             last_error: facts.last_error.clone(),
         }
     }
@@ -200,14 +208,18 @@ impl Status {
     fn update_sink(&self, known: &mut SinkStatus, sink: SinkStatus) {
         self.0.metrics.messages.inc_by(sink.messages.saturating_sub(known.messages));
         self.0.metrics.bytes.inc_by(sink.bytes.saturating_sub(known.bytes));
-        for warning in sink.warnings.iter().filter(|warning| !known.warnings.contains(warning)) {
-            tracing::warn!("{warning}");
-        }
+        log_new(&known.warnings, &sink.warnings);
         *known = sink;
     }
 
     fn facts(&self) -> MutexGuard<'_, Facts> {
         self.0.facts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn log_new(known: &[String], warnings: &[String]) {
+    for warning in warnings.iter().filter(|warning| !known.contains(warning)) {
+        tracing::warn!("{warning}");
     }
 }
 

@@ -4,6 +4,8 @@ mod checkpoints;
 mod endpoints;
 mod outages;
 mod positions;
+mod preflight;
+mod servers;
 mod size_limits;
 mod tables;
 mod topics;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use changefeed_crds::settings::KafkaSettings;
-use changefeed_model::{Destination, Encoder, Result, Sink, Stored};
+use changefeed_model::{Destination, Encoder, Findings, Result, Sink, Stored};
 
 use crate::admin::Admin;
 use crate::caution::Caution;
@@ -41,6 +41,18 @@ impl Destination for KafkaDestination {
         let log = self.log().await?;
         *lock(&self.last_read) = log.summary();
         Ok(Stored { owner: log.owner, checkpoint: log.checkpoint()? })
+    }
+
+    async fn check(&self) -> Findings {
+        let (settings, admin) = (&self.settings, &self.admin);
+        let mut findings = Findings::default();
+        for outcome in [checkpoint::check(settings, admin).await, Topic::check(admin, settings).await] {
+            match outcome {
+                Ok(warnings) => findings.warnings.extend(warnings),
+                Err(fault) => findings.problems.push(fault),
+            }
+        }
+        findings
     }
 
     async fn activity(&self) -> Result<u64> {

@@ -55,7 +55,7 @@ impl KafkaSink {
             admin,
             reading: JoinSet::new(),
             reading_warning: None,
-            checkpoint_warning: checkpoints.warning(),
+            checkpoint_warning: checkpoints.warning.clone(),
             checkpoints: Arc::new(checkpoints.into()),
             settled: false,
         })

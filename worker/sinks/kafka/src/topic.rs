@@ -46,6 +46,19 @@ impl Topic {
                 admin.create(name, partitions, settings.replication_factor, &settings.topic_config).await?
             }
         };
+        Self::describe(admin, settings, available, kept).await
+    }
+
+    /// Fails where `open` would, as far as reading can tell. Returns the warnings.
+    pub(crate) async fn check(admin: &Admin, settings: &KafkaSettings) -> Result<Vec<String>> {
+        match admin.partition_count(&settings.topic).await? {
+            None => require_auto_create(settings, &settings.topic, "").map(|()| Vec::new()),
+            Some(available) => Ok(Self::describe(admin, settings, available, None).await?.warnings().collect()),
+        }
+    }
+
+    async fn describe(admin: &Admin, settings: &KafkaSettings, available: i32, kept: Option<i32>) -> Result<Self> {
+        let name = &settings.topic;
         let partitions = settings.partition_num.unwrap_or(kept.unwrap_or(available).min(available));
         if partitions > available {
             let message = format!("partition-num is {partitions}, but topic {name} has only {available}");

@@ -153,7 +153,7 @@ pub(crate) fn quoted_table(name: &TableName) -> String {
     format!("{}.{}", quoted(&name.schema), quoted(&name.table))
 }
 
-async fn connect(server: &Server) -> Result<Conn> {
+pub(crate) async fn connect(server: &Server) -> Result<Conn> {
     let options = OptsBuilder::default()
         .ip_or_hostname(&*server.settings.host)
         .tcp_port(server.settings.port)

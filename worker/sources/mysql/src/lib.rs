@@ -17,9 +17,11 @@ mod errors;
 mod follower;
 mod labels;
 mod lookup;
+mod preflight;
 mod replication;
 mod resume;
 mod server;
 
 pub use follower::MysqlSource;
+pub use preflight::{check_server, check_tables};
 pub use server::{Credentials, Server};

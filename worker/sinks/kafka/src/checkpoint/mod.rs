@@ -14,7 +14,7 @@ mod log;
 mod writer;
 
 pub(crate) use log::{Log, Summary};
-pub(crate) use writer::{CheckpointWriter, claim};
+pub(crate) use writer::{CheckpointWriter, check, claim};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Key {

@@ -27,15 +27,26 @@ const TOPIC_CONFIG: [(&str, &str); 5] = [
     ("min.compaction.lag.ms", "60000"),
 ];
 
+const OPTIONS_BY_HAND: &str = " --partitions 1 --config cleanup.policy=compact";
+
+/// Fails where `claim` would, as far as reading can tell. Returns the warnings.
+pub(crate) async fn check(settings: &KafkaSettings, admin: &Admin) -> Result<Vec<String>> {
+    let topic = &settings.checkpoint_topic;
+    match admin.partition_count(topic).await? {
+        None => require_auto_create(settings, topic, OPTIONS_BY_HAND).map(|()| Vec::new()),
+        Some(_) => Ok(Vec::from_iter(check_compaction(settings, admin).await?)),
+    }
+}
+
 /// Creates the topic if need be, appends a claim, and returns its epoch.
 pub(crate) async fn claim(settings: &KafkaSettings, admin: &Admin) -> Result<u64> {
     let topic = &settings.checkpoint_topic;
     if admin.partition_count(topic).await?.is_none() {
-        require_auto_create(settings, topic, " --partitions 1 --config cleanup.policy=compact")?;
+        require_auto_create(settings, topic, OPTIONS_BY_HAND)?;
         let config: BTreeMap<_, _> = TOPIC_CONFIG.iter().map(|&(k, v)| (k.to_owned(), v.to_owned())).collect();
         admin.create(topic, 1, settings.replication_factor, &config).await?;
     }
-    is_known_to_compact(settings, admin).await?;
+    check_compaction(settings, admin).await?;
     let note = serde_json::json!({ "client": settings.client_id, "time_millis": unix_millis() }).to_string();
     append(settings, &Awaited::new(settings)?, &Key::Claim, Some(note.as_bytes())).await.map(epoch_of_claim)
 }
@@ -47,27 +58,20 @@ pub(crate) struct CheckpointWriter {
     epoch: u64,
     log: Summary,
     catalog: Option<ChunkedCatalog>,
-    known_to_compact: bool,
+    pub(crate) warning: Option<String>,
     /// Once this worker is found not to be the owner, it writes nothing more.
     fenced: Result<()>,
 }
 
 impl CheckpointWriter {
     pub(crate) async fn open(settings: Arc<KafkaSettings>, admin: Admin, epoch: u64, log: Summary) -> Result<Self> {
-        let known_to_compact = is_known_to_compact(&settings, &admin).await?;
+        let warning = check_compaction(&settings, &admin).await?;
         let producer = Awaited::new(&settings)?;
-        Ok(Self { settings, admin, producer, epoch, log, catalog: None, known_to_compact, fenced: Ok(()) })
+        Ok(Self { settings, admin, producer, epoch, log, catalog: None, warning, fenced: Ok(()) })
     }
 
     pub(crate) fn producer(&self) -> &Awaited {
         &self.producer
-    }
-
-    pub(crate) fn warning(&self) -> Option<String> {
-        let topic = &self.settings.checkpoint_topic;
-        (!self.known_to_compact).then(|| {
-            format!("The settings of topic {topic} cannot be read. Make sure that its cleanup.policy is compact.")
-        })
     }
 
     pub(crate) async fn store(&mut self, checkpoint: &Checkpoint) -> Result<()> {
@@ -146,13 +150,15 @@ async fn append(settings: &KafkaSettings, producer: &Awaited, key: &Key, value: 
     })
 }
 
-/// Fails for a topic whose retention would delete the checkpoint in time.
-async fn is_known_to_compact(settings: &KafkaSettings, admin: &Admin) -> Result<bool> {
+/// Fails for a topic whose retention would delete the checkpoint in time, and warns if that is unknown.
+async fn check_compaction(settings: &KafkaSettings, admin: &Admin) -> Result<Option<String>> {
     let topic = &settings.checkpoint_topic;
     let config = admin.topic_config(topic).await?;
     match config.get("cleanup.policy").and_then(|entry| entry.value.as_deref()) {
-        None => Ok(false),
-        Some("compact") => Ok(true),
+        None => Ok(Some(format!(
+            "The settings of topic {topic} cannot be read. Make sure that its cleanup.policy is compact."
+        ))),
+        Some("compact") => Ok(None),
         Some(policy) => Err(Fault::new(
             Reason::ErrTopicConfig,
             format!("checkpoint topic {topic} has cleanup.policy={policy}, which would delete the checkpoint in time"),

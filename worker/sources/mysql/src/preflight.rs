@@ -1,0 +1,104 @@
+//! Looks for everything about a server and its tables that would stop a feed, or that it cannot see.
+//! It only reads.
+
+use changefeed_crds::filter::TableFilter;
+use changefeed_model::{Catalog, Fault, Findings, Reason, Result, TableEntry};
+use mysql_async::Conn;
+use mysql_async::prelude::{FromRow, Queryable};
+
+use crate::control::{Control, connect, quoted};
+use crate::errors::{broken, code, from_client};
+use crate::replication::Connection;
+use crate::server::{Server, patiently};
+
+/// Each privilege with a statement that needs it. Asking beats reading the grants, which roles can hide.
+const PRIVILEGES: [(&str, &str); 2] =
+    [("REPLICATION CLIENT", "SHOW BINARY LOGS"), ("REPLICATION SLAVE", "SHOW BINLOG EVENTS LIMIT 1")];
+
+/// How many tables a warning names.
+const NAMED: usize = 5;
+
+/// Checks the login, the server's settings and the user's privileges.
+pub async fn check_server(server: &Server, filter: &TableFilter) -> Findings {
+    let mut findings = Findings::default();
+    if let Err(fault) = examine(server, filter, &mut findings).await {
+        findings.problems.push(fault);
+    }
+    findings
+}
+
+/// Warns of captured tables whose rows cannot be read, or cannot be told apart.
+pub fn check_tables(catalog: &Catalog, filter: &TableFilter) -> Vec<String> {
+    let captured = || catalog.tables.iter().filter(|(name, _)| filter.matches(&name.schema, &name.table));
+    let unknown = captured().filter_map(|(name, entry)| match entry {
+        TableEntry::Unknown { why } => Some(format!("{name} ({why})")),
+        TableEntry::Known(_) => None,
+    });
+    let keyless =
+        captured().filter(|(_, entry)| matches!(entry, TableEntry::Known(table) if table.handle_key().is_empty()));
+    [
+        some_of(unknown).map(|tables| format!("These definitions cannot be read, so a change may stop the feed: {tables}.")),
+        some_of(keyless.map(|(name, _)| name.to_string())).map(|tables| {
+            format!("Consumers cannot tell a repeated row from a new one in a table without a key: {tables}. Add a primary key.")
+        }),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// Fails where nothing more can be found out.
+async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings) -> Result<()> {
+    Connection::open(server).await?;
+    match Control::open(server.clone()).await {
+        Err(fault) if fault.reason == Reason::ErrSourceSettings => findings.problems.push(fault),
+        // A missing privilege is named below.
+        Err(fault) if fault.reason != Reason::ErrSourceAccessDenied => return Err(fault),
+        _ => {}
+    }
+
+    let mut connection = connect(server).await?;
+    let mut missing = Vec::new();
+    for (privilege, statement) in PRIVILEGES {
+        let answer = patiently(async { Ok(connection.query_drop(statement).await) }).await?;
+        if matches!(answer, Err(mysql_async::Error::Server(error)) if error.code == code::PRIVILEGE_NEEDED) {
+            missing.push(privilege);
+        }
+    }
+    if !missing.is_empty() {
+        let account = query::<String>(&mut connection, "SELECT CURRENT_USER()").await?.pop().unwrap_or_default();
+        let (user, host) = account.rsplit_once('@').unwrap_or((&account, "%"));
+        let grant = format!("GRANT {} ON *.* TO {}@{}", missing.join(", "), quoted(user), quoted(host));
+        let message = format!("the user {account} lacks {}", missing.join(" and "));
+        findings
+            .problems
+            .push(Fault::new(Reason::ErrSourceAccessDenied, message).with_remedy(format!("On the server: {grant};")));
+    }
+
+    let cascading: Vec<(String, String)> = query(
+        &mut connection,
+        "SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints \
+         WHERE update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION') ORDER BY 1, 2",
+    )
+    .await?;
+    let cascading = cascading.iter().filter(|(schema, table)| filter.matches(schema, table));
+    findings.warnings.extend(some_of(cascading.map(|(schema, table)| format!("{schema}.{table}"))).map(|tables| {
+        format!("The binlog lacks rows that a cascading foreign key changes, so those are not delivered: {tables}.")
+    }));
+    Ok(())
+}
+
+async fn query<T: FromRow>(connection: &mut Conn, sql: &str) -> Result<Vec<T>> {
+    let rows = patiently(async { connection.query(sql).await.map_err(from_client) }).await?;
+    rows.into_iter().map(|row| T::from_row_opt(row).map_err(broken)).collect()
+}
+
+/// `a, b and 7 more`, unless there are none.
+fn some_of(mut names: impl Iterator<Item = String>) -> Option<String> {
+    let named: Vec<String> = names.by_ref().take(NAMED).collect();
+    let list = (!named.is_empty()).then(|| named.join(", "))?;
+    Some(match names.count() {
+        0 => list,
+        more => format!("{list} and {more} more"),
+    })
+}

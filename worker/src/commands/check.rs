@@ -1,0 +1,62 @@
+use std::path::PathBuf;
+
+use changefeed_model::{Fault, Findings, Result};
+
+use crate::feed::Feed;
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// The feed's file
+    file: PathBuf,
+    /// Where to find Secrets that FILE lacks, as DIR/<name>/<key>
+    #[arg(long, value_name = "DIR")]
+    secrets_dir: Option<PathBuf>,
+}
+
+impl Check {
+    pub async fn execute(self) -> Result<()> {
+        let mut feed = Feed::load(&self.file)?;
+        feed.secrets_dir = self.secrets_dir;
+        let Findings { problems, warnings } = examine(&feed).await?;
+        for warning in feed.settings.warnings.iter().chain(&warnings) {
+            println!("warning: {warning}");
+        }
+        for problem in &problems {
+            println!("{problem}\n  {}", problem.remedy());
+        }
+        let Some(first) = problems.first() else {
+            println!("The feed {} can run.", feed.identity());
+            return Ok(());
+        };
+        Err(Fault::new(first.reason, format!("the feed {} cannot run", feed.identity()))
+            .with_remedy("Mend what is listed above."))
+    }
+}
+
+/// Does what a start does, short of writing anything, so a running feed does not notice.
+async fn examine(feed: &Feed) -> Result<Findings> {
+    let destination = feed.destination()?;
+    let (mut findings, stored) = tokio::join!(feed.check_source(), destination.read());
+    let source_answers = findings.problems.is_empty();
+    let checkpoint = match stored {
+        Ok(stored) => {
+            findings.merge(destination.check().await);
+            stored.checkpoint
+        }
+        Err(fault) => {
+            findings.problems.push(fault);
+            None
+        }
+    };
+    if let Some(Err(taken)) =
+        checkpoint.as_ref().map(|found| found.check_feed(&feed.identity(), &destination.checkpoint_location()))
+    {
+        findings.problems.push(taken);
+    } else if source_answers {
+        match feed.open_source(checkpoint.map(|found| found.position.boundary)).await {
+            Ok(source) => findings.warnings.extend(feed.check_tables(&source.start())),
+            Err(fault) => findings.problems.push(fault),
+        }
+    }
+    Ok(findings)
+}

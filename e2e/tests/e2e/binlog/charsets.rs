@@ -1,75 +1,137 @@
 //! Every character set and collation that the server has.
 
 use anyhow::Result;
+use changefeed_model::Origin;
 use changefeed_mysql_binlog::{BinlogError, Event, RowDecoder};
 use mysql_async::prelude::Queryable;
 
-use super::oracle::check_table;
+use super::oracle::{check_table, decoder};
 use super::random::text;
 use super::server::Server;
 
-const SINGLE_BYTE: [&str; 9] =
-    ["ascii", "cp1250", "cp1251", "cp1257", "koi8r", "latin1", "latin2", "latin7", "macroman"];
-const DOUBLE_BYTE: [&str; 2] = ["cp932", "euckr"];
 const UNICODE: [&str; 6] = ["ucs2", "utf16", "utf16le", "utf32", "utf8mb3", "utf8mb4"];
+/// The other sets in which statements can be read.
+const BUILT_IN: [&str; 10] =
+    ["cp1250", "cp1251", "cp1257", "cp932", "euckr", "koi8r", "latin1", "latin2", "latin7", "macroman"];
+
+/// The name of each set that is neither Unicode nor binary, and the bytes of its longest code.
+async fn legacy_charsets(server: &Server) -> Result<Vec<(String, u8)>> {
+    let sql = "SELECT character_set_name, maxlen FROM information_schema.character_sets
+        WHERE character_set_name NOT IN ('binary', 'ucs2') AND character_set_name NOT LIKE 'utf%'";
+    Ok(server.connect().await?.query(sql).await?)
+}
 
 /// Lists each code that the server stores as one character, and whether it knows which one that is.
-async fn list_codes(server: &Server, charset: &str) -> Result<()> {
-    let first_lead_byte = if DOUBLE_BYTE.contains(&charset) { 128 } else { 256 };
+/// Of gb18030's four-byte codes it takes all that start with 0x81 to 0x84, and one in 42 of the others.
+async fn list_codes(server: &Server, charset: &str, widest: u8) -> Result<()> {
+    let bytes: Vec<_> = (0..=255).map(|byte| format!("({byte})")).collect();
+    let longest = match widest {
+        3 => "UNION ALL SELECT 0x8F0000 + a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= 128",
+        4 => {
+            "UNION ALL SELECT ((a.n * 256 + b.n) * 256 + c.n) * 256 + d.n FROM bytes a, bytes b, bytes c, bytes d
+            WHERE a.n >= 128 AND b.n BETWEEN 48 AND 57 AND c.n >= 128 AND d.n BETWEEN 48 AND 57
+                AND (a.n <= 132 OR c.n IN (129, 154, 254))"
+        }
+        _ => "",
+    };
     let character = format!("CONVERT(CHAR(n) USING {charset})");
     let meaning = format!("HEX(CONVERT({character} USING utf32))");
     server
         .run(&format!(
-            "SET sql_log_bin = 0;
-            DROP TABLE IF EXISTS codes; CREATE TABLE codes ENGINE = MyISAM
-            WITH RECURSIVE bytes (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM bytes WHERE n < 255),
-            numbers (n) AS (TABLE bytes UNION ALL
-                SELECT a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= {first_lead_byte})
-            SELECT n, CHAR(n) AS code, n = 63 OR {meaning} != '0000003F' AS known
-            FROM numbers WHERE CHAR_LENGTH({character}) = 1 AND LENGTH({character}) = LENGTH(CHAR(n))"
+            "SET sql_log_bin = 0; DROP TABLE IF EXISTS bytes, codes;
+            CREATE TABLE bytes (n BIGINT PRIMARY KEY) ENGINE = MyISAM; INSERT INTO bytes VALUES {};
+            CREATE TABLE codes ENGINE = MyISAM
+            SELECT n, CHAR(n) AS code, n IN (63, 2217845815) OR {meaning} NOT IN ('0000003F', '0000FFFD') AS known
+            FROM (SELECT n FROM bytes UNION ALL
+                SELECT a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= 128 AND {widest} > 1 {longest}) numbers
+            WHERE CHAR_LENGTH({character}) = 1 AND HEX({character}) = HEX(CHAR(n)) AND {meaning} != ''",
+            bytes.join(", ")
         ))
         .await
 }
 
+async fn codes(server: &Server, condition: &str) -> Result<Vec<String>> {
+    let rows = server.query(&format!("SELECT HEX(code) FROM d.codes WHERE {condition}")).await?;
+    Ok(rows.into_iter().flatten().flatten().collect())
+}
+
 #[tokio::test]
 async fn every_code_of_a_legacy_character_set_means_what_it_means_to_the_server() -> Result<()> {
-    let server = Server::take_turn().await?;
+    check_legacy_charsets(&Server::take_turn().await?).await
+}
+
+async fn check_legacy_charsets(server: &Server) -> Result<()> {
+    let charsets = legacy_charsets(server).await?;
+    assert!(charsets.len() >= 33, "{charsets:?}");
     let mut refused = 0;
-    for charset in SINGLE_BYTE.into_iter().chain(DOUBLE_BYTE) {
-        list_codes(&server, charset).await?;
+    for (charset, widest) in charsets {
+        list_codes(server, &charset, widest).await?;
         server
             .run(&format!(
                 "FLUSH BINARY LOGS;
-                CREATE TABLE known_{charset} (id INT PRIMARY KEY, t TEXT CHARSET {charset});
+                CREATE TABLE known_{charset} (id INT PRIMARY KEY, t TEXT CHARSET {charset}) ENGINE = MyISAM;
                 INSERT INTO known_{charset}
                     SELECT n DIV 32 AS id, GROUP_CONCAT(code SEPARATOR '') FROM codes WHERE known GROUP BY id"
             ))
             .await?;
-        let rows_of_32_codes = check_table(&server, &format!("known_{charset}")).await?;
-        match charset {
-            // The server stores no other code.
-            "ascii" if rows_of_32_codes == 4 => continue,
-            _ if DOUBLE_BYTE.contains(&charset) => assert!(rows_of_32_codes > 300),
-            _ => assert_eq!(rows_of_32_codes, 8),
-        }
+        let rows_of_32_codes = check_table(server, &format!("known_{charset}")).await?;
+        assert!(rows_of_32_codes >= if widest == 1 { 4 } else { 200 }, "{charset}: {rows_of_32_codes}");
 
         // One statement for each of the others, so that each gets a verdict of its own.
-        let codes = server.query("SELECT HEX(code) FROM d.codes WHERE NOT known").await?;
+        let codes = codes(server, "NOT known").await?;
+        if codes.is_empty() {
+            continue;
+        }
         let insert = |hex| format!("INSERT INTO unknown_{charset} VALUES (_{charset} x'{hex}');");
-        let inserts: String = codes.iter().flatten().flatten().map(insert).collect();
+        let inserts: String = codes.iter().map(insert).collect();
         let create = format!("CREATE TABLE unknown_{charset} (t VARCHAR(1) CHARSET {charset})");
         server.run(&format!("{create}; BEGIN; {inserts} COMMIT")).await?;
         let table = server.definition(&format!("unknown_{charset}")).await?;
         let changes = server.changes(&table.name.table).await?;
         assert_eq!(changes.len(), codes.len());
-        for (change, code) in changes.iter().zip(codes) {
-            let verdict = change.decode(&table).map(|batch| batch.row(0).latest().get(0).to_string());
+        let mut decoder = decoder(server, &changes[0].map, &table).await?;
+        // Some codes pass CONVERT, and yet no column takes them.
+        let stored = server.query(&format!("SELECT HEX(t) FROM {}", table.name)).await?.concat();
+        for ((change, code), stored) in changes.iter().zip(codes).zip(stored) {
+            if stored.as_ref() != Some(&code) {
+                continue;
+            }
+            let verdict = decoder.decode(&change.rows, Origin::Snapshot);
+            let verdict = verdict.map(|batch| batch.row(0).latest().get(0).to_string());
             let is_refused = verdict.as_ref().is_err_and(|error| error.to_string().contains("text is not valid"));
-            assert!(is_refused, "{charset} {code:?}: {verdict:?}");
+            assert!(is_refused, "{charset} {code}: {verdict:?}");
             refused += 1;
         }
     }
-    assert!(refused > 1000, "{refused}");
+    assert!(refused > 10_000, "{refused}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn every_code_in_a_statement_means_what_it_means_to_the_server() -> Result<()> {
+    let server = Server::take_turn().await?;
+    server.run("CREATE TABLE t (n INT)").await?;
+    for charset in BUILT_IN {
+        list_codes(&server, charset, if matches!(charset, "cp932" | "euckr") { 2 } else { 1 }).await?;
+        let (known, unknown) =
+            (codes(&server, "known AND n > 127").await?.concat(), codes(&server, "NOT known").await?);
+        let mut session = server.connect().await?;
+        session.query_drop(format!("FLUSH BINARY LOGS; SET NAMES {charset}, binlog_format = STATEMENT; BEGIN")).await?;
+        for hex in [&known].into_iter().chain(&unknown) {
+            session.query_drop([b"INSERT INTO d.t /* ", &hex::decode(hex)?[..], b" */ VALUES (1)"].concat()).await?;
+        }
+        session.query_drop("COMMIT").await?;
+        session.disconnect().await?;
+
+        let texts = server.events().await?.into_iter().filter_map(|(_, event)| match event {
+            Event::Query(query) if query.sql.starts_with(b"INSERT") => Some(query.text().ok().map(String::from)),
+            _ => None,
+        });
+        let meaning = &server.first_row(&format!("SELECT CONVERT(_{charset} x'{known}' USING utf8mb4)")).await?[0];
+        let mut expected = vec![Some(format!("INSERT INTO d.t /* {meaning} */ VALUES (1)"))];
+        expected.resize(1 + unknown.len(), None);
+        assert!(texts.eq(expected), "{charset}");
+    }
     Ok(())
 }
 
@@ -103,28 +165,13 @@ async fn text_that_has_no_utf8_form_is_an_error_that_names_its_row() -> Result<(
 }
 
 #[tokio::test]
-async fn any_other_character_set_is_refused_by_name() -> Result<()> {
+async fn legacy_text_is_never_read_without_the_servers_table() -> Result<()> {
     let server = Server::take_turn().await?;
-    let charsets =
-        "SELECT character_set_name FROM information_schema.character_sets WHERE character_set_name != 'binary'";
-    let charsets: Vec<_> = server.query(charsets).await?.into_iter().flatten().flatten().collect();
-    let columns: Vec<_> = charsets.iter().map(|charset| format!("CHAR(3) CHARSET {charset}")).collect();
-    let create = |(number, column)| {
-        format!("CREATE TABLE t{number} (c {column}) ENGINE = MyISAM; INSERT t{number} VALUES ('');")
-    };
-    server.run(&columns.iter().enumerate().map(create).collect::<String>()).await?;
-
-    for (number, charset) in charsets.iter().enumerate() {
-        let table = server.definition(&format!("t{number}")).await?;
-        let change = &server.changes(&table.name.table).await?[0];
-        let is_supported = [&SINGLE_BYTE[..], &DOUBLE_BYTE, &UNICODE].concat().contains(&charset.as_str());
-        let refusal = format!("d.t{number}, column c: the character set {charset} is not supported");
-        assert_eq!(
-            RowDecoder::new(&change.map, table).err(),
-            (!is_supported).then_some(BinlogError::Unsupported(refusal))
-        );
-        assert_eq!(change.count(), Some(1));
-    }
+    server.run("CREATE TABLE t (c CHAR(3) CHARSET cp1251); INSERT t VALUES ('')").await?;
+    let change = &server.changes("t").await?[0];
+    let refusal = BinlogError::Unsupported("d.t, column c: the server's code table for cp1251 is missing".into());
+    assert_eq!(RowDecoder::new(&change.map, server.definition("t").await?).err(), Some(refusal));
+    assert_eq!(change.count(), Some(1));
     Ok(())
 }
 

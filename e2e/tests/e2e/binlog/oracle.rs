@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use changefeed_model::{Column, ColumnType, Origin, RowImage, TableDef, Value};
-use changefeed_mysql_binlog::RowDecoder;
+use changefeed_mysql_binlog::{CodeTable, CodeTables, RowDecoder, TableMap};
+use mysql_async::prelude::Queryable;
 use serde_json::value::RawValue;
 
 use super::server::Server;
@@ -50,10 +51,21 @@ pub async fn check_table(server: &Server, table: &str) -> Result<usize> {
     Ok(selected.len())
 }
 
+/// Asks the server for code tables as the source does.
+pub async fn decoder(server: &Server, map: &TableMap, table: &Arc<TableDef>) -> Result<RowDecoder> {
+    let mut code_tables = CodeTables::default();
+    while let Some(charset) = code_tables.missing(table) {
+        let mut session = server.connect().await?;
+        code_tables.insert(CodeTable::new(charset, &session.query(CodeTable::query(charset)?).await?)?);
+        session.disconnect().await?;
+    }
+    Ok(RowDecoder::with_code_tables(map, table.clone(), &code_tables)?)
+}
+
 async fn replay(server: &Server, table: &Arc<TableDef>) -> Result<Rows> {
     let changes = server.changes(&table.name.table).await?;
     ensure!(!changes.is_empty(), "{} has no logged rows", table.name);
-    let mut decoder = RowDecoder::new(&changes[0].map, table.clone())?;
+    let mut decoder = decoder(server, &changes[0].map, table).await?;
     let mut rows = Rows::new();
     for change in &changes {
         let batch = decoder.decode(&change.rows, Origin::Snapshot)?;

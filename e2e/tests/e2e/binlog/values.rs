@@ -120,7 +120,9 @@ async fn strings_and_labels_are_what_select_returns() -> Result<()> {
         table.add(format!("{size}TEXT"), &["''", &format!("REPEAT('x', {length})")], |r| text(&r.string(60)));
         table.add(format!("{size}BLOB"), &["''", &format!("REPEAT(x'FE', {length})")], |r| r.bytes(255));
     }
-    for charset in ["utf8mb3", "latin1", "ascii", "ucs2", "utf16", "utf16le", "utf32", "cp1251", "euckr"] {
+    for charset in
+        ["utf8mb3", "latin1", "ascii", "ucs2", "utf16", "utf16le", "utf32", "cp1251", "euckr", "swe7", "ujis"]
+    {
         for kind in ["CHAR(70)", "VARCHAR(70)", "TEXT"] {
             // U+2020 is two space bytes in some of them, and U+FEFF is no byte order mark.
             let extremes = ["''", "'a  '", "'é€†'", &text("\u{feff}a")];

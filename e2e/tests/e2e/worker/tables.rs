@@ -113,13 +113,30 @@ async fn labels_that_the_server_cannot_print_are_read_from_rows_or_stop_the_feed
 }
 
 #[tokio::test]
-async fn an_unreadable_type_stops_the_feed_only_while_its_table_is_captured() -> Result<()> {
-    let rig = Rig::new("spatial").await?;
+async fn legacy_text_is_converted_by_tables_that_the_server_gives() -> Result<()> {
+    let rig = Rig::new("charsets").await?;
+    let _worker = rig.ready_worker().await?;
+    rig.mysql
+        .exec(
+            "USE shop; SET NAMES utf8mb4;
+             CREATE TABLE t (id CHAR(2) CHARSET sjis PRIMARY KEY, a TEXT CHARSET gb18030, b VARCHAR(9) CHARSET greek);
+             INSERT INTO t VALUES ('表', 'a中ß🙂', 'λ'); ALTER TABLE t DROP a, DROP b, ADD h TEXT CHARSET hebrew FIRST",
+        )
+        .await?;
+    rig.mysql.exec("SET NAMES utf8mb4; INSERT INTO shop.t VALUES ('א', 'ｱ')").await?;
+    rig.wait_for_rows(&[r#"t c {"id":"表","a":"a中ß🙂","b":"λ"}"#, r#"t c {"id":"ｱ","h":"א"}"#]).await
+}
+
+#[tokio::test]
+async fn unconvertible_text_stops_the_feed_only_while_its_table_is_captured() -> Result<()> {
+    let rig = Rig::new("unconvertible").await?;
     let worker = rig.ready_worker().await?;
-    rig.mysql.exec("CREATE TABLE shop.places (at POINT); INSERT INTO shop.places VALUES (POINT(1, 2))").await?;
+    // The server stores this code, and has no character for it.
+    let create = "CREATE TABLE shop.places (id INT PRIMARY KEY, name TEXT CHARSET gbk)";
+    rig.mysql.exec(&format!("{create}; INSERT INTO shop.places VALUES (7, _gbk x'A140')")).await?;
     rig.orders().insert(1).await?;
     let report = worker.wait_for_reason("ErrUnsupportedEvent").await?;
-    assert_says(&report["message"], &["shop.places", "point"]);
+    assert_says(&report["message"], &["shop.places", "column name", "id=7", "not valid gbk"]);
     assert!(rig.orders().delivered().await?.is_empty());
     stop(worker).await?;
 

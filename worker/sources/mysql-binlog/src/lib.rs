@@ -18,6 +18,7 @@ mod row;
 mod table_map;
 mod value;
 
+pub use charset::{CodeTable, CodeTables};
 pub use error::BinlogError;
 pub use event::{Event, EventReader, GtidEvent, Header, QueryEvent, RowsEvent, TableMapEvent};
 pub use gtid::{Gtid, GtidSet, GtidSource, InvalidGtid};

@@ -1,18 +1,23 @@
 //! Asks the server for what rows need before they can be decoded.
 
-use changefeed_model::{Fault, Result, TableEntry, TableName};
+use changefeed_model::{Fault, Reason, Result, TableEntry, TableName};
+use changefeed_mysql_binlog::CodeTable;
 
 use crate::control::Control;
 use crate::cursor::BinlogCursor;
 use crate::definitions;
+use crate::errors::from_binlog;
 
 pub(crate) enum Missing {
     /// With the error to give if the server's definition does not suffice either.
     Definition(TableName, Fault),
+    /// Of the character set with this name.
+    CodeTable(&'static str),
 }
 
 pub(crate) enum Found {
     Definition(TableName, TableEntry),
+    CodeTable(CodeTable),
 }
 
 impl Missing {
@@ -24,17 +29,30 @@ impl Missing {
                 tracing::info!(table = %name, "read a definition from the server");
                 Ok(Found::Definition(name.clone(), entry))
             }
+            Self::CodeTable(charset) => {
+                let answer = control.query(&CodeTable::query(charset).map_err(from_binlog)?).await?;
+                tracing::info!(charset, codes = answer.len(), "read a character set from the server");
+                CodeTable::new(charset, &answer).map(Found::CodeTable).map_err(from_binlog)
+            }
         }
     }
 
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Definition(name, _), Self::Definition(other, _)) if name == other)
+        match (self, other) {
+            (Self::Definition(name, _), Self::Definition(other, _)) => name == other,
+            (Self::CodeTable(charset), Self::CodeTable(other)) => charset == other,
+            _ => false,
+        }
     }
 
     /// The error for something that is still missing after it was found.
     pub(crate) fn into_fault(self) -> Fault {
         match self {
             Self::Definition(_, fault) => fault,
+            Self::CodeTable(charset) => Fault::new(
+                Reason::ErrUnsupportedEvent,
+                format!("the server cannot convert the character set {charset}"),
+            ),
         }
     }
 }

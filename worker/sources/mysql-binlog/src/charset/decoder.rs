@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use encoding_rs::DecoderResult;
 
 use super::Charset;
-use crate::error::{BinlogError, Result};
+use crate::error::Result;
 
 #[derive(Debug)]
 pub(super) enum Encoding {
@@ -32,10 +32,10 @@ pub(crate) struct TextDecoder {
 impl TextDecoder {
     pub fn decode(self, bytes: &[u8]) -> Result<Cow<'_, str>> {
         if self.is_utf8(bytes) {
-            return str::from_utf8(bytes).map(Cow::Borrowed).map_err(|_| self.invalid());
+            return str::from_utf8(bytes).map(Cow::Borrowed).map_err(|_| self.charset.invalid_text());
         }
         let mut text = String::new();
-        self.convert(bytes, &mut text).ok_or_else(|| self.invalid())?;
+        self.convert(bytes, &mut text).ok_or_else(|| self.charset.invalid_text())?;
         Ok(text.into())
     }
 
@@ -43,9 +43,9 @@ impl TextDecoder {
     #[inline]
     pub fn decode_with<'a>(self, bytes: &'a [u8], scratch: &'a mut String) -> Result<&'a str> {
         if self.is_utf8(bytes) {
-            return str::from_utf8(bytes).map_err(|_| self.invalid());
+            return str::from_utf8(bytes).map_err(|_| self.charset.invalid_text());
         }
-        self.convert(bytes, scratch).ok_or_else(|| self.invalid())?;
+        self.convert(bytes, scratch).ok_or_else(|| self.charset.invalid_text())?;
         Ok(scratch)
     }
 
@@ -71,11 +71,6 @@ impl TextDecoder {
                 convert_web(encoding, bytes, out).filter(|()| !out.contains(|c| matches!(c, '\u{80}'..='\u{9f}')))
             }
         }
-    }
-
-    #[cold]
-    fn invalid(self) -> BinlogError {
-        BinlogError::unsupported(format_args!("the text is not valid {}", self.charset.name))
     }
 }
 

@@ -1,10 +1,17 @@
 //! The server's character sets, and their conversion to UTF-8.
+//!
+//! Values in the Unicode sets, ascii and latin1 are converted here, and all others by a [`CodeTable`]
+//! from the server. Statements and logged labels cannot wait for one, so a few more sets are built in for them.
 
+mod code_table;
+mod code_tables;
 mod decoder;
 
 use std::ops::RangeInclusive;
 
 use changefeed_model::{Column, ColumnType, TableDef};
+pub use code_table::CodeTable;
+pub use code_tables::CodeTables;
 use decoder::Encoding;
 pub(crate) use decoder::TextDecoder;
 
@@ -33,7 +40,22 @@ impl Charset {
             ColumnType::Binary { .. } | ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => "binary",
             _ => column.charset.as_ref().unwrap_or(&table.charset),
         };
+        Self::named(name)
+    }
+
+    fn named(name: &str) -> Result<&'static Self> {
         ALL.iter().find(|charset| charset.name == name).ok_or_else(|| unsupported(name))
+    }
+
+    /// Whether its values are converted by a [`CodeTable`].
+    pub fn needs_code_table(&self) -> bool {
+        matches!(self.encoding, None | Some(Encoding::Web(_) | Encoding::WebWithGaps(_)))
+            && !matches!(self.name, "latin1" | "binary")
+    }
+
+    #[cold]
+    fn invalid_text(&self) -> BinlogError {
+        BinlogError::unsupported(format_args!("the text is not valid {}", self.name))
     }
 
     pub fn is_binary(&self) -> bool {

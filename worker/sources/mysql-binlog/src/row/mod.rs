@@ -13,6 +13,7 @@ use changefeed_model::{Column, Origin, RowBatch, RowBatchBuilder, RowOp, TableDe
 pub(crate) use layout::Layout;
 use layout::{Cell, Image};
 
+use crate::charset::CodeTables;
 use crate::cursor::{Cursor, bit};
 use crate::error::{BinlogError, Result};
 use crate::event::RowsEvent;
@@ -29,11 +30,20 @@ pub struct RowDecoder {
 }
 
 impl RowDecoder {
-    /// Fails if the definition differs from the map, or has a type or character set that cannot be read.
+    /// For a table that needs no [`CodeTables`].
     pub fn new(map: &TableMap, table: Arc<TableDef>) -> Result<Self, BinlogError> {
+        Self::with_code_tables(map, table, &CodeTables::default())
+    }
+
+    /// Fails if the definition differs from the map, or has a type or character set that cannot be read.
+    pub fn with_code_tables(
+        map: &TableMap,
+        table: Arc<TableDef>,
+        code_tables: &CodeTables,
+    ) -> Result<Self, BinlogError> {
         map.check(&table)?;
         let plan = |column: &Column| {
-            ValueDecoder::new(&table, column)
+            ValueDecoder::new(&table, column, code_tables)
                 .map_err(|error| error.within(format_args!("{}, column {}", table.name, column.name)))
         };
         let columns = table.columns.iter().map(plan).collect::<Result<_>>()?;

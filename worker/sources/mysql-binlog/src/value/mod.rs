@@ -4,9 +4,11 @@ pub(crate) mod decimal;
 mod json;
 pub(crate) mod temporal;
 
+use std::sync::Arc;
+
 use changefeed_model::{Column, ColumnType, TableDef, Value};
 
-use crate::charset::{Charset, TextDecoder};
+use crate::charset::{Charset, CodeTable, CodeTables, TextDecoder};
 use crate::cursor::{Cursor, big_endian, little_endian};
 use crate::error::{BinlogError, Result};
 use crate::table_map::unreadable_type;
@@ -31,7 +33,7 @@ impl Scratch {
 }
 
 /// How to read one column, decided once for each table version.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) enum ValueDecoder {
     Signed,
     Unsigned,
@@ -50,6 +52,7 @@ pub(crate) enum ValueDecoder {
     DateTime,
     Timestamp,
     Text(TextDecoder),
+    LegacyText(Arc<CodeTable>),
     Bytes,
     /// The log drops the trailing zeros of a BINARY value.
     PaddedBytes {
@@ -65,7 +68,7 @@ pub(crate) enum ValueDecoder {
 }
 
 impl ValueDecoder {
-    pub fn new(table: &TableDef, column: &Column) -> Result<Self> {
+    pub fn new(table: &TableDef, column: &Column, code_tables: &CodeTables) -> Result<Self> {
         Ok(match column.kind {
             ColumnType::Int { .. } if column.unsigned => Self::Unsigned,
             ColumnType::Int { .. } => Self::Signed,
@@ -79,7 +82,10 @@ impl ValueDecoder {
             ColumnType::DateTime { .. } => Self::DateTime,
             ColumnType::Timestamp { .. } => Self::Timestamp,
             ColumnType::Char { .. } | ColumnType::VarChar { .. } | ColumnType::Text { .. } => {
-                Self::Text(Charset::of_column(table, column)?.decoder()?)
+                match Charset::of_column(table, column)? {
+                    charset if charset.needs_code_table() => Self::LegacyText(code_tables.get(charset)?.clone()),
+                    charset => Self::Text(charset.decoder()?),
+                }
             }
             ColumnType::Binary { length } => Self::PaddedBytes { length: length as usize },
             ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => Self::Bytes,
@@ -119,6 +125,7 @@ impl ValueDecoder {
             Self::DateTime => Value::DateTime(temporal::datetime(bytes)?),
             Self::Timestamp => Value::Timestamp(temporal::timestamp(bytes)?),
             Self::Text(decoder) => Value::Text(decoder.decode_with(bytes, &mut scratch.text)?),
+            Self::LegacyText(ref codes) => Value::Text(codes.decode_with(bytes, &mut scratch.text)?),
             Self::Bytes => Value::Bytes(bytes),
             Self::PaddedBytes { length } if bytes.len() == length => Value::Bytes(bytes),
             Self::PaddedBytes { length } if bytes.len() < length => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Catalog, Fault, Origin, Reason, Result, RowBatch, TableName};
-use changefeed_mysql_binlog::{RowDecoder, RowsEvent, TableMap, TableMapEvent};
+use changefeed_mysql_binlog::{CodeTables, RowDecoder, RowsEvent, TableMap, TableMapEvent};
 
 use crate::errors::from_binlog;
 use crate::labels;
@@ -17,6 +17,7 @@ const MAX_ENTRIES: usize = 50_000;
 
 pub(super) struct Tables {
     by_id: HashMap<u64, Mapped>,
+    code_tables: CodeTables,
     lower_case_names: bool,
 }
 
@@ -42,7 +43,7 @@ pub(super) enum Rows {
 
 impl Tables {
     pub(super) fn new(lower_case_names: bool) -> Self {
-        Self { by_id: HashMap::new(), lower_case_names }
+        Self { by_id: HashMap::new(), code_tables: CodeTables::default(), lower_case_names }
     }
 
     pub(super) fn map(&mut self, event: &TableMapEvent, filter: &TableFilter) -> Result<()> {
@@ -91,7 +92,11 @@ impl Tables {
                         Fault::new(Reason::ErrTableDefinition, format!("the definition of {name} is unknown"));
                     return Ok(Rows::Waiting(Missing::Definition(name.clone(), unknown)));
                 };
-                decoder.insert(RowDecoder::new(map, table.clone()).map_err(from_binlog)?)
+                if let Some(charset) = self.code_tables.missing(table) {
+                    return Ok(Rows::Waiting(Missing::CodeTable(charset)));
+                }
+                decoder
+                    .insert(RowDecoder::with_code_tables(map, table.clone(), &self.code_tables).map_err(from_binlog)?)
             }
         };
         let batch = decoder.decode(event, origin()).map_err(from_binlog)?;
@@ -103,9 +108,12 @@ impl Tables {
 
     pub(super) fn learn(&mut self, found: Found, catalog: &mut Arc<Catalog>) {
         match found {
-            Found::Definition(name, entry) => drop(Arc::make_mut(catalog).tables.insert(name, entry)),
+            Found::Definition(name, entry) => {
+                Arc::make_mut(catalog).tables.insert(name, entry);
+                self.forget_definitions();
+            }
+            Found::CodeTable(table) => self.code_tables.insert(table),
         }
-        self.forget_definitions();
     }
 
     /// Call it when definitions change.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::{Origin, TableDef, Value};
+use crate::{Origin, TableDef, Value, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowOp {
@@ -36,6 +36,8 @@ enum Cell {
     Text(Span),
     Bytes(Span),
     Json(Span),
+    Geometry(u32, Span),
+    Vector(Span),
 }
 
 #[derive(Debug)]
@@ -109,6 +111,8 @@ impl RowBatch {
             Cell::Text(span) => Value::Text(text(span)),
             Cell::Json(span) => Value::Json(text(span)),
             Cell::Bytes(span) => Value::Bytes(self.bytes(span)),
+            Cell::Geometry(srid, span) => Value::Geometry { srid, wkb: self.bytes(span) },
+            Cell::Vector(span) => Value::Vector(Vector(self.bytes(span).as_chunks().0)),
         }
     }
 }
@@ -207,6 +211,8 @@ impl RowBatchBuilder {
             Value::Text(text) => Cell::Text(self.keep(text.as_bytes())),
             Value::Json(text) => Cell::Json(self.keep(text.as_bytes())),
             Value::Bytes(bytes) => Cell::Bytes(self.keep(bytes)),
+            Value::Geometry { srid, wkb } => Cell::Geometry(srid, self.keep(wkb)),
+            Value::Vector(Vector(elements)) => Cell::Vector(self.keep(elements.as_flattened())),
             Value::Absent => Cell::Plain(Value::Absent),
             Value::Null => Cell::Plain(Value::Null),
             Value::Int(v) => Cell::Plain(Value::Int(v)),

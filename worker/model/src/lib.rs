@@ -30,8 +30,8 @@ pub use position::{Boundary, Cursor, Partial, Position, TransactionId};
 pub use sink::{Change, Destination, Sink, SinkStatus, Stored, Written};
 pub use source::{Events, Source};
 pub use table::{
-    Column, ColumnDefault, ColumnType, Generated, Index, IndexDetail, IndexPart, IndexRole, IntSize, LobSize, TableDef,
-    TableName,
+    Column, ColumnDefault, ColumnType, Generated, Index, IndexDetail, IndexPart, IndexRole, IntSize, LobSize,
+    OtherType, TableDef, TableName,
 };
 pub use time::{Clock, Tso, unix_millis};
-pub use value::{Date, DateTime, Value};
+pub use value::{Date, DateTime, Value, Vector};

@@ -227,13 +227,30 @@ pub enum ColumnType {
         labels: Vec<String>,
     },
     Json,
-    /// A type that can be tracked through DDL, but whose values cannot be read: `point`, `vector`.
+    /// A type that is known by its name alone: see [`ColumnType::other`].
     Other {
         name: String,
     },
 }
 
+/// The kinds of [`ColumnType::Other`] whose values can be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherType {
+    Spatial,
+    Vector,
+}
+
 impl ColumnType {
+    pub fn other(&self) -> Option<OtherType> {
+        let Self::Other { name } = self else { return None };
+        Some(match name.as_str() {
+            "geometry" | "point" | "linestring" | "polygon" | "multipoint" | "multilinestring" | "multipolygon"
+            | "geomcollection" | "geometrycollection" => OtherType::Spatial,
+            "vector" => OtherType::Vector,
+            _ => return None,
+        })
+    }
+
     /// The lower-case SQL name, without length or attributes.
     pub fn base_name(&self) -> &str {
         match self {

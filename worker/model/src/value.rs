@@ -32,6 +32,34 @@ pub enum Value<'a> {
     Timestamp(i64),
     /// Signed microseconds, up to 838:59:59 either way.
     Time(i64),
+    /// Well-known binary as it is stored, so x is the longitude. It is empty in a NOT NULL column that was
+    /// never given a value. An `srid` of 0 is the plane without units.
+    Geometry {
+        srid: u32,
+        wkb: &'a [u8],
+    },
+    Vector(Vector<'a>),
+}
+
+/// 32-bit floats, little-endian.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Vector<'a>(pub &'a [[u8; 4]]);
+
+impl Vector<'_> {
+    pub fn elements(self) -> impl Iterator<Item = f32> {
+        self.0.iter().copied().map(f32::from_le_bytes)
+    }
+}
+
+/// TiDB's text form: `[1.5,-2]`, each number with the shortest digits that give it back and no exponent.
+impl fmt::Display for Vector<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[")?;
+        for (index, element) in self.elements().enumerate() {
+            write!(f, "{}{element}", if index == 0 { "" } else { "," })?;
+        }
+        f.write_str("]")
+    }
 }
 
 /// A date as stored, which may have zero parts or a day that its month lacks.
@@ -65,6 +93,8 @@ impl fmt::Display for Value<'_> {
             Self::Decimal(text) | Self::Json(text) => f.write_str(text),
             Self::Text(text) => write!(f, "{text:?}"),
             Self::Bytes(bytes) => write!(f, "0x{}", hex::encode(bytes)),
+            Self::Geometry { srid, wkb } => write!(f, "SRID={srid};0x{}", hex::encode(wkb)),
+            Self::Vector(vector) => vector.fmt(f),
             Self::Date(date) => date.fmt(f),
             Self::DateTime(DateTime { date, hour, minute, second, micros }) => {
                 write!(f, "{date} {hour:02}:{minute:02}:{second:02}.{micros:06}")

@@ -78,8 +78,10 @@ async fn a_type_that_cannot_be_read_is_refused_and_its_rows_are_counted() -> Res
     server.run("CREATE TABLE t (p POINT, n INT); INSERT INTO t VALUES (POINT(1, 2), 1), (NULL, 2)").await?;
     let change = &server.changes("t").await?[0];
     assert_eq!(change.count(), Some(2));
-    let refusal = BinlogError::Unsupported("d.t, column p: the type point is not supported".into());
-    assert_eq!(change.decode(&server.definition("t").await?).unwrap_err(), refusal);
+    let mut table = Arc::unwrap_or_clone(server.definition("t").await?);
+    table.columns[0].kind = ColumnType::Other { name: "hologram".into() };
+    let refusal = BinlogError::Unsupported("d.t, column p: the type hologram is not supported".into());
+    assert_eq!(change.decode(&table.into()).unwrap_err(), refusal);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use changefeed_model::{Column, ColumnType, Origin, RowImage, TableDef, Value};
+use changefeed_model::{Column, ColumnType, Origin, OtherType, RowImage, TableDef, Value};
 use changefeed_mysql_binlog::{CodeTable, CodeTables, RowDecoder, TableMap};
 use mysql_async::prelude::Queryable;
 use serde_json::value::RawValue;
@@ -105,6 +105,9 @@ fn expression(Column { name, kind, .. }: &Column) -> String {
         ColumnType::Float { .. } | ColumnType::Double { .. } => format!("CAST({name} AS DOUBLE)"),
         ColumnType::Timestamp { .. } => format!("UNIX_TIMESTAMP({name})"),
         ColumnType::Binary { .. } | ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => format!("HEX({name})"),
+        _ if kind.other() == Some(OtherType::Spatial) => {
+            format!("CONCAT(ST_SRID({name}), ' ', HEX(ST_AsBinary(ST_GeomFromWKB(SUBSTRING({name}, 5)))))")
+        }
         _ => name.clone(),
     }
 }
@@ -141,6 +144,7 @@ fn decoded_text(column: &Column, value: Value<'_>) -> Result<Option<String>> {
         (Type::Binary { .. } | Type::VarBinary { .. } | Type::Blob { .. }, Value::Bytes(bytes)) => {
             hex::encode_upper(bytes)
         }
+        (Type::Other { .. }, Value::Geometry { srid, wkb }) => format!("{srid} {}", hex::encode_upper(wkb)),
         (Type::Enum { .. }, Value::Enum(0)) => String::new(),
         (Type::Enum { labels }, Value::Enum(position)) => labels[usize::from(position) - 1].clone(),
         (Type::Set { labels }, Value::Set(bits)) => {

@@ -140,3 +140,32 @@ async fn strings_and_labels_are_what_select_returns() -> Result<()> {
     }
     table.check().await
 }
+
+#[tokio::test]
+async fn geometries_are_what_select_returns() -> Result<()> {
+    let mut table = Table::new();
+    let shapes = [
+        ("POINT", "(@)"),
+        ("LINESTRING", "(@, @, @)"),
+        ("POLYGON", "((0 0, @, @, 0 0))"),
+        ("MULTIPOINT", "(@, @)"),
+        ("MULTILINESTRING", "((@, @), (@, @))"),
+        ("MULTIPOLYGON", "(((0 0, @, @, 0 0)))"),
+        ("GEOMETRYCOLLECTION", "(POINT(@), LINESTRING(@, @))"),
+    ];
+    for (kind, shape) in shapes {
+        for column in [kind, "GEOMETRY"] {
+            table.add(column, &[], |r| {
+                let mut wkt = format!("{kind}{shape}");
+                while wkt.contains('@') {
+                    let mut degrees = || format!("{}{}.{}", r.sign(), r.within(0..=89), r.digits(15));
+                    wkt = wkt.replacen('@', &format!("{} {}", degrees(), degrees()), 1);
+                }
+                format!("ST_GeomFromText('{wkt}', {})", [0, 3857, 4326][r.within(0..=2) as usize])
+            });
+        }
+        // The table map numbers the columns that have a character set.
+        table.add("VARCHAR(9) CHARSET latin1", &["'é'"], |r| format!("'{}'", r.digits(9)));
+    }
+    table.check().await
+}

@@ -1,6 +1,7 @@
 //! The `debezium` protocol from MySQL to Kafka, judged by Kafka Connect's `JsonConverter`.
 
 mod changes;
+mod spatial_and_vector;
 mod start_ts;
 mod types;
 

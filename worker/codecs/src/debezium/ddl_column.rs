@@ -1,6 +1,6 @@
 //! One column in a DDL message's `tableChanges`.
 
-use changefeed_model::{Column, ColumnDefault, ColumnType, IntSize};
+use changefeed_model::{Column, ColumnDefault, ColumnType, IntSize, OtherType};
 
 use super::field::shows_sign;
 use crate::format::json::quoted;
@@ -52,6 +52,7 @@ fn jdbc_type(kind: &ColumnType) -> i32 {
         ColumnType::Binary { .. } => -2,
         ColumnType::VarBinary { .. } => -3,
         ColumnType::Blob { .. } => 2004,
+        ColumnType::Other { .. } if kind.other() == Some(OtherType::Vector) => 12,
         ColumnType::Json | ColumnType::Other { .. } => 1111,
     }
 }

@@ -1,13 +1,20 @@
 //! How each column type is declared and written.
 
+use std::io::Write as _;
+
 use changefeed_crds::settings::{BigintUnsignedHandling, DebeziumSettings, DecimalHandling};
-use changefeed_model::{Column, ColumnType, IntSize, Value};
+use changefeed_model::{Column, ColumnType, IntSize, OtherType, Value};
 
 use super::logical;
 use crate::format::decimal::{self, Unscaled};
 use crate::format::json::{self, quoted};
 use crate::format::number::{write_float, write_integer};
 use crate::format::{default, labels, temporal};
+
+const GEOMETRY_FIELDS: &str = concat!(
+    r#""fields":[{"type":"bytes","optional":false,"field":"wkb"},"#,
+    r#"{"type":"int32","optional":true,"field":"srid"}]"#
+);
 
 /// A column's form on the wire, chosen once for each table version.
 pub enum Form {
@@ -42,6 +49,8 @@ pub enum Form {
         fsp: u8,
     },
     Time,
+    Geometry,
+    Vector,
 }
 
 /// Why a value was not written.
@@ -50,6 +59,7 @@ pub enum Unwritable {
     /// A zero date, or one that the calendar lacks.
     NoSuchDate,
     AboveInt64,
+    SridAboveInt32,
     /// The column cannot hold this value. NULL counts too: the caller knows where it is allowed.
     Foreign,
 }
@@ -82,7 +92,10 @@ impl Form {
             ColumnType::Enum { labels } => Self::Enum(labels.clone()),
             ColumnType::Set { labels } => Self::Set(labels.clone()),
             ColumnType::Json => Self::Json,
-            ColumnType::Other { .. } => return None,
+            ColumnType::Other { .. } => match column.kind.other()? {
+                OtherType::Spatial => Self::Geometry,
+                OtherType::Vector => Self::Vector,
+            },
         })
     }
 
@@ -148,6 +161,10 @@ impl Form {
                 temporal::write_date_time(out, time, b'T', *fsp);
                 out.extend_from_slice(b"Z\"");
             }
+            (Self::Geometry, Value::Geometry { srid, wkb }) => write_geometry(out, srid, wkb)?,
+            (Self::Vector, Value::Vector(vector)) if vector.elements().all(f32::is_finite) => {
+                _ = write!(out, "\"{vector}\"");
+            }
             _ => return Err(Foreign),
         }
         Ok(())
@@ -162,7 +179,14 @@ impl Form {
         }
         let (kind, logical_name) = self.connect_type();
         members.push(format!(r#""type":"{kind}","optional":{}"#, column.nullable));
-        members.extend(logical_name.map(|name| format!(r#""name":"{name}","version":1"#)));
+        members.extend(logical_name.map(|name| format!(r#""name":"{name}""#)));
+        // TiCDC gives the name of its own type no version.
+        if logical_name.is_some_and(|name| name != logical::VECTOR) {
+            members.push(r#""version":1"#.to_owned());
+        }
+        if matches!(self, Self::Geometry) {
+            members.push(GEOMETRY_FIELDS.to_owned());
+        }
         members.extend(self.parameters().map(|parameters| format!(r#""parameters":{{{parameters}}}"#)));
         members.push(format!(r#""field":{}"#, quoted(&column.name)));
         members.extend(self.default(column).map(|default| format!(r#""default":{default}"#)));
@@ -197,6 +221,8 @@ impl Form {
             Self::DateTimeMicros => ("int64", Some(logical::DATE_TIME_MICROS)),
             Self::Timestamp { .. } => ("string", Some(logical::TIMESTAMP)),
             Self::Time => ("int64", Some(logical::TIME)),
+            Self::Geometry => ("struct", Some(logical::GEOMETRY)),
+            Self::Vector => ("string", Some(logical::VECTOR)),
         }
     }
 
@@ -234,6 +260,20 @@ impl Form {
 /// Whether TiCDC's names for this type say `unsigned`. Those for DECIMAL, BIT and YEAR never do.
 pub fn shows_sign(kind: &ColumnType) -> bool {
     matches!(kind, ColumnType::Int { .. } | ColumnType::Float { .. } | ColumnType::Double { .. })
+}
+
+/// Debezium writes null for the SRID 0, which names no reference system.
+fn write_geometry(out: &mut Vec<u8>, srid: u32, wkb: &[u8]) -> Result<(), Unwritable> {
+    let srid = i32::try_from(srid).map_err(|_| Unwritable::SridAboveInt32)?;
+    out.extend_from_slice(br#"{"wkb":"#);
+    json::write_base64(out, wkb);
+    out.extend_from_slice(br#","srid":"#);
+    match srid {
+        0 => out.extend_from_slice(b"null"),
+        srid => write_integer(out, srid),
+    }
+    out.push(b'}');
+    Ok(())
 }
 
 fn write_set<'a>(out: &mut Vec<u8>, labels: impl Iterator<Item = &'a str>) {

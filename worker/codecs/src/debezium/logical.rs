@@ -10,6 +10,8 @@ use crate::{Datum, Fields};
 pub const DECIMAL: &str = "org.apache.kafka.connect.data.Decimal";
 pub const BITS: &str = "io.debezium.data.Bits";
 pub const JSON: &str = "io.debezium.data.Json";
+pub const GEOMETRY: &str = "io.debezium.data.geometry.Geometry";
+pub const VECTOR: &str = "io.debezium.data.TiDBVectorFloat32";
 pub const ENUM: &str = "io.debezium.data.Enum";
 pub const SET: &str = "io.debezium.data.EnumSet";
 pub const YEAR: &str = "io.debezium.time.Year";

@@ -194,6 +194,11 @@ fn refusal(row: Row<'_>, field: &Field, value: Value<'_>, why: Unwritable) -> Fa
                 "Set {option} to precise or string, or to wrap for a negative number as TiCDC writes it."
             ))
         }
+        (Unwritable::SridAboveInt32, _) => {
+            let message = format!("{place}, has an SRID above 2^31-1, the most that the debezium protocol can carry");
+            Fault::new(Reason::ErrValueOutOfRange, message)
+                .with_remedy("Exclude the table in filter.rules until the feed has passed this row.")
+        }
         (_, Value::Absent) => Fault::new(Reason::ErrUnsupportedEvent, format!("{place}, was not logged by the source"))
             .with_remedy(
                 "Set binlog_row_image=FULL for every client of the server. This row stays incomplete: \

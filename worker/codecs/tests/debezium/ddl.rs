@@ -141,4 +141,5 @@ fn columns_are_described_as_ticdc_does() {
     check(set, true, json!({"enumValues": ["'a'", "'b'"], "length": 3}));
     check(column(ColumnType::VarChar { length: 5 }), true, json!({"length": 5}));
     check(column(ColumnType::Other { name: "point".into() }), true, json!({"typeName": "POINT", "jdbcType": 1111}));
+    check(column(ColumnType::Other { name: "vector".into() }), true, json!({"typeName": "VECTOR", "jdbcType": 12}));
 }

@@ -162,8 +162,8 @@ fn what_cannot_be_known_is_an_error_and_never_null() {
     assert!(absent.remedy().contains("binlog_row_image=FULL"));
 
     assert_eq!(
-        fault(Column::new("place", ColumnType::Other { name: "point".into() }), Null).to_string(),
-        "ErrUnsupportedEvent: column place of shop.orders has type point, which cannot be encoded"
+        fault(Column::new("place", ColumnType::Other { name: "hologram".into() }), Null).to_string(),
+        "ErrUnsupportedEvent: column place of shop.orders has type hologram, which cannot be encoded"
     );
     assert_eq!(fault(required(Column::new("note", VARCHAR)), Null).reason, Reason::ErrTableDefinition);
 }

@@ -1,7 +1,7 @@
 //! Values, defaults and warnings, type by type.
 
 use changefeed_crds::settings::{BigintUnsignedHandling, DebeziumSettings, DecimalHandling};
-use changefeed_model::{Column, ColumnDefault, ColumnType, DateTime, Reason, RowOp, Value};
+use changefeed_model::{Column, ColumnDefault, ColumnType, DateTime, Reason, RowOp, Value, Vector};
 
 use crate::support::*;
 
@@ -26,6 +26,28 @@ fn outcome(settings: &DebeziumSettings, column: Column, value: Value) -> (String
 
 fn written(column: Column, value: Value) -> String {
     outcome(&DebeziumSettings::default(), column, value).1
+}
+
+#[test]
+fn a_vector_is_text_without_exponents_under_a_name_without_a_version() {
+    let elements = [1.5, -2.0, 5.61, -0.0, 1e-7, 1e22].map(f32::to_le_bytes);
+    let vector = column(ColumnType::Other { name: "vector".into() });
+    let (declaration, value, _) = outcome(&DebeziumSettings::default(), vector, Value::Vector(Vector(&elements)));
+    assert_eq!(value, r#""[1.5,-2,5.61,-0,0.0000001,10000000000000000000000]""#);
+    assert_eq!(
+        declaration,
+        r#""type":"string","optional":true,"name":"io.debezium.data.TiDBVectorFloat32","field":"c""#
+    );
+}
+
+#[test]
+fn an_srid_that_its_field_cannot_hold_stops_the_feed() {
+    let table = keyed(column(ColumnType::Other { name: "point".into() }));
+    let send = |srid| insert(&without_schema(), &table, &[Value::Int(7), Value::Geometry { srid, wkb: &[1] }]);
+    assert!(send((1 << 31) - 1).unwrap().value.contains(r#""c":{"wkb":"AQ==","srid":2147483647}"#));
+    let fault = send(1 << 31).unwrap_err();
+    assert_eq!(fault.reason, Reason::ErrValueOutOfRange);
+    assert!(fault.message.starts_with("column c of shop.orders, in the row with key id=7, has an SRID"), "{fault}");
 }
 
 #[test]

@@ -37,7 +37,10 @@ impl Charset {
     /// For a column of a string type, ENUM or SET.
     pub fn of_column(table: &TableDef, column: &Column) -> Result<&'static Self> {
         let name = match column.kind {
-            ColumnType::Binary { .. } | ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => "binary",
+            ColumnType::Binary { .. }
+            | ColumnType::VarBinary { .. }
+            | ColumnType::Blob { .. }
+            | ColumnType::Other { .. } => "binary",
             _ => column.charset.as_ref().unwrap_or(&table.charset),
         };
         Self::named(name)

@@ -6,7 +6,7 @@
 
 use std::fmt::Display;
 
-use changefeed_model::{Column, ColumnType, TableDef};
+use changefeed_model::{Column, ColumnType, OtherType, TableDef};
 
 use super::metadata::{ColumnMetadata, Metadata};
 use super::{LoggedType, TableMap};
@@ -65,7 +65,10 @@ fn check_type(table: &TableDef, column: &Column, logged: LoggedType) -> Result<(
             LoggedType::Set { width: if labels.len() > 32 { 8 } else { labels.len().div_ceil(8) } }
         }
         ColumnType::Json => LoggedType::Json,
-        ColumnType::Other { ref name } => return Err(unreadable_type(name)),
+        ColumnType::Other { ref name } => match column.kind.other().ok_or_else(|| unreadable_type(name))? {
+            OtherType::Spatial => LoggedType::Geometry,
+            OtherType::Vector => LoggedType::Vector,
+        },
     };
     match logged {
         LoggedType::Unreadable { name, .. } => Err(unreadable_type(name)),

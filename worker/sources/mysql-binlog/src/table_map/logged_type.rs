@@ -46,6 +46,8 @@ pub(crate) enum LoggedType {
         width: usize,
     },
     Json,
+    Geometry,
+    Vector,
     /// Its values can be stepped over but not read.
     Unreadable {
         name: &'static str,
@@ -86,7 +88,7 @@ impl LoggedType {
             17 => Self::Timestamp { fsp: fsp(code, parameters)? },
             18 => Self::DateTime { fsp: fsp(code, parameters)? },
             19 => Self::Time { fsp: fsp(code, parameters)? },
-            242 => unreadable("vector", blob(code, parameters)?.extent()),
+            242 if parameters.u8()? == 4 => Self::Vector,
             245 if parameters.u8()? == 4 => Self::Json,
             246 => match parameters.array()? {
                 [precision @ 1..=65, scale] if scale <= precision => Self::Decimal { precision, scale },
@@ -102,7 +104,7 @@ impl LoggedType {
                 }
                 _ => return Err(bad_parameters(code)),
             },
-            255 => unreadable("geometry", blob(code, parameters)?.extent()),
+            255 if parameters.u8()? == 4 => Self::Geometry,
             _ => return Err(BinlogError::unsupported(format_args!("the binlog's column type {code} is unknown"))),
         })
     }
@@ -123,7 +125,7 @@ impl LoggedType {
             Self::Blob(LobSize::Tiny) => Extent::Prefixed(1),
             Self::Blob(LobSize::Regular) => Extent::Prefixed(2),
             Self::Blob(LobSize::Medium) => Extent::Prefixed(3),
-            Self::Blob(LobSize::Long) | Self::Json => Extent::Prefixed(4),
+            Self::Blob(LobSize::Long) | Self::Json | Self::Geometry | Self::Vector => Extent::Prefixed(4),
             Self::Enum { width } | Self::Set { width } => Extent::Fixed(width),
             Self::Unreadable { extent, .. } => extent,
         }
@@ -149,6 +151,8 @@ impl fmt::Display for LoggedType {
             Self::Enum { width } => write!(f, "enum stored in {width} bytes"),
             Self::Set { width } => write!(f, "set stored in {width} bytes"),
             Self::Json => f.write_str("json"),
+            Self::Geometry => f.write_str("geometry"),
+            Self::Vector => f.write_str("vector"),
             Self::Unreadable { name, .. } => f.write_str(name),
         }
     }

@@ -99,10 +99,10 @@ impl<'a> Metadata<'a> {
 }
 
 fn applies(field: u8, kind: &LoggedType) -> bool {
-    use LoggedType::{Blob, Char, Decimal, Double, Enum, Float, Int, Set, VarChar, Year};
+    use LoggedType::{Blob, Char, Decimal, Double, Enum, Float, Int, Set, VarChar, Vector, Year};
     match field {
         SIGNEDNESS => matches!(kind, Int(_) | Float | Double | Decimal { .. } | Year),
-        COMMON_COLLATION | EACH_COLLATION => matches!(kind, Char { .. } | VarChar { .. } | Blob(_)),
+        COMMON_COLLATION | EACH_COLLATION => matches!(kind, Char { .. } | VarChar { .. } | Blob(_) | Vector),
         COMMON_LABEL_COLLATION | EACH_LABEL_COLLATION => matches!(kind, Enum { .. } | Set { .. }),
         SET_LABELS => matches!(kind, Set { .. }),
         ENUM_LABELS => matches!(kind, Enum { .. }),

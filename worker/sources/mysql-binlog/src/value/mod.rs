@@ -6,7 +6,7 @@ pub(crate) mod temporal;
 
 use std::sync::Arc;
 
-use changefeed_model::{Column, ColumnType, TableDef, Value};
+use changefeed_model::{Column, ColumnType, OtherType, TableDef, Value, Vector};
 
 use crate::charset::{Charset, CodeTable, CodeTables, TextDecoder};
 use crate::cursor::{Cursor, big_endian, little_endian};
@@ -65,6 +65,8 @@ pub(crate) enum ValueDecoder {
         labels: usize,
     },
     Json,
+    Geometry,
+    Vector,
 }
 
 impl ValueDecoder {
@@ -92,7 +94,10 @@ impl ValueDecoder {
             ColumnType::Enum { ref labels } => Self::Enum { labels: labels.len() },
             ColumnType::Set { ref labels } => Self::Set { labels: labels.len() },
             ColumnType::Json => Self::Json,
-            ColumnType::Other { ref name } => return Err(unreadable_type(name)),
+            ColumnType::Other { ref name } => match column.kind.other().ok_or_else(|| unreadable_type(name))? {
+                OtherType::Spatial => Self::Geometry,
+                OtherType::Vector => Self::Vector,
+            },
         })
     }
 
@@ -146,6 +151,12 @@ impl ValueDecoder {
                 json::write(bytes, &mut scratch.members, &mut scratch.text)?;
                 Value::Json(&scratch.text)
             }
+            Self::Geometry if bytes.is_empty() => Value::Geometry { srid: 0, wkb: bytes },
+            Self::Geometry => {
+                let mut cursor = Cursor::new(bytes);
+                Value::Geometry { srid: cursor.u32()?, wkb: cursor.rest() }
+            }
+            Self::Vector => Value::Vector(vector(bytes)?),
         })
     }
 }
@@ -155,6 +166,14 @@ pub(crate) fn edited_json<'a>(old: &[u8], edits: &[u8], scratch: &'a mut Scratch
     scratch.text.clear();
     json::edit::write(old, edits, &mut scratch.members, &mut scratch.text)?;
     Ok(Value::Json(&scratch.text))
+}
+
+fn vector(bytes: &[u8]) -> Result<Vector<'_>> {
+    let (elements, []) = bytes.as_chunks() else {
+        return Err(BinlogError::corrupt("a vector ends inside a number"));
+    };
+    Vector(elements).elements().try_for_each(|element| finite(element).map(drop))?;
+    Ok(Vector(elements))
 }
 
 fn fits(bits: u64, width: usize) -> bool {

@@ -101,6 +101,7 @@ fn kind(event: &Event) -> &str {
         Event::Rotate { .. } => "rotate",
         Event::Heartbeat { .. } => "heartbeat",
         Event::Gtid(_) => "gtid",
+        Event::Compressed(_) => "compressed",
         Event::Query(_) => "query",
         Event::TableMap(_) => "map",
         Event::Rows(_) => "rows",
@@ -133,7 +134,7 @@ async fn only_events_that_carry_no_change_are_ignorable() -> Result<()> {
         ),
         (
             "SET binlog_transaction_compression = ON; INSERT INTO t (a) VALUES (REPEAT('a', 9000))",
-            "gtid, a compressed transaction (binlog_transaction_compression)",
+            "gtid, compressed, query, map, rows, xid",
         ),
     ];
     for (sql, expected) in cases {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use changefeed_e2e::{Mysql, MysqlOptions};
 use changefeed_model::{Origin, RowBatch, TableDef, TableName};
-use changefeed_mysql_binlog::{BinlogError, Event, EventReader, Header, RowDecoder, RowsEvent, TableMap};
+use changefeed_mysql_binlog::{BinlogError, Event, EventReader, Header, Inflater, RowDecoder, RowsEvent, TableMap};
 use changefeed_mysql_ddl::{Session, parse_create_table};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -65,8 +65,18 @@ impl Server {
     }
 
     pub async fn events(&self) -> Result<Vec<(Header, Event)>> {
-        let mut reader = EventReader::new(false);
-        self.raw_events().await?.into_iter().map(|event| Ok(reader.read(event)?)).collect()
+        let (mut reader, mut inflater, mut events) = (EventReader::new(false), Inflater::default(), Vec::new());
+        for raw in self.raw_events().await? {
+            let (header, event) = reader.read(raw)?;
+            if let Event::Compressed(payload) = &event {
+                inflater.start(payload.clone());
+            }
+            events.push((header, event));
+            while let Some(inflated) = inflater.next_event()? {
+                events.push(inflated);
+            }
+        }
+        Ok(events)
     }
 
     /// One table's rows events, each with the map before it.

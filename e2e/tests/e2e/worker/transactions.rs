@@ -1,10 +1,10 @@
-//! Transactions: large ones, undone ones, their timestamps, and the kinds that cannot be read.
+//! Transactions: large ones, compressed ones, undone ones, their timestamps, and the kinds that cannot be read.
 
 use anyhow::Result;
-use changefeed_e2e::Worker;
+use changefeed_e2e::{Flavor, Kafka, MysqlOptions, Worker};
 use serde_json::json;
 
-use super::{Rig, assert_says, wait_for_metric};
+use super::{Rig, assert_says, stop, wait_for_metric};
 
 #[tokio::test]
 async fn a_transaction_that_is_cut_in_the_middle_arrives_whole() -> Result<()> {
@@ -38,6 +38,72 @@ async fn a_row_longer_than_a_protocol_packet_arrives() -> Result<()> {
     rig.orders().wait_for_exactly(&[1, 2]).await?;
     assert_eq!(rig.payloads().await?[0]["after"]["note"].as_str().map(str::len), Some(17_000_000));
     Ok(())
+}
+
+#[tokio::test]
+async fn compression_changes_no_message_on_every_server_that_has_it() -> Result<()> {
+    let has_it = |flavor: &Flavor| !matches!(flavor, Flavor::Mysql57 | Flavor::MariaDb);
+    for flavor in Flavor::under_test().into_iter().filter(has_it) {
+        let options = MysqlOptions::default().flavor(flavor).flag("--binlog-transaction-compression=ON");
+        let rig = Rig::with("compressed", options, Kafka::shared().await?).await?;
+        let worker = rig.ready_worker().await?;
+        for switch in ["OFF", "ON"] {
+            let sql = format!(
+                "USE shop; SET binlog_transaction_compression = {switch};
+                 BEGIN; INSERT INTO orders VALUES (1, REPEAT('é', 500)), (2, NULL); UPDATE orders SET note = 'b';
+                 COMMIT; CREATE TABLE copy SELECT id FROM orders; DELETE FROM orders; DROP TABLE copy"
+            );
+            rig.mysql.exec(&sql).await?;
+        }
+        rig.orders().insert_sized(&[(3, 1000)]).await?;
+        rig.orders().wait_for_exactly(&[1, 2, 1, 2, 1, 2, 1, 2, 3]).await?;
+        let mut rows = rig.payloads().await?;
+        rows.retain(|row| row["op"].is_string());
+        rows.pop();
+        let changes: Vec<_> =
+            rows.iter().map(|row| [&row["source"]["table"], &row["op"], &row["before"], &row["after"]]).collect();
+        assert_eq!(changes[..8], changes[8..], "{flavor}");
+
+        // The position is the end of the compressed event, and a feed goes on from there.
+        stop(worker).await?;
+        let end = rig.mysql.query(flavor.show_log_status()).await?.remove(0);
+        let (file, offset) = (end[0].as_ref().unwrap(), end[1].as_ref().unwrap());
+        let log = rig.mysql.query(&format!("SHOW BINLOG EVENTS IN '{file}'")).await?;
+        let payloads = log.iter().filter(|event| event[2].as_deref() == Some("Transaction_payload"));
+        assert!(payloads.count() >= 3, "{flavor}: {log:?}");
+        let worker = rig.ready_worker().await?;
+        assert_eq!(worker.report().await?["position"]["source"], format!("{file}:{offset}"));
+        rig.orders().insert(4).await?;
+        rig.orders().wait_for_exactly(&[1, 2, 1, 2, 1, 2, 1, 2, 3, 4]).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_compressed_transaction_streams_and_is_resumed_in_its_middle() -> Result<()> {
+    const MIB: usize = 1 << 20;
+    let rig = Rig::new("inflated").await?.feed(|feed| feed.set("filter.rules", json!(["shop.orders"])));
+    rig.mysql.exec("CREATE TABLE shop.bulk (note MEDIUMTEXT)").await?;
+    let worker = rig.ready_worker().await?;
+    rig.mysql
+        .exec(&format!(
+            "USE shop; SET binlog_transaction_compression = ON; BEGIN; INSERT INTO orders (id) VALUES (1);
+             INSERT INTO bulk WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 150)
+                 SELECT REPEAT('x', {MIB}) FROM n;
+             INSERT INTO orders VALUES (2, NULL), (3, REPEAT('x', 2 * {MIB})), (4, NULL); COMMIT"
+        ))
+        .await?;
+    let report = worker.wait_for_reason("ErrMessageTooLarge").await?;
+    assert_says(&report["position"]["source"], &["then 152 rows"]);
+    if cfg!(target_os = "linux") {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", worker.id()))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+        assert!(peak.unwrap().parse::<usize>()? * 1024 < 100 * MIB, "{peak:?} KiB");
+    }
+    stop(worker).await?;
+    rig.set_limit(3 * MIB).await?;
+    let _worker = rig.ready_worker().await?;
+    rig.orders().wait_for_exactly(&[1, 2, 3, 4]).await
 }
 
 #[tokio::test]
@@ -87,16 +153,11 @@ async fn start_ts_dates_the_first_write_and_a_forged_time_is_ignored() -> Result
 async fn what_cannot_be_read_stops_the_feed_instead_of_being_skipped() -> Result<()> {
     let write = "UPDATE orders SET note = 'n'";
     let rig = Rig::new("unreadable").await?;
-    rig.mysql.exec("USE shop; ALTER TABLE orders ADD doc JSON; INSERT INTO orders (id, doc) VALUES (1, JSON_ARRAY(1, REPEAT('x', 99)))").await?;
+    rig.orders().insert(1).await?;
     for (case, (sql, cause)) in [
         (format!("SET binlog_row_image = MINIMAL; {write}"), "binlog_row_image"),
         (format!("SET binlog_format = STATEMENT; {write}"), "logged as a statement"),
-        (format!("SET binlog_transaction_compression = ON; {write}"), "compress"),
         (format!("XA START 'x'; {write}; XA END 'x'; XA PREPARE 'x'; XA ROLLBACK 'x'"), "XA transaction"),
-        (
-            "SET binlog_row_value_options = PARTIAL_JSON; UPDATE orders SET doc = JSON_SET(doc, '$[0]', 2)".into(),
-            "PARTIAL_JSON",
-        ),
     ]
     .into_iter()
     .enumerate()

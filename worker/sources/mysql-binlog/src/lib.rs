@@ -20,7 +20,7 @@ mod value;
 
 pub use charset::{CodeTable, CodeTables};
 pub use error::BinlogError;
-pub use event::{Event, EventReader, GtidEvent, Header, QueryEvent, RowsEvent, TableMapEvent};
+pub use event::{Event, EventReader, GtidEvent, Header, Inflater, Payload, QueryEvent, RowsEvent, TableMapEvent};
 pub use gtid::{Gtid, GtidSet, GtidSource, InvalidGtid};
 pub use row::RowDecoder;
 pub use table_map::TableMap;

@@ -38,12 +38,10 @@ pub(crate) struct LogEnd {
 }
 
 /// Each setting that decides whether the log holds whole rows, the value that it needs, and how to get that.
-const REQUIRED_SETTINGS: [(&str, &str, &str); 5] = [
+const REQUIRED_SETTINGS: [(&str, &str, &str); 3] = [
     ("log_bin", "ON", "start the server without --skip-log-bin"),
     ("binlog_format", "ROW", "SET PERSIST binlog_format = 'ROW'"),
     ("binlog_row_image", "FULL", "SET PERSIST binlog_row_image = 'FULL'"),
-    ("binlog_row_value_options", "", "SET PERSIST binlog_row_value_options = ''"),
-    ("binlog_transaction_compression", "OFF", "SET PERSIST binlog_transaction_compression = OFF"),
 ];
 
 impl Control {

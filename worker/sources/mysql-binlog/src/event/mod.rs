@@ -1,12 +1,14 @@
 //! Events: their framing, and the fields that a reader of changes needs from each.
 
 mod gtid;
+mod payload;
 mod position;
 mod query;
 mod reader;
 mod rows;
 
 pub use gtid::GtidEvent;
+pub use payload::{Inflater, Payload};
 pub use query::QueryEvent;
 pub use reader::EventReader;
 pub use rows::{RowsEvent, TableMapEvent};
@@ -60,6 +62,8 @@ pub enum Event {
     },
     /// Opens each transaction, also when GTIDs are off.
     Gtid(GtidEvent),
+    /// The rest of the transaction. Pass it to an [`Inflater`].
+    Compressed(Payload),
     Query(QueryEvent),
     TableMap(TableMapEvent),
     Rows(RowsEvent),
@@ -71,7 +75,7 @@ pub enum Event {
     },
     /// Known to carry no change, or flagged by the server as safe to ignore.
     Ignorable,
-    /// May carry a change that cannot be read here. `what` is a noun phrase: `a compressed transaction`.
+    /// May carry a change that cannot be read here. `what` is a noun phrase: `an incident`.
     Unsupported {
         what: String,
     },

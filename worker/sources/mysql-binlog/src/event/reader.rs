@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use changefeed_model::RowOp;
 
 use super::rows::RowsFormat;
-use super::{Event, GtidEvent, Header, QueryEvent, RowsEvent, TableMapEvent, code, position};
+use super::{Event, GtidEvent, Header, Payload, QueryEvent, RowsEvent, TableMapEvent, code, position};
 use crate::cursor::Cursor;
 use crate::error::{BinlogError, Result};
 
@@ -56,7 +56,7 @@ impl EventReader {
     }
 }
 
-fn parse(header: &Header, body: Bytes) -> Result<Event> {
+pub(super) fn parse(header: &Header, body: Bytes) -> Result<Event> {
     let rows = |body, op, format| RowsEvent::parse(body, op, format).map(Event::Rows);
     let unsupported = |what: &str| Ok(Event::Unsupported { what: what.to_owned() });
     match header.type_code {
@@ -87,7 +87,7 @@ fn parse(header: &Header, body: Bytes) -> Result<Event> {
         | code::TRANSACTION_CONTEXT
         | code::IGNORABLE => Ok(Event::Ignorable),
         code::XA_PREPARE => Ok(Event::XaPrepare { one_phase: body.first().is_some_and(|&flag| flag != 0) }),
-        code::TRANSACTION_PAYLOAD => unsupported("a compressed transaction (binlog_transaction_compression)"),
+        code::TRANSACTION_PAYLOAD => Payload::parse(header, body).map(Event::Compressed),
         code::INCIDENT => unsupported("an incident, by which the server says that changes are missing from its log"),
         code::BEGIN_LOAD_QUERY | code::APPEND_BLOCK | code::EXECUTE_LOAD_QUERY | code::DELETE_FILE => {
             unsupported("a LOAD DATA that was logged as a statement (binlog_format)")

@@ -48,6 +48,8 @@ pub(crate) struct Assembler {
     /// Where the last event ended.
     file: Arc<BinlogFile>,
     offset: u64,
+    /// Where it began. For the events in a compressed transaction, these two are those of the whole.
+    event_start: u64,
     /// Set from a GTID event to the end of its transaction.
     open: Option<Open>,
     held: Held,
@@ -65,6 +67,7 @@ impl Assembler {
             filter,
             file: cursor.file.clone(),
             offset: cursor.offset,
+            event_start: cursor.offset,
             cursor,
             catalog: boundary.catalog.clone(),
             boundary,
@@ -113,7 +116,11 @@ impl Assembler {
                      deletion-policy: delete and create it again.",
                 ));
             }
-            Event::Heartbeat { .. } | Event::Rotate { .. } | Event::FormatDescription | Event::Ignorable => {}
+            Event::Heartbeat { .. }
+            | Event::Rotate { .. }
+            | Event::FormatDescription
+            | Event::Compressed(_)
+            | Event::Ignorable => {}
         }
         if self.open.is_some() {
             self.held.count(header.size as usize, out);
@@ -142,8 +149,9 @@ impl Assembler {
 
     /// An event's header has only the low 32 bits of its end.
     fn advance(&mut self, header: &Header) {
-        if header.end_offset != 0 {
+        if header.end_offset != 0 && header.end_offset != self.offset as u32 {
             self.offset += u64::from(header.end_offset.wrapping_sub(self.offset as u32));
+            self.event_start = self.offset.saturating_sub(header.size.into());
         }
     }
 
@@ -186,7 +194,7 @@ impl Assembler {
                 let (_, series) = self.series.insert(known.unwrap_or_else(|| (source, source.to_string().into())));
                 (series.clone(), number)
             }
-            None => (self.file.name.clone(), self.offset.saturating_sub(header.size.into())),
+            None => (self.file.name.clone(), self.event_start),
         };
         let id = TransactionId { series, number, server: self.facts.server_uuid.clone() };
         self.open = Some(Open::new(id, header, event, server_now));
@@ -245,7 +253,7 @@ impl Assembler {
     /// Returns what the rows wait for, if they cannot be decoded yet.
     fn rows(&mut self, header: &Header, event: &RowsEvent) -> Result<Option<Missing>> {
         let open = self.open.as_mut().filter(|open| open.explicit).ok_or_else(outside_transaction)?;
-        let offset = self.offset.saturating_sub(header.size.into());
+        let offset = self.event_start;
         let origin = || Origin::Binlog { server_id: header.server_id, file: self.file.name.clone(), offset };
         match self.tables.rows(event, &self.catalog, origin)? {
             Rows::Waiting(missing) => return Ok(Some(missing)),

@@ -12,7 +12,7 @@ mod packets;
 
 use bytes::{Buf, BufMut, Bytes};
 use changefeed_model::{Fault, Reason, Result};
-use changefeed_mysql_binlog::{Event, EventReader, Header};
+use changefeed_mysql_binlog::{Event, EventReader, Header, Inflater};
 use tokio::net::TcpStream;
 use uuid::Uuid;
 
@@ -74,7 +74,7 @@ impl Connection {
             packets.command(&request).await
         })
         .await?;
-        Ok(Binlog { packets, reader: EventReader::new(true) })
+        Ok(Binlog { packets, reader: EventReader::new(true), inflater: Inflater::default(), given: 0 })
     }
 }
 
@@ -106,6 +106,9 @@ fn dump_request(cursor: &BinlogCursor, server_id: u32, flags: u16) -> Result<Vec
 pub(crate) struct Binlog {
     packets: Packets,
     reader: EventReader,
+    inflater: Inflater,
+    /// The bytes of the events given out since the last wait.
+    given: usize,
 }
 
 pub(crate) enum Next {
@@ -116,22 +119,40 @@ pub(crate) enum Next {
 }
 
 impl Binlog {
-    /// The next event among the bytes that have arrived.
+    /// The next event among the bytes that have arrived. A compressed transaction is followed by its events.
+    ///
+    /// A few bytes can inflate to any size, so it also pauses after a buffer's worth of events, which lets
+    /// the caller pass on what it has gathered.
     #[inline]
     pub(crate) fn next(&mut self) -> Result<Next> {
-        let Some(mut packet): Option<Bytes> = self.packets.buffered()? else { return Ok(Next::NotYet) };
-        match packet.first() {
-            Some(&OK) => {
-                packet.advance(1);
-                self.reader.read(packet).map(|(header, event)| Next::Event(header, event)).map_err(from_binlog)
-            }
-            Some(&END) => Ok(Next::End),
-            _ => Err(unexpected(&packet)),
+        if self.given > READ_BYTES {
+            return Ok(Next::NotYet);
         }
+        let (header, event) = match self.inflater.next_event().map_err(from_binlog)? {
+            Some(inflated) => inflated,
+            None => {
+                let Some(mut packet): Option<Bytes> = self.packets.buffered()? else { return Ok(Next::NotYet) };
+                match packet.first() {
+                    Some(&OK) => packet.advance(1),
+                    Some(&END) => return Ok(Next::End),
+                    _ => return Err(unexpected(&packet)),
+                }
+                self.reader.read(packet).map_err(from_binlog)?
+            }
+        };
+        if let Event::Compressed(payload) = &event {
+            self.inflater.start(payload.clone());
+        }
+        self.given += header.size as usize;
+        Ok(Next::Event(header, event))
     }
 
-    /// Waits for more bytes.
+    /// Waits for more bytes, unless `next` only paused.
     pub(crate) async fn wait(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.given) > READ_BYTES {
+            tokio::task::yield_now().await;
+            return Ok(());
+        }
         patiently(self.packets.fill()).await
     }
 }

@@ -100,7 +100,7 @@ fn kind(event: &Event) -> &str {
         Event::FormatDescription => "format",
         Event::Rotate { .. } => "rotate",
         Event::Heartbeat { .. } => "heartbeat",
-        Event::Gtid(_) => "gtid",
+        Event::Gtid(_) | Event::MariadbGtid(_) => "gtid",
         Event::Compressed(_) => "compressed",
         Event::Query(_) => "query",
         Event::TableMap(_) => "map",

@@ -20,7 +20,10 @@ mod value;
 
 pub use charset::{CodeTable, CodeTables};
 pub use error::BinlogError;
-pub use event::{Event, EventReader, GtidEvent, Header, Inflater, Payload, QueryEvent, RowsEvent, TableMapEvent};
-pub use gtid::{Gtid, GtidSet, GtidSource, InvalidGtid};
+pub use event::{
+    Event, EventReader, Group, GtidEvent, Header, Inflater, MariadbGtidEvent, Payload, QueryEvent, RowsEvent,
+    TableMapEvent,
+};
+pub use gtid::{Gtid, GtidSet, GtidSource, InvalidGtid, MariadbGtid, MariadbPosition};
 pub use row::RowDecoder;
 pub use table_map::TableMap;

@@ -1,15 +1,13 @@
 //! The connection for queries: the server's settings, its clock, and where its log ends.
 
-use std::sync::Arc;
-
-use changefeed_model::{Fault, Reason, Result, TableName, unix_millis};
-use changefeed_mysql_binlog::GtidSet;
-use changefeed_mysql_ddl::Session;
-use mysql_async::prelude::{FromRow, Queryable};
-use mysql_async::{Conn, OptsBuilder, Row};
+use changefeed_model::{Result, TableName, unix_millis};
+use changefeed_mysql_binlog::{GtidSet, InvalidGtid, MariadbGtid, MariadbPosition};
+use mysql_async::prelude::{FromRow, FromValue, Queryable};
+use mysql_async::{Conn, OptsBuilder, Row, Value};
 
 use crate::errors::{broken, from_client};
 use crate::server::{Server, patiently};
+use crate::settings::{Facts, Variables};
 
 pub(crate) struct Control {
     pub(crate) server: Server,
@@ -19,17 +17,10 @@ pub(crate) struct Control {
     pub(crate) clock_ahead_millis: i64,
 }
 
-#[derive(Clone)]
-pub(crate) struct Facts {
-    pub(crate) server_uuid: Arc<str>,
-    pub(crate) gtids_on: bool,
-    /// The server's defaults, for what a statement's event does not say.
-    pub(crate) session: Session,
-}
-
 pub(crate) struct LogEnd {
     pub(crate) file: String,
     pub(crate) offset: u64,
+    /// Empty on MariaDB.
     pub(crate) executed: GtidSet,
     /// Read before the position, so that every commit up to this time lies before it.
     pub(crate) time_millis: u64,
@@ -37,50 +28,11 @@ pub(crate) struct LogEnd {
     pub(crate) filtered: bool,
 }
 
-/// Each setting that decides whether the log holds whole rows, the value that it needs, and how to get that.
-const REQUIRED_SETTINGS: [(&str, &str, &str); 3] = [
-    ("log_bin", "ON", "start the server without --skip-log-bin"),
-    ("binlog_format", "ROW", "SET PERSIST binlog_format = 'ROW'"),
-    ("binlog_row_image", "FULL", "SET PERSIST binlog_row_image = 'FULL'"),
-];
-
 impl Control {
     /// Fails for a server whose settings leave changes out of the log, naming them all.
     pub(crate) async fn open(server: Server) -> Result<Self> {
         let mut connection = connect(&server).await?;
-        let variables: Vec<(String, String)> =
-            patiently(async { connection.query("SHOW GLOBAL VARIABLES").await.map_err(from_client) }).await?;
-        let variable = |name: &str| variables.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str());
-
-        let (major, minor, patch) = connection.server_version();
-        let version = variable("version").unwrap_or_default();
-        if major < 8 || version.contains("MariaDB") || version.contains("TiDB") {
-            return Err(Fault::new(Reason::ErrSourceSettings, format!("server version {version} is not supported"))
-                .with_remedy("Point source.uri at MySQL 8.4."));
-        }
-        let (problems, fixes): (Vec<_>, Vec<_>) = REQUIRED_SETTINGS
-            .iter()
-            .filter_map(|(name, good, fix)| {
-                variable(name).filter(|value| value != good).map(|value| (format!("{name} is {value}"), *fix))
-            })
-            .unzip();
-        if !problems.is_empty() {
-            let message = format!("the binlog would not hold whole rows that can be read: {}", problems.join(", "));
-            return Err(Fault::new(Reason::ErrSourceSettings, message)
-                .with_remedy(format!("On the server: {}. Then have the writers reconnect.", fixes.join("; "))));
-        }
-
-        let facts = Facts {
-            server_uuid: variable("server_uuid").unwrap_or_default().into(),
-            gtids_on: variable("gtid_mode") == Some("ON"),
-            session: Session {
-                sql_mode: 0,
-                server_charset: variable("character_set_server").unwrap_or_default().to_owned(),
-                server_version: u32::from(major) * 10_000 + u32::from(minor) * 100 + u32::from(patch),
-                lower_case_names: variable("lower_case_table_names") != Some("0"),
-                ..Session::default()
-            },
-        };
+        let facts = variables(&mut connection).await?.facts()?;
         Ok(Self { server, connection, facts, clock_ahead_millis: 0 })
     }
 
@@ -112,21 +64,46 @@ impl Control {
     pub(crate) async fn log_end(&mut self) -> Result<LogEnd> {
         let time_millis: u64 = self.one("SELECT CAST(UNIX_TIMESTAMP(NOW(3)) * 1000 AS UNSIGNED)").await?;
         self.clock_ahead_millis = time_millis.wrapping_sub(unix_millis()).cast_signed();
-        let renamed = self.facts.session.server_version >= 80200;
-        let sql = if renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" };
-        let (file, offset, only, ignored, executed): (String, u64, String, String, String) = self.one(sql).await?;
-        let filtered = !(only.is_empty() && ignored.is_empty());
-        Ok(LogEnd { file, offset, executed: parse_gtids(&executed)?, time_millis, filtered })
+        let Facts { session, .. } = &self.facts;
+        let renamed = !session.mariadb && session.server_version >= 80200;
+        let status: Row = self.one(if renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" }).await?;
+        let text = |index| column::<String>(&status, index);
+        let executed = if self.facts.session.mariadb { GtidSet::default() } else { gtids(text(4)?.parse())? };
+        let filtered = !(text(2)?.is_empty() && text(3)?.is_empty());
+        Ok(LogEnd { file: text(0)?, offset: column(&status, 1)?, executed, time_millis, filtered })
     }
 
     pub(crate) async fn purged(&mut self) -> Result<GtidSet> {
-        parse_gtids(&self.one::<String>("SELECT @@GLOBAL.gtid_purged").await?)
+        gtids(self.one::<String>("SELECT @@GLOBAL.gtid_purged").await?.parse())
+    }
+
+    /// Whether it is a replica, or has been one.
+    pub(crate) async fn replicates(&mut self) -> Result<bool> {
+        let sql = match (self.facts.session.mariadb, self.facts.session.server_version) {
+            // Its own statement needs another privilege.
+            (true, _) => "SELECT 1 FROM DUAL WHERE @@GLOBAL.gtid_slave_pos <> ''",
+            (false, 80022..) => "SHOW REPLICA STATUS",
+            (false, _) => "SHOW SLAVE STATUS",
+        };
+        Ok(!self.query::<Row>(sql).await?.is_empty())
+    }
+
+    /// The last GTID that MariaDB has logged for each domain and writing server.
+    pub(crate) async fn mariadb_state(&mut self) -> Result<Vec<MariadbGtid>> {
+        gtids(MariadbGtid::parse_list(&self.one::<String>("SELECT @@GLOBAL.gtid_binlog_state").await?))
+    }
+
+    /// MariaDB's GTID position at a place in its log, for which it reads the file up to there.
+    /// `None` unless an event begins at that place, or the file ends.
+    pub(crate) async fn mariadb_position(&mut self, file: &str, offset: u64) -> Result<Option<MariadbPosition>> {
+        let sql = format!("SELECT BINLOG_GTID_POS({}, {offset})", Value::from(file).as_sql(false));
+        self.one::<Option<String>>(&sql).await?.map(|text| gtids(text.parse())).transpose()
     }
 
     /// The name and size of each binlog file, oldest first.
     pub(crate) async fn files(&mut self) -> Result<Vec<(String, u64)>> {
-        let files: Vec<(String, u64, String)> = self.query("SHOW BINARY LOGS").await?;
-        Ok(files.into_iter().map(|(name, size, _encrypted)| (name, size)).collect())
+        let files: Vec<Row> = self.query("SHOW BINARY LOGS").await?;
+        files.iter().map(|file| Ok((column(file, 0)?, column(file, 1)?))).collect()
     }
 
     async fn one<T: FromRow>(&mut self, sql: &str) -> Result<T> {
@@ -135,8 +112,7 @@ impl Control {
 
     async fn reconnect(&mut self) -> Result<()> {
         self.connection = connect(&self.server).await?;
-        let asked = self.connection.query_first::<String, _>("SELECT @@server_uuid");
-        if patiently(async { asked.await.map_err(from_client) }).await?.as_deref() != Some(&*self.facts.server_uuid) {
+        if variables(&mut self.connection).await?.identity() != *self.facts.server_uuid {
             return Err(broken("another server now answers at this address"));
         }
         Ok(())
@@ -168,6 +144,17 @@ fn is_idle_timeout(error: &mysql_async::Error) -> bool {
     matches!(error, mysql_async::Error::Server(error) if error.code == CLIENT_INTERACTION_TIMEOUT)
 }
 
-fn parse_gtids(text: &str) -> Result<GtidSet> {
-    text.parse().map_err(|error| broken(format!("the server's GTID set cannot be read: {error}")))
+async fn variables(connection: &mut Conn) -> Result<Variables> {
+    let rows: Vec<Row> =
+        patiently(async { connection.query("SHOW GLOBAL VARIABLES").await.map_err(from_client) }).await?;
+    Ok(Variables(rows.into_iter().filter_map(|row| FromRow::from_row_opt(row).ok()).collect()))
+}
+
+/// For the statements whose number of columns depends on the server.
+fn column<T: FromValue>(row: &Row, index: usize) -> Result<T> {
+    row.get_opt(index).and_then(Result::ok).ok_or_else(|| broken("the server's account of its binlog cannot be read"))
+}
+
+fn gtids<T>(parsed: Result<T, InvalidGtid>) -> Result<T> {
+    parsed.map_err(|error| broken(format!("the server's GTIDs cannot be read: {error}")))
 }

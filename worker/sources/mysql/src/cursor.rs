@@ -4,16 +4,26 @@ use std::fmt;
 use std::sync::Arc;
 
 use changefeed_model::{Cursor, Fault, Reason, Result};
-use changefeed_mysql_binlog::{Gtid, GtidSet};
+use changefeed_mysql_binlog::{Gtid, GtidSet, MariadbPosition};
 use serde::{Deserialize, Serialize};
 
-/// With GTIDs the set is the position, and file and offset only say where it was last seen.
+/// With MySQL's GTIDs the set is the position, and file and offset only say where it was last seen.
 /// A clone allocates nothing, since one is made for each transaction.
 #[derive(Clone, Debug)]
 pub(crate) struct BinlogCursor {
     pub(crate) file: Arc<BinlogFile>,
     pub(crate) offset: u64,
     pub(crate) gtids: Option<Gtids>,
+    /// On MariaDB, which never has `gtids`.
+    pub(crate) domains: Option<Domains>,
+}
+
+/// MariaDB's GTID position, which is kept beside the file position for a failover.
+#[derive(Clone, Debug)]
+pub(crate) struct Domains {
+    pub(crate) position: Arc<MariadbPosition>,
+    /// The file position is not this server's, or not exact. It is not stored, since each start decides anew.
+    pub(crate) ask_by_gtid: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,34 +68,64 @@ impl Gtids {
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 enum Stored {
     Mysql { server_uuid: Arc<str>, file: Arc<str>, file_created: Option<u32>, offset: u64, gtids: Option<String> },
+    Mariadb { server: Arc<str>, file: Arc<str>, file_created: Option<u32>, offset: u64, gtids: String },
 }
 
 impl BinlogCursor {
+    pub(crate) fn in_file(file: Arc<BinlogFile>, offset: u64) -> Self {
+        Self { file, offset, gtids: None, domains: None }
+    }
+
+    /// Whether the server is asked by GTID. It then starts at the top of a file and passes over what we have read.
+    pub(crate) fn is_by_gtid(&self) -> bool {
+        self.gtids.is_some() || self.domains.as_ref().is_some_and(|domains| domains.ask_by_gtid)
+    }
+
     pub(crate) fn from_json(json: serde_json::Value) -> Result<Self> {
         let unreadable = |cause: &dyn fmt::Display| {
             Fault::new(Reason::ErrCheckpointUnreadable, format!("the checkpoint holds no MySQL position: {cause}"))
         };
-        let Stored::Mysql { server_uuid, file, file_created, offset, gtids } =
-            serde_json::from_value(json).map_err(|error| unreadable(&error))?;
-        let gtids = gtids.map(|text| text.parse().map(Gtids::new)).transpose().map_err(|error| unreadable(&error))?;
-        Ok(Self { file: Arc::new(BinlogFile { server_uuid, name: file, created: file_created }), offset, gtids })
+        let place = |server_uuid, name, created, offset| {
+            Self::in_file(Arc::new(BinlogFile { server_uuid, name, created }), offset)
+        };
+        match serde_json::from_value(json).map_err(|error| unreadable(&error))? {
+            Stored::Mysql { server_uuid, file, file_created, offset, gtids } => {
+                let gtids =
+                    gtids.map(|text| text.parse().map(Gtids::new)).transpose().map_err(|error| unreadable(&error))?;
+                Ok(Self { gtids, ..place(server_uuid, file, file_created, offset) })
+            }
+            Stored::Mariadb { server, file, file_created, offset, gtids } => {
+                let position = Arc::new(gtids.parse().map_err(|error| unreadable(&error))?);
+                Ok(Self {
+                    domains: Some(Domains { position, ask_by_gtid: false }),
+                    ..place(server, file, file_created, offset)
+                })
+            }
+        }
     }
 }
 
 impl Cursor for BinlogCursor {
     fn to_json(&self) -> serde_json::Value {
-        serde_json::json!(Stored::Mysql {
-            server_uuid: self.file.server_uuid.clone(),
-            file: self.file.name.clone(),
-            file_created: self.file.created,
-            offset: self.offset,
-            gtids: self.gtids.as_ref().map(|gtids| gtids.to_set().to_string()),
+        let BinlogFile { server_uuid, name: file, created: file_created } = BinlogFile::clone(&self.file);
+        let offset = self.offset;
+        serde_json::json!(match &self.domains {
+            Some(domains) => {
+                Stored::Mariadb { server: server_uuid, file, file_created, offset, gtids: domains.position.to_string() }
+            }
+            None => {
+                let gtids = self.gtids.as_ref().map(|gtids| gtids.to_set().to_string());
+                Stored::Mysql { server_uuid, file, file_created, offset, gtids }
+            }
         })
     }
 }
 
 impl fmt::Display for BinlogCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(domains) = self.domains.as_ref().filter(|domains| !domains.position.is_empty()) {
+            write!(f, "{} at ", domains.position)?;
+        }
         match self.gtids.as_ref().map(Gtids::to_set).filter(|set| !set.is_empty()) {
             Some(set) => write!(f, "{set}"),
             None => write!(f, "{}:{}", self.file.name, self.offset),
@@ -109,6 +149,14 @@ mod tests {
             let cursor = BinlogCursor::from_json(stored.clone()).unwrap();
             assert_eq!((cursor.to_json(), cursor.to_string().as_str()), (stored, shown));
         }
+    }
+
+    #[test]
+    fn so_does_one_of_mariadb() {
+        let stored = json!({"kind": "mariadb", "server": "mariadb-1", "file": "binlog.000007",
+            "file_created": 1_700_000_000, "offset": 158, "gtids": "0-1-5,3-2-1"});
+        let cursor = BinlogCursor::from_json(stored.clone()).unwrap();
+        assert_eq!((cursor.to_json(), cursor.to_string().as_str()), (stored, "0-1-5,3-2-1 at binlog.000007:158"));
     }
 
     #[test]

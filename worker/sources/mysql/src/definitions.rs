@@ -14,8 +14,8 @@ use changefeed_mysql_ddl::{Statement, affected_tables, parse_create_table};
 
 use crate::assembler::Query;
 use crate::control::{Control, LogEnd, quoted_table};
-use crate::cursor::{BinlogCursor, BinlogFile, Gtids};
-use crate::errors::{code, from_client};
+use crate::cursor::{BinlogCursor, BinlogFile, Domains, Gtids};
+use crate::errors::{broken, code, from_client};
 use crate::replication::{Connection, Next, Until};
 use crate::{labels, resume};
 
@@ -35,6 +35,12 @@ pub(crate) async fn at_end_of_log(control: &mut Control) -> Result<(BinlogCursor
         stale = scan(control, &cursor, |_| false).await?;
         if stale.statements == 0 {
             Arc::make_mut(&mut cursor.file).created = Some(resume::created(control, &cursor.file).await?);
+            if control.facts.session.mariadb {
+                let position = control.mariadb_position(&end.file, end.offset).await?;
+                let position =
+                    position.ok_or_else(|| broken(format!("the server has no GTID position for {cursor}")))?;
+                cursor.domains = Some(Domains { position: Arc::new(position), ask_by_gtid: false });
+            }
             return Ok((cursor, end.time_millis, catalog));
         }
         end = next_end;
@@ -66,8 +72,8 @@ pub(crate) async fn adopt(control: &mut Control, cursor: &BinlogCursor, name: &T
 fn cursor_at(control: &Control, end: &LogEnd) -> BinlogCursor {
     let file =
         BinlogFile { server_uuid: control.facts.server_uuid.clone(), name: end.file.as_str().into(), created: None };
-    let gtids = control.facts.gtids_on.then(|| Gtids::new(end.executed.clone()));
-    BinlogCursor { file: Arc::new(file), offset: end.offset, gtids }
+    let gtids = (control.facts.gtids_on && !control.facts.session.mariadb).then(|| Gtids::new(end.executed.clone()));
+    BinlogCursor { gtids, ..BinlogCursor::in_file(Arc::new(file), end.offset) }
 }
 
 /// What the DDL in a stretch of the log may have changed.
@@ -92,7 +98,7 @@ async fn scan(control: &Control, from: &BinlogCursor, enough: impl Fn(&Touched) 
     loop {
         match binlog.next()? {
             Next::Event(_, Event::Query(event)) => {
-                let query = Query::new(&event, &control.facts.session);
+                let query = Query::new(&event, &control.facts);
                 if query.statement == Statement::Schema {
                     touched.statements += 1;
                     match affected_tables(&query.sql, &query.session).filter(|_| query.doubt.is_none()) {
@@ -125,7 +131,8 @@ async fn reload(control: &mut Control, catalog: &mut Catalog, stale: &Touched) -
     let tables: Vec<(String, String)> = control
         .query(&format!(
             "SELECT table_schema, table_name FROM information_schema.tables \
-             WHERE table_type = 'BASE TABLE' AND table_schema NOT IN {SYSTEM_SCHEMAS}"
+             WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'SEQUENCE') \
+             AND table_schema NOT IN {SYSTEM_SCHEMAS}"
         ))
         .await?;
     catalog.remove_tables(|name| stale.includes(name));

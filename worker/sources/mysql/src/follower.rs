@@ -49,6 +49,13 @@ impl MysqlSource {
                     .to_owned(),
             );
         }
+        if !control.facts.logs_replicated_changes && control.replicates().await? {
+            warnings.push(
+                "The server is or was a replica, and has log_slave_updates off. Changes that it replicates are not \
+                 delivered."
+                    .to_owned(),
+            );
+        }
         let assembler = Assembler::new(control.facts.clone(), filter, cursor, start.clone());
         Ok(Self { control, binlog, assembler, start, warnings })
     }

@@ -1,4 +1,4 @@
-//! Follows a MySQL server's binlog.
+//! Follows a MySQL or MariaDB server's binlog.
 //!
 //! Why nothing is lost or changed:
 //!
@@ -21,6 +21,7 @@ mod preflight;
 mod replication;
 mod resume;
 mod server;
+mod settings;
 
 pub use follower::MysqlSource;
 pub use preflight::{check_server, check_tables};

@@ -1,6 +1,7 @@
 //! Events: their framing, and the fields that a reader of changes needs from each.
 
 mod gtid;
+mod mariadb;
 mod payload;
 mod position;
 mod query;
@@ -8,6 +9,7 @@ mod reader;
 mod rows;
 
 pub use gtid::GtidEvent;
+pub use mariadb::{Group, MariadbGtidEvent};
 pub use payload::{Inflater, Payload};
 pub use query::QueryEvent;
 pub use reader::EventReader;
@@ -24,7 +26,8 @@ pub struct Header {
     pub server_id: u32,
     /// Of the whole event, header and checksum included.
     pub size: u32,
-    /// Where the event ends in its file, modulo 4 GiB. Zero in some events that a server makes up for a stream.
+    /// Where the event ends in its file, modulo 4 GiB. Zero in some events that a server makes up for a stream,
+    /// and inside a transaction since MariaDB 11.4.
     pub end_offset: u32,
     pub flags: u16,
     pub type_code: u8,
@@ -62,6 +65,7 @@ pub enum Event {
     },
     /// Opens each transaction, also when GTIDs are off.
     Gtid(GtidEvent),
+    MariadbGtid(MariadbGtidEvent),
     /// The rest of the transaction. Pass it to an [`Inflater`].
     Compressed(Payload),
     Query(QueryEvent),
@@ -79,6 +83,26 @@ pub enum Event {
     Unsupported {
         what: String,
     },
+}
+
+impl Event {
+    /// Its size in memory, which for one that MariaDB compressed is more than the header says.
+    pub fn weight(&self, header: &Header) -> usize {
+        let inflated = match self {
+            Self::Query(query) => query.sql.len(),
+            Self::Rows(rows) => rows.data.len(),
+            _ => 0,
+        };
+        inflated.max(header.size as usize)
+    }
+}
+
+/// Who wrote an event, where that decides its meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dialect {
+    Mysql,
+    /// With what the last GTID event announced.
+    Mariadb(Group),
 }
 
 /// The values of [`Header::type_code`].
@@ -116,4 +140,15 @@ mod code {
     pub const TRANSACTION_PAYLOAD: u8 = 40;
     pub const HEARTBEAT_V2: u8 = 41;
     pub const TAGGED_GTID: u8 = 42;
+
+    // MariaDB's own.
+    pub const ANNOTATE_ROWS: u8 = 160;
+    pub const BINLOG_CHECKPOINT: u8 = 161;
+    pub const MARIADB_GTID: u8 = 162;
+    pub const GTID_LIST: u8 = 163;
+    pub const START_ENCRYPTION: u8 = 164;
+    pub const COMPRESSED_QUERY: u8 = 165;
+    pub const COMPRESSED_WRITE_ROWS_V1: u8 = 166;
+    pub const COMPRESSED_UPDATE_ROWS_V1: u8 = 167;
+    pub const COMPRESSED_DELETE_ROWS_V1: u8 = 168;
 }

@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use zstd_safe::{DCtx, InBuffer, OutBuffer, ResetDirective};
 
-use super::{Event, Header, reader};
+use super::{Dialect, Event, Header, reader};
 use crate::cursor::Cursor;
 use crate::error::{BinlogError, Result};
 
@@ -96,11 +96,12 @@ impl Inflater {
             }
             self.rest = Payload::default();
         }
-        match reader::parse(&header, body.into())? {
+        match reader::parse(&header, body.into(), Dialect::Mysql)? {
             Event::FormatDescription
             | Event::Rotate { .. }
             | Event::Heartbeat { .. }
             | Event::Gtid(_)
+            | Event::MariadbGtid(_)
             | Event::Compressed(_) => Err(BinlogError::corrupt("it holds an event that is no part of a transaction")),
             event => Ok((header, event)),
         }

@@ -1,6 +1,6 @@
 //! The events that say where in the log a stream is.
 
-use super::{Event, Header};
+use super::{Dialect, Event, Header};
 use crate::cursor::{Cursor, name};
 use crate::error::{BinlogError, Result};
 
@@ -10,9 +10,12 @@ pub(super) fn rotate(body: &[u8]) -> Result<Event> {
     Ok(Event::Rotate { file: name(cursor.rest())?.to_owned(), offset })
 }
 
-/// Its offset wraps at 4 GiB, which is why there is a second version.
-pub(super) fn heartbeat(header: &Header, body: &[u8]) -> Result<Event> {
-    Ok(Event::Heartbeat { file: name(body)?.to_owned(), offset: header.end_offset.into() })
+/// Its offset wraps at 4 GiB, which is why there is a second version. MariaDB puts a larger one in the body.
+pub(super) fn heartbeat(header: &Header, body: &[u8], dialect: Dialect) -> Result<Event> {
+    let mut cursor = Cursor::new(body);
+    let offset =
+        if header.end_offset == 0 && dialect != Dialect::Mysql { cursor.uint(8)? } else { header.end_offset.into() };
+    Ok(Event::Heartbeat { file: name(cursor.rest())?.to_owned(), offset })
 }
 
 pub(super) fn heartbeat_v2(body: &[u8]) -> Result<Event> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 
-use super::Header;
+use super::{Dialect, Group, Header, mariadb};
 use crate::charset::Charset;
 use crate::cursor::Cursor;
 use crate::error::{BinlogError, Result};
@@ -21,10 +21,11 @@ pub struct QueryEvent {
     pub error_code: u16,
     used_temporary_table: bool,
     status_variables: Bytes,
+    dialect: Dialect,
 }
 
 impl QueryEvent {
-    pub(super) fn parse(header: &Header, body: Bytes) -> Result<Self> {
+    pub(super) fn parse(header: &Header, body: Bytes, dialect: Dialect) -> Result<Self> {
         const FLAG_THREAD_SPECIFIC: u16 = 0x04;
 
         let mut cursor = Cursor::new(&body);
@@ -35,7 +36,12 @@ impl QueryEvent {
         let _nul = cursor.u8()?;
         let sql = body.slice_ref(cursor.rest());
         let used_temporary_table = header.flags & FLAG_THREAD_SPECIFIC != 0;
-        Ok(Self { database, sql, exec_time, error_code, used_temporary_table, status_variables })
+        Ok(Self { database, sql, exec_time, error_code, used_temporary_table, status_variables, dialect })
+    }
+
+    /// For an event that MariaDB compressed.
+    pub(super) fn inflate(self) -> Result<Self> {
+        Ok(Self { sql: mariadb::inflate(&[], &self.sql)?, ..self })
     }
 
     /// The statement in UTF-8. One in plain ASCII is readable whichever character set the client used.
@@ -62,17 +68,27 @@ impl QueryEvent {
         self.charset(variable::SERVER_COLLATION_AT).map(|charset| charset.name)
     }
 
-    /// The server logs this only with a statement that depends on it.
+    /// MySQL logs this only with a statement that depends on it, and early releases of 5.7 never do.
     pub fn explicit_defaults_for_timestamp(&self) -> Option<bool> {
+        const MARIADB_FLAG: u32 = 1 << 24;
+
+        if self.dialect != Dialect::Mysql {
+            return Some(self.variable(variable::FLAGS)?.u32().ok()? & MARIADB_FLAG != 0);
+        }
         Some(self.variable(variable::EXPLICIT_DEFAULTS_FOR_TIMESTAMP)?.u8().ok()? != 0)
     }
 
     /// In place of `CREATE TABLE ... SELECT`, and of `LIKE` a temporary table, the server logs the new
     /// table's definition. It writes that in UTF-8, yet names the client's character set.
-    /// The first shows by listing no updated databases, which a client's own `CREATE TABLE` always does.
+    /// The first shows by listing no updated databases, which a client's own `CREATE TABLE` always does;
+    /// on MariaDB, by being inside a transaction.
     fn is_definition_by_server(&self) -> bool {
-        self.sql.starts_with(b"CREATE TABLE ")
-            && (self.used_temporary_table || self.variable(variable::UPDATED_DATABASES).is_none())
+        let precedes_rows = || match self.dialect {
+            Dialect::Mysql => self.variable(variable::UPDATED_DATABASES).is_none(),
+            Dialect::Mariadb(group) => group == Group::Transaction,
+        };
+        (self.sql.starts_with(b"CREATE TABLE ") || self.sql.starts_with(b"CREATE OR REPLACE TABLE "))
+            && (self.used_temporary_table || precedes_rows())
             && str::from_utf8(&self.sql).is_ok_and(|text| text.contains(" (\n  "))
     }
 
@@ -98,7 +114,7 @@ impl QueryEvent {
 mod variable {
     use crate::cursor::Cursor;
 
-    const FLAGS: u8 = 0;
+    pub const FLAGS: u8 = 0;
     pub const SQL_MODE: u8 = 1;
     const AUTO_INCREMENT: u8 = 3;
     pub const COLLATIONS: u8 = 4;

@@ -7,11 +7,16 @@ use bytes::{Buf, Bytes};
 use changefeed_model::RowOp;
 
 use super::rows::RowsFormat;
-use super::{Event, GtidEvent, Header, Payload, QueryEvent, RowsEvent, TableMapEvent, code, position};
+use super::{
+    Dialect, Event, Group, GtidEvent, Header, MariadbGtidEvent, Payload, QueryEvent, RowsEvent, TableMapEvent, code,
+    position,
+};
 use crate::cursor::Cursor;
 use crate::error::{BinlogError, Result};
 
 const CHECKSUM_LEN: usize = 4;
+/// Part of the server version in a format description.
+const MARIADB: &[u8] = b"MariaDB";
 /// Set in a file's format description while the server writes to that file.
 const FLAG_FILE_IN_USE: u16 = 0x01;
 const FLAG_IGNORABLE: u16 = 0x80;
@@ -20,20 +25,26 @@ const FLAG_IGNORABLE: u16 = 0x80;
 #[derive(Clone, Debug)]
 pub struct EventReader {
     checksummed: bool,
+    dialect: Dialect,
 }
 
 impl EventReader {
     /// `checksummed` holds until the first format description event. A stream needs it for the
     /// artificial rotate event that comes before that one.
     pub fn new(checksummed: bool) -> Self {
-        Self { checksummed }
+        Self { checksummed, dialect: Dialect::Mysql }
     }
 
     /// Takes exactly one event. What is returned shares the event's buffer.
     pub fn read(&mut self, event: Bytes) -> Result<(Header, Event), BinlogError> {
         let header = Header::parse(&event).map_err(|error| error.within("header"))?;
-        match self.body(&header, event).and_then(|body| parse(&header, body)) {
-            Ok(event) => Ok((header, event)),
+        match self.body(&header, event).and_then(|body| parse(&header, body, self.dialect)) {
+            Ok(event) => {
+                if let Event::MariadbGtid(opening) = &event {
+                    self.dialect = Dialect::Mariadb(opening.group);
+                }
+                Ok((header, event))
+            }
             Err(error) => Err(error.within(format_args!("type {}, ending at {}", header.type_code, header.end_offset))),
         }
     }
@@ -46,6 +57,8 @@ impl EventReader {
         }
         if header.type_code == code::FORMAT_DESCRIPTION {
             self.checksummed = describes_checksums(header, &event)?;
+            let mariadb = event.windows(MARIADB.len()).any(|text| text == MARIADB);
+            self.dialect = if mariadb { Dialect::Mariadb(Group::Statement) } else { Dialect::Mysql };
         } else if self.checksummed {
             let (covered, checksum) = split_checksum(&event)?;
             compare_checksums(crc32fast::hash(covered), checksum)?;
@@ -56,14 +69,17 @@ impl EventReader {
     }
 }
 
-pub(super) fn parse(header: &Header, body: Bytes) -> Result<Event> {
+pub(super) fn parse(header: &Header, body: Bytes, dialect: Dialect) -> Result<Event> {
     let rows = |body, op, format| RowsEvent::parse(body, op, format).map(Event::Rows);
+    let compressed_rows = |body, op| RowsEvent::parse(body, op, RowsFormat::V1)?.inflate().map(Event::Rows);
     let unsupported = |what: &str| Ok(Event::Unsupported { what: what.to_owned() });
     match header.type_code {
         code::GTID => GtidEvent::parse(&body, false).map(Event::Gtid),
         code::ANONYMOUS_GTID => GtidEvent::parse(&body, true).map(Event::Gtid),
         code::TAGGED_GTID => GtidEvent::parse_tagged(&body).map(Event::Gtid),
-        code::QUERY => QueryEvent::parse(header, body).map(Event::Query),
+        code::MARIADB_GTID => MariadbGtidEvent::parse(header, &body).map(Event::MariadbGtid),
+        code::QUERY => QueryEvent::parse(header, body, dialect).map(Event::Query),
+        code::COMPRESSED_QUERY => QueryEvent::parse(header, body, dialect)?.inflate().map(Event::Query),
         code::TABLE_MAP => TableMapEvent::parse(body).map(Event::TableMap),
         code::WRITE_ROWS => rows(body, RowOp::Insert, RowsFormat::V2),
         code::UPDATE_ROWS => rows(body, RowOp::Update, RowsFormat::V2),
@@ -72,10 +88,13 @@ pub(super) fn parse(header: &Header, body: Bytes) -> Result<Event> {
         code::WRITE_ROWS_V1 => rows(body, RowOp::Insert, RowsFormat::V1),
         code::UPDATE_ROWS_V1 => rows(body, RowOp::Update, RowsFormat::V1),
         code::DELETE_ROWS_V1 => rows(body, RowOp::Delete, RowsFormat::V1),
+        code::COMPRESSED_WRITE_ROWS_V1 => compressed_rows(body, RowOp::Insert),
+        code::COMPRESSED_UPDATE_ROWS_V1 => compressed_rows(body, RowOp::Update),
+        code::COMPRESSED_DELETE_ROWS_V1 => compressed_rows(body, RowOp::Delete),
         code::XID => Ok(Event::Xid),
         code::FORMAT_DESCRIPTION => Ok(Event::FormatDescription),
         code::ROTATE => position::rotate(&body),
-        code::HEARTBEAT => position::heartbeat(header, &body),
+        code::HEARTBEAT => position::heartbeat(header, &body, dialect),
         code::HEARTBEAT_V2 => position::heartbeat_v2(&body),
         code::PREVIOUS_GTIDS
         | code::STOP
@@ -85,6 +104,10 @@ pub(super) fn parse(header: &Header, body: Bytes) -> Result<Event> {
         | code::USER_VAR
         | code::VIEW_CHANGE
         | code::TRANSACTION_CONTEXT
+        | code::ANNOTATE_ROWS
+        | code::BINLOG_CHECKPOINT
+        | code::GTID_LIST
+        | code::START_ENCRYPTION
         | code::IGNORABLE => Ok(Event::Ignorable),
         code::XA_PREPARE => Ok(Event::XaPrepare { one_phase: body.first().is_some_and(|&flag| flag != 0) }),
         code::TRANSACTION_PAYLOAD => Payload::parse(header, body).map(Event::Compressed),

@@ -3,6 +3,7 @@
 use bytes::{Buf, Bytes};
 use changefeed_model::RowOp;
 
+use super::mariadb;
 use crate::cursor::{Cursor, bit, to_len};
 use crate::error::{BinlogError, Result};
 
@@ -70,6 +71,11 @@ impl RowsEvent {
         };
         Cursor::new(&event.data).take(event.bitmaps_len())?;
         Ok(event)
+    }
+
+    /// For an event that MariaDB compressed, which it does from the first row on.
+    pub(super) fn inflate(self) -> Result<Self> {
+        Ok(Self { data: mariadb::inflate(&self.data[..self.bitmaps_len()], self.rows())?, ..self })
     }
 
     /// Whether each image has every column, as under `binlog_row_image=FULL`.

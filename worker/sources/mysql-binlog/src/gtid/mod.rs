@@ -1,10 +1,12 @@
 //! Global transaction identifiers.
 
+mod mariadb;
 mod set;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub use mariadb::{MariadbGtid, MariadbPosition};
 pub use set::GtidSet;
 
 /// The highest transaction number that a server accepts. The lowest is 1.

@@ -1,7 +1,8 @@
 //! Holds a transaction's changes back until its end.
 //!
-//! MySQL 8.4 removes undone rows from the log, but the format allows them, followed by `ROLLBACK` or
-//! `ROLLBACK TO`. Holding the rows lets those be dropped. A transaction too large to hold streams
+//! A server may log rows that were undone, followed by `ROLLBACK` or `ROLLBACK TO`. MariaDB does, when
+//! the transaction also changed a table without transactions; that table's rows are logged apart.
+//! Holding the rows lets those be dropped. A transaction too large to hold streams
 //! instead, and if it then undoes rows that have left, the feed stops and says so.
 
 use changefeed_model::{Event, Events, Fault, Reason, Result};
@@ -42,10 +43,11 @@ impl Held {
         self.savepoints.push((name, self.released + self.events.len()));
     }
 
-    /// Drops the changes since that savepoint, or all of them.
+    /// Drops the rows since that savepoint, or all of them. DDL cannot be undone, and stays: MariaDB logs
+    /// a failed `CREATE OR REPLACE ... SELECT` as `DROP TABLE`, then `ROLLBACK`.
     pub(super) fn roll_back(&mut self, savepoint: Option<&str>) -> Result<()> {
         let before = match savepoint {
-            Some(name) => self.savepoints.iter().rev().find(|(known, _)| known == name).map(|(_, before)| *before),
+            Some(name) => self.events_before(name),
             None => Some(0),
         };
         let nothing_to_undo = (self.released + self.events.len() == 0).then_some(0);
@@ -57,8 +59,16 @@ impl Held {
                  deletion-policy: delete and create it again.",
             ));
         };
-        self.events.truncate(kept);
+        let since = self.events.split_off(kept.min(self.events.len()));
+        self.events.extend(since.into_iter().filter(|event| matches!(event, Event::Ddl { .. })));
         Ok(())
+    }
+
+    /// The server compares names without their accents, so another spelling counts only if nothing else can be meant.
+    fn events_before(&self, savepoint: &str) -> Option<usize> {
+        let mut candidates = self.savepoints.iter().rev().filter(|(name, _)| may_be_equal(name, savepoint));
+        let (name, before) = candidates.next()?;
+        (name == savepoint || (self.released == 0 && candidates.next().is_none())).then_some(*before)
     }
 
     pub(super) fn commit(&mut self, commit: Event, out: &mut Events) {
@@ -78,23 +88,45 @@ impl Held {
     }
 }
 
+/// Whether two names in lower case could differ in their accents alone.
+fn may_be_equal(a: &str, b: &str) -> bool {
+    let alike =
+        |(a, b): (char, char)| a == b || (a.is_lowercase() && b.is_lowercase() && !(a.is_ascii() && b.is_ascii()));
+    a.chars().count() == b.chars().count() && a.chars().zip(b.chars()).all(alike)
+}
+
 #[cfg(test)]
 mod tests {
-    use changefeed_model::{Ddl, DdlKind, TableName};
+    use std::sync::Arc;
+
+    use bytes::Bytes;
+    use changefeed_model::{Origin, RowBatchBuilder, RowOp, TableDef, TableName};
 
     use super::*;
 
-    fn change(ordinal: u64) -> Event {
-        let (kind, name) = (DdlKind::TruncateTable, TableName::new("s", "t"));
-        let ddl = Ddl { kind, name, renamed_from: None, table: None, defined_columns: vec![], sql: String::new() };
-        Event::Ddl { ordinal, ddl: Box::new(ddl) }
+    fn change(first_ordinal: u64) -> Event {
+        let table =
+            TableDef { name: TableName::new("s", "t"), columns: vec![], indexes: vec![], charset: String::new() };
+        let batch = RowBatchBuilder::new(Arc::new(table), RowOp::Insert, Origin::Snapshot, Bytes::new()).finish();
+        Event::Rows { first_ordinal, batch }
     }
 
     fn ordinals(out: &Events) -> Vec<u64> {
         out.events
             .iter()
-            .map(|event| if let Event::Ddl { ordinal, .. } = event { *ordinal } else { panic!() })
+            .map(|event| if let Event::Rows { first_ordinal, .. } = event { *first_ordinal } else { panic!() })
             .collect()
+    }
+
+    #[test]
+    fn a_name_that_could_mean_either_of_two_savepoints_is_an_error() {
+        let mut held = Held::default();
+        for name in ["e", "é"] {
+            held.savepoint(name.into());
+            held.push(change(0), 1);
+        }
+        assert!(held.roll_back(Some("e")).is_err());
+        assert_eq!(held.roll_back(Some("é")), Ok(()));
     }
 
     #[test]

@@ -13,16 +13,16 @@ use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Boundary, Catalog, Event as Output, Events, Fault, Origin, Reason, Result, TransactionId};
-use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, QueryEvent, RowsEvent};
+use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, MariadbGtidEvent, QueryEvent, RowsEvent};
 use changefeed_mysql_ddl::Statement;
 
 use self::held::Held;
 use self::open::Open;
 pub(crate) use self::query::Query;
 use self::tables::{Rows, Tables};
-use crate::control::Facts;
 use crate::cursor::{BinlogCursor, BinlogFile};
 use crate::lookup::{Found, Missing};
+use crate::settings::Facts;
 
 /// What the assembler must be told before, or instead of, the next event.
 pub(crate) enum Need {
@@ -92,9 +92,16 @@ impl Assembler {
             Event::FormatDescription => self.identify_file(header.timestamp, out),
             _ => self.advance(header),
         }
+        if matches!(event, Event::Query(_) | Event::TableMap(_) | Event::Xid) {
+            self.begin(header, out);
+        }
         match event {
-            Event::Gtid(gtid) => self.open_transaction(header, gtid, server_now)?,
-            Event::Query(query) => self.query(header, query, out)?,
+            Event::Gtid(_) | Event::MariadbGtid(_) if self.open.is_some() => {
+                return Err(Fault::new(Reason::ErrBinlogCorrupt, "a transaction begins before the last one has ended"));
+            }
+            Event::Gtid(gtid) => self.open_mysql(header, gtid, server_now),
+            Event::MariadbGtid(gtid) => self.open_mariadb(header, gtid, server_now),
+            Event::Query(query) => self.query(query, out)?,
             Event::TableMap(map) => self.tables.map(map, &self.filter)?,
             Event::Rows(rows) => {
                 if let Some(missing) = self.rows(header, rows)? {
@@ -123,7 +130,7 @@ impl Assembler {
             | Event::Ignorable => {}
         }
         if self.open.is_some() {
-            self.held.count(header.size as usize, out);
+            self.held.count(event.weight(header), out);
         }
         Ok(Need::Nothing)
     }
@@ -147,10 +154,15 @@ impl Assembler {
         fault
     }
 
-    /// An event's header has only the low 32 bits of its end.
+    /// An event's header has only the low 32 bits of its end, and inside a transaction MariaDB 11.4 has none.
     fn advance(&mut self, header: &Header) {
-        if header.end_offset != 0 && header.end_offset != self.offset as u32 {
-            self.offset += u64::from(header.end_offset.wrapping_sub(self.offset as u32));
+        let step = match header.end_offset {
+            0 if self.open.is_some() && self.facts.session.mariadb => header.size,
+            0 => 0,
+            end => end.wrapping_sub(self.offset as u32),
+        };
+        if step != 0 {
+            self.offset += u64::from(step);
             self.event_start = self.offset.saturating_sub(header.size.into());
         }
     }
@@ -169,10 +181,10 @@ impl Assembler {
         self.follow_file(out);
     }
 
-    /// Without GTIDs the cursor enters each new file at once, so that the old one may be purged. With
-    /// them it must not: the server starts at the top of a file and passes over what we have read.
+    /// Read by file, the cursor enters each new one at once, so that the old one may be purged. Read by
+    /// GTID it must not: the server starts at the top of a file and passes over what we have read.
     fn follow_file(&mut self, out: &mut Events) {
-        if self.cursor.gtids.is_none() && self.open.is_none() && self.cursor.file != self.file {
+        if !self.cursor.is_by_gtid() && self.open.is_none() && self.cursor.file != self.file {
             self.move_cursor();
             out.events.push(Output::Progress(self.boundary.clone()));
         }
@@ -184,10 +196,7 @@ impl Assembler {
         self.boundary.cursor = Arc::new(self.cursor.clone());
     }
 
-    fn open_transaction(&mut self, header: &Header, event: &GtidEvent, server_now: u64) -> Result<()> {
-        if self.open.is_some() {
-            return Err(Fault::new(Reason::ErrBinlogCorrupt, "a transaction begins before the last one has ended"));
-        }
+    fn open_mysql(&mut self, header: &Header, event: &GtidEvent, server_now: u64) {
         let (series, number) = match event.gtid {
             Some(Gtid { source, number }) => {
                 let known = self.series.take().filter(|(known, _)| *known == source);
@@ -197,21 +206,30 @@ impl Assembler {
             None => (self.file.name.clone(), self.event_start),
         };
         let id = TransactionId { series, number, server: self.facts.server_uuid.clone() };
-        self.open = Some(Open::new(id, header, event, server_now));
-        Ok(())
+        self.open = Some(Open::mysql(id, header, event, server_now));
     }
 
-    fn query(&mut self, header: &Header, event: &QueryEvent, out: &mut Events) -> Result<()> {
-        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
-        if open.clock.is_none() {
+    fn open_mariadb(&mut self, header: &Header, event: &MariadbGtidEvent, server_now: u64) {
+        let series = format!("{}-{}", event.gtid.domain, event.gtid.server_id).into();
+        let id = TransactionId { series, number: event.gtid.sequence, server: self.facts.server_uuid.clone() };
+        self.open = Some(Open::mariadb(id, header, event, server_now));
+    }
+
+    /// Stamps the open transaction at its first statement or table, whose header dates its first write.
+    fn begin(&mut self, header: &Header, out: &mut Events) {
+        if let Some(open) = self.open.as_mut().filter(|open| open.clock.is_none()) {
             let transaction = open.clock.insert(self.boundary.clock).tick(open.commit_millis, header.timestamp.into());
             out.events.push(Output::Begin(open.id.clone(), transaction));
         }
+    }
+
+    fn query(&mut self, event: &QueryEvent, out: &mut Events) -> Result<()> {
+        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
         if event.sql == b"BEGIN"[..] {
             open.explicit = true;
             return Ok(());
         }
-        let query = Query::new(event, &self.facts.session);
+        let query = Query::new(event, &self.facts);
         match query.statement {
             Statement::Begin => open.explicit = true,
             Statement::Commit => open.explicit = false,
@@ -222,8 +240,7 @@ impl Assembler {
             Statement::Savepoint => self.held.savepoint(query.savepoint()),
             Statement::RollbackToSavepoint => self.held.roll_back(Some(&query.savepoint()))?,
             Statement::Xa => match query.xa() {
-                ("START", xid) => (open.explicit, open.xid) = (true, Some(xid.to_owned())),
-                ("END", _) => {}
+                ("START" | "END", xid) => (open.explicit, open.xid) = (true, Some(xid.to_owned())),
                 (verb, xid) => {
                     if !self.prepared.remove(xid) && verb == "COMMIT" {
                         out.warnings.push(
@@ -236,6 +253,7 @@ impl Assembler {
             },
             Statement::Dml => out.warnings.push(schema::pass_statement(&query, &self.catalog, &self.filter)?),
             Statement::Irrelevant => {}
+            Statement::Schema if open.without_effect => {}
             Statement::Schema => {
                 self.tables.forget_definitions();
                 for ddl in schema::follow(&query, Arc::make_mut(&mut self.catalog), &self.filter)? {
@@ -277,6 +295,9 @@ impl Assembler {
         match (&mut self.cursor.gtids, open.gtid) {
             (Some(gtids), Some(gtid)) => gtids.insert(gtid),
             (gtids, _) => *gtids = None,
+        }
+        if let (Some(domains), Some(gtid)) = (&mut self.cursor.domains, open.mariadb_gtid) {
+            Arc::make_mut(&mut domains.position).advance(gtid);
         }
         self.move_cursor();
         self.boundary.time_millis = self.boundary.time_millis.max(open.logged_millis);

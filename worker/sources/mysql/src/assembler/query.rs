@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use changefeed_mysql_binlog::QueryEvent;
 use changefeed_mysql_ddl::{Session, Statement, classify};
 
+use crate::settings::Facts;
+
 pub(crate) struct Query<'a> {
     pub(crate) sql: Cow<'a, str>,
     pub(crate) session: Session,
@@ -14,7 +16,8 @@ pub(crate) struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    pub(crate) fn new(event: &'a QueryEvent, defaults: &Session) -> Self {
+    pub(crate) fn new(event: &'a QueryEvent, facts: &Facts) -> Self {
+        let defaults = &facts.session;
         let (sql, doubt) = match event.text() {
             Ok(sql) => {
                 (sql, (event.error_code != 0).then(|| format!("it failed part-way, with error {}", event.error_code)))
@@ -25,7 +28,9 @@ impl<'a> Query<'a> {
             database: String::from_utf8_lossy(&event.database).into_owned(),
             sql_mode: event.sql_mode(),
             server_charset: event.server_charset().unwrap_or(&defaults.server_charset).to_owned(),
-            explicit_defaults_for_timestamp: event.explicit_defaults_for_timestamp().unwrap_or(true),
+            explicit_defaults_for_timestamp: event
+                .explicit_defaults_for_timestamp()
+                .unwrap_or(facts.explicit_defaults_for_timestamp),
             ..*defaults
         };
         Self { statement: classify(&sql, &session), sql, session, doubt }

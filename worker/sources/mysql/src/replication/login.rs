@@ -82,7 +82,7 @@ fn scramble(plugin: &[u8], nonce: &[u8], password: &[u8]) -> Result<Vec<u8>> {
                 String::from_utf8_lossy(plugin)
             ),
         )
-        .with_remedy("Check the Secret's username, and that the user is IDENTIFIED WITH caching_sha2_password.")),
+        .with_remedy("Check the Secret's username, and that the user is IDENTIFIED WITH caching_sha2_password or mysql_native_password.")),
     }
 }
 

@@ -27,6 +27,10 @@ const COM_BINLOG_DUMP: u8 = 0x12;
 const COM_BINLOG_DUMP_GTID: u8 = 0x1e;
 const DUMP_NON_BLOCK: u16 = 0x01;
 const DUMP_THROUGH_GTID: u16 = 0x04;
+/// MariaDB leaves these events out otherwise, and offsets could not be counted. To MySQL the bit means something else.
+const DUMP_ANNOTATIONS: u16 = 0x02;
+/// To a replica that claims less, MariaDB sends stand-ins for its own events.
+const MARIADB_KNOWS_GTIDS: u8 = 4;
 pub(crate) const FIRST_EVENT_OFFSET: u64 = 4;
 const HEARTBEAT_NANOS: u64 = 1_000_000_000;
 
@@ -52,16 +56,21 @@ impl Connection {
         .await
     }
 
-    /// Asks for everything after `cursor`: by its GTIDs if it has any, else by file and offset.
+    /// Asks for everything after `cursor`: by its GTIDs, or by file and offset.
     pub(crate) async fn dump(self, cursor: &BinlogCursor, until: Until) -> Result<Binlog> {
         let Self(mut packets) = self;
         let identity = Uuid::new_v4();
         // Naming CRC32 only says that we can verify checksums; each file says whether it has them.
-        let set = format!(
+        let mut set = format!(
             "SET @source_binlog_checksum = 'CRC32', @master_binlog_checksum = 'CRC32', \
              @source_heartbeat_period = {HEARTBEAT_NANOS}, @master_heartbeat_period = {HEARTBEAT_NANOS}, \
-             @replica_uuid = '{identity}', @slave_uuid = '{identity}'"
+             @replica_uuid = '{identity}', @slave_uuid = '{identity}', \
+             @mariadb_slave_capability = {MARIADB_KNOWS_GTIDS}"
         );
+        // This overrides the request's file and offset. Strict mode has the server fail unless it finds each very GTID.
+        if let Some(domains) = cursor.domains.as_ref().filter(|domains| domains.ask_by_gtid) {
+            set += &format!(", @slave_connect_state = '{}', @slave_gtid_strict_mode = 1", domains.position);
+        }
         let server_id = identity.as_fields().0 | 1 << 31;
         let flags = if until == Until::EndOfLog { DUMP_NON_BLOCK } else { 0 };
         let request = dump_request(cursor, server_id, flags)?;
@@ -90,15 +99,17 @@ fn dump_request(cursor: &BinlogCursor, server_id: u32, flags: u16) -> Result<Vec
         request.put_u32_le(encoded.len() as u32);
         request.extend(encoded);
     } else {
-        let offset = u32::try_from(cursor.offset).map_err(|_| {
+        let (file, offset) =
+            if cursor.is_by_gtid() { ("", FIRST_EVENT_OFFSET) } else { (&*cursor.file.name, cursor.offset) };
+        let offset = u32::try_from(offset).map_err(|_| {
             Fault::new(Reason::ErrUnsupportedEvent, format!("MySQL cannot send a binlog from beyond 4 GiB: {cursor}"))
                 .with_remedy("Turn on GTIDs, then delete the feed with deletion-policy: delete and create it again.")
         })?;
         request.put_u8(COM_BINLOG_DUMP);
         request.put_u32_le(offset);
-        request.put_u16_le(flags);
+        request.put_u16_le(if cursor.domains.is_some() { flags | DUMP_ANNOTATIONS } else { flags });
         request.put_u32_le(server_id);
-        request.extend(cursor.file.name.as_bytes());
+        request.extend(file.as_bytes());
     }
     Ok(request)
 }
@@ -143,7 +154,7 @@ impl Binlog {
         if let Event::Compressed(payload) = &event {
             self.inflater.start(payload.clone());
         }
-        self.given += header.size as usize;
+        self.given += event.weight(&header);
         Ok(Next::Event(header, event))
     }
 

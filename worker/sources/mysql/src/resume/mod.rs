@@ -3,6 +3,8 @@
 //! A server that was reset or restored gives out the same GTIDs, file names and offsets again, and in
 //! time they catch up with the cursor. So on the cursor's own server, its file must also be the same.
 
+mod mariadb;
+
 use std::sync::Arc;
 
 use changefeed_model::{Fault, Reason, Result};
@@ -23,9 +25,12 @@ enum Fate {
 
 /// Returns the cursor to ask for, which has lost its GTIDs if the server has turned them off.
 pub(crate) async fn verify(control: &mut Control, end: &LogEnd, mut cursor: BinlogCursor) -> Result<BinlogCursor> {
-    let changed = |message| Err(Fault::new(Reason::ErrSourceChanged, message));
-    let purged = |message| Err(Fault::new(Reason::ErrBinlogPurged, message));
-    let replaced = |cursor| changed(format!("the server's binlog was reset or replaced since the feed read {cursor}"));
+    if cursor.domains.is_some() != control.facts.session.mariadb {
+        return Err(changed(format!("the position {cursor} cannot move between MySQL and MariaDB")));
+    }
+    if let Some(domains) = cursor.domains.clone() {
+        return mariadb::verify(control, cursor, &domains.position).await;
+    }
     let server_uuid = control.facts.server_uuid.clone();
     let is_same_server = cursor.file.server_uuid == server_uuid;
 
@@ -34,12 +39,12 @@ pub(crate) async fn verify(control: &mut Control, end: &LogEnd, mut cursor: Binl
     if let Some(ours) = gtids.filter(|ours| control.facts.gtids_on && (is_same_server || !ours.is_empty())) {
         let unknown = ours.difference(&end.executed);
         if !unknown.is_empty() {
-            return changed(format!("the server lacks transactions that the feed has already read: {unknown}"));
+            return Err(changed(format!("the server lacks transactions that the feed has already read: {unknown}")));
         }
         let gone = control.purged().await?;
         let missing = gone.difference(&ours);
         if !missing.is_empty() {
-            return purged(format!("the server has purged transactions that the feed has not read: {missing}"));
+            return Err(purged(format!("the server has purged transactions that the feed has not read: {missing}")));
         }
         // With the cursor's file gone, the log must start exactly at the cursor. Then it holds nothing
         // that could be mistaken for read.
@@ -48,7 +53,7 @@ pub(crate) async fn verify(control: &mut Control, end: &LogEnd, mut cursor: Binl
                 Fate::Intact => {}
                 Fate::Purged(_) if gone == ours => {}
                 Fate::Replaced if gone == ours && !ours.is_empty() => {}
-                _ => return replaced(cursor),
+                _ => return Err(replaced(&cursor)),
             }
         }
         return Ok(cursor);
@@ -56,18 +61,30 @@ pub(crate) async fn verify(control: &mut Control, end: &LogEnd, mut cursor: Binl
 
     cursor.gtids = None;
     if !is_same_server {
-        return changed(format!(
+        return Err(changed(format!(
             "the position {cursor} belongs to server {}, and this is {server_uuid}",
             cursor.file.server_uuid
-        ));
+        )));
     }
     match fate(control, &cursor).await? {
         Fate::Intact => Ok(cursor),
-        Fate::Purged(oldest) => purged(format!(
+        Fate::Purged(oldest) => Err(purged(format!(
             "the server has purged its binlog from {cursor} up to {oldest}, which the feed has not read"
-        )),
-        Fate::Replaced => replaced(cursor),
+        ))),
+        Fate::Replaced => Err(replaced(&cursor)),
     }
+}
+
+fn changed(message: String) -> Fault {
+    Fault::new(Reason::ErrSourceChanged, message)
+}
+
+fn purged(message: String) -> Fault {
+    Fault::new(Reason::ErrBinlogPurged, message)
+}
+
+fn replaced(cursor: &BinlogCursor) -> Fault {
+    changed(format!("the server's binlog was reset or replaced since the feed read {cursor}"))
 }
 
 async fn fate(control: &mut Control, cursor: &BinlogCursor) -> Result<Fate> {
@@ -85,7 +102,7 @@ async fn fate(control: &mut Control, cursor: &BinlogCursor) -> Result<Fate> {
 
 /// When the server opened the file that now has this one's name.
 pub(crate) async fn created(control: &Control, file: &Arc<BinlogFile>) -> Result<u32> {
-    let top = BinlogCursor { file: file.clone(), offset: FIRST_EVENT_OFFSET, gtids: None };
+    let top = BinlogCursor::in_file(file.clone(), FIRST_EVENT_OFFSET);
     let mut binlog = Connection::open(&control.server).await?.dump(&top, Until::EndOfLog).await?;
     loop {
         match binlog.next()? {

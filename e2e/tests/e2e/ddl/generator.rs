@@ -1,5 +1,6 @@
 //! Random DDL over few names, so that clauses collide. The server refuses much of it, which is fine.
 
+use changefeed_e2e::Flavor;
 use changefeed_model::{Catalog, TableDef, TableName};
 
 const COLUMNS: &[&str] = &["a", "b", "c", "d", "e", "f", "g", "a_2", "é", "1st"];
@@ -34,8 +35,14 @@ const OTHERS: &[(&[&str], &[&str])] = &[
     (&["BINARY(3)", "VARBINARY(6)", "NCHAR(3)", "NATIONAL VARCHAR(5)", "CHAR(2) BYTE"], &["'a'", "x'62'"]),
     (&["TIME(2)", "YEAR", "JSON", "BLOB", "BLOB(99)", "LONG VARBINARY", "POINT", "SERIAL"], &["NULL"]),
 ];
+const MARIADB_TYPES: &[(&[&str], &[&str])] = &[
+    (&["UUID", "INET4", "INET6"], &["NULL"]),
+    (&["VARCHAR(9) COMPRESSED", "TEXT COMPRESSED", "CHAR(3) COLLATE uca1400_ai_ci"], &["'x'", "concat('x', user())"]),
+];
+const MYSQL_9_TYPES: &[(&[&str], &[&str])] = &[(&["VECTOR", "VECTOR(3)", "INT REFERENCES d1.parent (x)"], &["NULL"])];
 
 pub struct Generator {
+    flavor: Flavor,
     state: u64,
     /// The names that the statement being made is likely to find.
     columns: Vec<String>,
@@ -43,8 +50,8 @@ pub struct Generator {
 }
 
 impl Generator {
-    pub fn new(seed: u64) -> Self {
-        Self { state: seed, columns: Vec::new(), indexes: Vec::new() }
+    pub fn new(seed: u64, flavor: Flavor) -> Self {
+        Self { flavor, state: seed, columns: Vec::new(), indexes: Vec::new() }
     }
 
     pub fn statement(&mut self, catalog: &Catalog) -> String {
@@ -68,10 +75,14 @@ impl Generator {
             5 => format!("ALTER DATABASE {} {}", name.schema, self.charset()),
             6..9 => format!("SET {}", self.pick(SETTINGS)),
             9 => {
-                format!("CREATE {} INDEX {} ON {name} {}", self.pick(&["", "UNIQUE"]), self.pick(INDEXES), self.parts())
+                let (replace, unique) = (self.on_mariadb("OR REPLACE"), self.pick(&["", "UNIQUE"]));
+                format!("CREATE {replace} {unique} INDEX {} ON {name} {}", self.pick(INDEXES), self.parts())
             }
-            10 => format!("DROP INDEX {} ON {name}", self.index()),
-            _ => format!("ALTER TABLE {name} {}", self.some(3, Self::clause)),
+            10 => format!("DROP INDEX {} {} ON {name}", self.if_exists(), self.index()),
+            _ => {
+                let (ignore, wait) = (self.on_mariadb("IGNORE"), self.on_mariadb("WAIT 9"));
+                format!("ALTER {ignore} TABLE {name} {wait} {}", self.some(3, Self::clause))
+            }
         }
     }
 
@@ -91,11 +102,11 @@ impl Generator {
 
     fn clause(&mut self) -> String {
         match self.below(24) {
-            0..3 => format!("ADD {} {}", self.new_column(), self.place()),
+            0..3 => format!("ADD {} {} {}", self.if_not_exists(), self.new_column(), self.place()),
             3 => format!("ADD ({})", self.some(2, Self::new_column)),
-            4 | 5 => format!("DROP {}", self.column()),
-            6..9 => format!("MODIFY {} {} {}", self.column(), self.definition(), self.place()),
-            9 => format!("CHANGE {} {} {}", self.column(), self.new_column(), self.place()),
+            4 | 5 => format!("DROP {} {}", self.if_exists(), self.column()),
+            6..9 => format!("MODIFY {} {} {} {}", self.if_exists(), self.column(), self.definition(), self.place()),
+            9 => format!("CHANGE {} {} {} {}", self.if_exists(), self.column(), self.new_column(), self.place()),
             10 => {
                 let (a, b) = (self.column(), self.column());
                 match self.below(4) {
@@ -105,12 +116,15 @@ impl Generator {
                     _ => format!("DROP {a}, RENAME COLUMN {b} TO {a}"),
                 }
             }
-            11 => format!("RENAME COLUMN {} TO {}", self.column(), self.pick(COLUMNS)),
+            11 => format!("RENAME COLUMN {} {} TO {}", self.if_exists(), self.column(), self.pick(COLUMNS)),
             12 => {
                 format!("ALTER {} {}", self.column(), self.pick(&["DROP DEFAULT", "SET DEFAULT (1)", "SET INVISIBLE"]))
             }
             13..19 => format!("ADD {}", self.key()),
-            19 | 20 => format!("DROP {} {}", self.pick(&["INDEX", "KEY", "CONSTRAINT", "FOREIGN KEY"]), self.index()),
+            19 | 20 => {
+                let sort = self.pick(&["INDEX", "KEY", "CONSTRAINT", "FOREIGN KEY"]);
+                format!("DROP {sort} {} {}", self.if_exists(), self.index())
+            }
             21 => format!("RENAME INDEX {} TO {}", self.index(), self.pick(INDEXES)),
             22 => format!("CONVERT TO CHARACTER SET {}", self.pick(CHARSETS)),
             _ => match self.below(3) {
@@ -122,7 +136,8 @@ impl Generator {
 
     fn new_column(&mut self) -> String {
         let free: Vec<_> = COLUMNS.iter().copied().filter(|name| !self.columns.iter().any(|own| own == name)).collect();
-        let name = self.pick(if free.is_empty() { COLUMNS } else { &free });
+        let taken = self.flavor == Flavor::MariaDb && self.below(6) == 0;
+        let name = self.pick(if free.is_empty() || taken { COLUMNS } else { &free });
         self.columns.push(name.into());
         format!("{name} {}", self.definition())
     }
@@ -133,6 +148,8 @@ impl Generator {
             0..3 => return format!("INT {}", self.pick(&["", "NOT NULL"])),
             3 | 4 => (NUMBERS, self.pick(&["", "UNSIGNED", "SIGNED", "ZEROFILL"]).to_owned()),
             5..8 => (TEXTS, self.sometimes(2, Self::charset)),
+            8 if self.flavor == Flavor::MariaDb && self.below(2) == 0 => (MARIADB_TYPES, String::new()),
+            8 if self.flavor == Flavor::Mysql9 && self.below(2) == 0 => (MYSQL_9_TYPES, String::new()),
             _ => (OTHERS, String::new()),
         };
         let (types, defaults) = self.pick(family);
@@ -141,7 +158,12 @@ impl Generator {
             4 => format!("AS (NULL) {}", self.pick(&["", "VIRTUAL", "STORED"])),
             _ => String::new(),
         };
-        let null = self.pick(&["", "NULL", "NOT NULL"]);
+        // MariaDB takes neither for a generated column.
+        let null = if self.flavor == Flavor::MariaDb && value.starts_with("AS") {
+            ""
+        } else {
+            self.pick(&["", "NULL", "NOT NULL"])
+        };
         let extras = ["UNIQUE", "UNIQUE KEY", "PRIMARY KEY", "AUTO_INCREMENT UNIQUE", "COMMENT 'a ''b'''", "INVISIBLE"];
         let extra = self.sometimes(4, |this| this.pick(&extras).into());
         format!("{} {modifier} {value} {null} {extra}", self.pick(types))
@@ -149,6 +171,7 @@ impl Generator {
 
     fn key(&mut self) -> String {
         let name = self.sometimes(3, |this| this.pick(INDEXES).into());
+        let name = format!("{} {name}", self.if_not_exists());
         let symbol = self.sometimes(4, |this| format!("CONSTRAINT {}", this.pick(INDEXES)));
         match self.below(12) {
             0 => format!("{symbol} PRIMARY KEY {}", self.parts()),
@@ -172,6 +195,18 @@ impl Generator {
             _ => this.column(),
         };
         format!("({})", self.some(2, part))
+    }
+
+    fn if_exists(&mut self) -> &'static str {
+        self.on_mariadb("IF EXISTS")
+    }
+
+    fn if_not_exists(&mut self) -> &'static str {
+        self.on_mariadb("IF NOT EXISTS")
+    }
+
+    fn on_mariadb(&mut self, words: &'static str) -> &'static str {
+        if self.flavor == Flavor::MariaDb && self.below(4) == 0 { words } else { "" }
     }
 
     fn place(&mut self) -> String {

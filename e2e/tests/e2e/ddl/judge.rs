@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use changefeed_e2e::{Mysql, MysqlOptions};
+use changefeed_e2e::{Flavor, Mysql, MysqlOptions};
 use changefeed_model::{Catalog, IndexRole, TableDef, TableEntry, TableName};
 use changefeed_mysql_ddl::{Session, Statement, affected_tables, apply, classify};
 use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 
-use super::oracle::{Oracle, describe, same_columns};
+use super::oracle::{Oracle, describe, may_be_spared, same_columns};
 
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
@@ -19,9 +19,12 @@ pub enum Outcome {
     Refused(String),
 }
 
+/// In the reason for a table that has one of MariaDB's long unique indexes.
+pub const HASHED: &str = "kept as a hash";
+
 /// Whether `why` is one of the cases in which the log or a printed definition leaves the outcome open.
 pub fn is_known_doubt(why: &str) -> bool {
-    ["whether the server dropped", "keeps `my_row_id` first", "beside CONVERT TO"]
+    ["whether the server dropped", "keeps `my_row_id` first", "beside CONVERT TO", "now follows the clock"]
         .iter()
         .any(|doubt| why.contains(doubt))
 }
@@ -40,12 +43,14 @@ pub struct Judge {
 
 impl Judge {
     /// With the databases `d1`, which is the default one, and `d2`.
-    pub async fn start() -> Result<Self> {
+    pub async fn start(flavor: Flavor) -> Result<Self> {
         let quick = ["--sync-binlog=0", "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=OFF"];
-        let mysql = Mysql::start_with(quick.into_iter().fold(MysqlOptions::default(), MysqlOptions::flag)).await?;
-        let (client, oracle) = (mysql.connect().await?, Oracle::new(mysql.connect().await?).await?);
+        let options = quick.into_iter().fold(MysqlOptions::default().flavor(flavor), MysqlOptions::flag);
+        let mysql = Mysql::start_with(options).await?;
+        let (client, oracle) = (mysql.connect().await?, Oracle::new(mysql.connect().await?, flavor).await?);
+        let session = oracle.server.clone();
         let (followed, resumed) = Default::default();
-        let mut judge = Self { mysql, oracle, followed, resumed, client, session: Session::default(), checks: 0 };
+        let mut judge = Self { mysql, oracle, followed, resumed, client, session, checks: 0 };
         for sql in ["SET NAMES utf8mb4", "CREATE DATABASE d1 CHARSET utf8mb4", "CREATE DATABASE d2", "USE d1"] {
             ensure!(judge.run(sql).await? == Outcome::Followed, "{sql}");
         }
@@ -58,18 +63,23 @@ impl Judge {
             Err(mysql_async::Error::Server(refusal)) => Outcome::Refused(refusal.message),
             Err(error) => return Err(error).context(sql.to_owned()),
         };
-        for logged in self.oracle.newly_logged().await? {
-            if classify(&logged, &self.session) == Statement::Begin {
+        let logged = self.oracle.newly_logged().await?;
+        for logged in &logged {
+            if classify(logged, &self.session) == Statement::Begin {
                 continue;
             }
             let before = self.followed.clone();
-            let subjects = affected_tables(&logged, &self.session).unwrap_or_default();
-            let lost = self.follow(&logged, &before).await.with_context(|| {
+            let subjects = affected_tables(logged, &self.session).unwrap_or_default();
+            let lost = self.follow(logged, &before).await.with_context(|| {
                 let old: Vec<_> =
                     subjects.iter().filter_map(|name| before.known(name)).map(|table| describe(table)).collect();
                 format!("after {logged}\nin {:?}\non {old:#?}", self.session)
             })?;
             outcome = lost.map_or(outcome, Outcome::Lost);
+        }
+        // One statement can be logged as several.
+        if !logged.is_empty() {
+            self.oracle.check_names(&self.followed).await.with_context(|| format!("after {logged:?}"))?;
         }
         if outcome == Outcome::Followed {
             self.read_session().await?;
@@ -91,9 +101,11 @@ impl Judge {
                 "{name} changed unannounced"
             );
         }
-        self.oracle.check_names(&self.followed).await?;
         for name in &affected {
             self.check(name).await?;
+        }
+        if let Some((name, _)) = applied.lost.last().filter(|(_, why)| why.contains(HASHED)) {
+            ensure!(self.oracle.has_hidden_hash(name).await?, "{name} was given up for a hash that it lacks");
         }
         Ok(applied.lost.into_iter().next().map(|(_, why)| why))
     }
@@ -112,7 +124,9 @@ impl Judge {
         same_columns(followed, &shown)?;
 
         match self.resumed.tables.get(name).context("the resumed catalog lacks the table")? {
-            TableEntry::Known(resumed) => check_resumed(resumed, &shown).context("in the resumed catalog")?,
+            TableEntry::Known(resumed) => {
+                check_resumed(resumed, &shown, &self.session).context("in the resumed catalog")?
+            }
             TableEntry::Unknown { why } => {
                 ensure!(is_known_doubt(why), "the resumed catalog lost it: {why}");
                 self.resumed.tables.insert(name.clone(), TableEntry::Known(followed.clone()));
@@ -131,11 +145,13 @@ impl Judge {
             self.client.query_first(query).await?.context("no settings")?;
         let bits = [
             ("ANSI", Session::ANSI),
+            ("ORACLE", Session::ORACLE),
+            ("MAXDB", Session::MAXDB),
+            ("NO_TABLE_OPTIONS", Session::NO_TABLE_OPTIONS),
             ("REAL_AS_FLOAT", Session::REAL_AS_FLOAT),
             ("ANSI_QUOTES", Session::ANSI_QUOTES),
             ("NO_BACKSLASH_ESCAPES", Session::NO_BACKSLASH_ESCAPES),
         ];
-        let (major, minor, patch) = self.client.server_version();
         self.session = Session {
             database: database.unwrap_or_default(),
             sql_mode: bits
@@ -145,18 +161,18 @@ impl Judge {
                 .sum(),
             server_charset,
             explicit_defaults_for_timestamp,
-            server_version: u32::from(major) * 10000 + u32::from(minor) * 100 + u32::from(patch),
-            ..Session::default()
+            ..self.oracle.server.clone()
         };
         Ok(())
     }
 }
 
 /// A resumed definition may hold more non-unique indexes than the server does, and nothing else.
-fn check_resumed(resumed: &TableDef, shown: &TableDef) -> Result<()> {
+fn check_resumed(resumed: &TableDef, shown: &TableDef, server: &Session) -> Result<()> {
     same_columns(resumed, shown)?;
     let unique = |table: &TableDef| -> Vec<_> {
         let indexes = table.indexes.iter().filter(|index| index.unique && !index.functional);
+        let indexes = indexes.filter(|index| !may_be_spared(resumed, &index.name, server));
         indexes.map(|index| (index.name.clone(), index.columns.clone())).collect()
     };
     let has = |table: &TableDef, name| table.indexes.iter().any(|index| index.name.eq_ignore_ascii_case(name));

@@ -1,62 +1,121 @@
-//! The real server judges the DDL tracker.
+//! The real servers judge the DDL tracker.
 //!
-//! For a longer run: `CHANGEFEED_DDL_SEED=7 CHANGEFEED_DDL_STATEMENTS=20000 cargo test -p changefeed-e2e ddl::random`.
+//! `CHANGEFEED_MATRIX=1` brings in every server, with 2,000 random statements each. To vary that, set
+//! `CHANGEFEED_DDL_SEED`, `CHANGEFEED_DDL_STATEMENTS`, or `CHANGEFEED_DDL_SERVER` to a name such as `MySQL 5.7`.
 
 mod generator;
 mod judge;
 mod oracle;
 
-use anyhow::{Context, Result, ensure};
+use std::env;
+
+use anyhow::{Context, Result, bail, ensure};
+use changefeed_e2e::Flavor;
 use changefeed_model::{ColumnType, TableName};
 use changefeed_mysql_ddl::has_doubtful_labels;
 
 use generator::Generator;
-use judge::{Judge, Outcome, is_known_doubt};
+use judge::{HASHED, Judge, Outcome, is_known_doubt};
 
-/// The statements of a script end with a semicolon at the end of a line.
-fn statements(script: &str) -> impl Iterator<Item = &str> {
-    script.split_terminator(";\n").map(str::trim)
+fn servers() -> Result<Vec<Flavor>> {
+    let Ok(name) = env::var("CHANGEFEED_DDL_SERVER") else { return Ok(Flavor::under_test()) };
+    let named = Flavor::ALL.into_iter().find(|flavor| flavor.to_string() == name);
+    Ok(vec![named.with_context(|| format!("no server is named {name}"))?])
 }
 
-#[tokio::test]
-async fn what_people_and_tools_write_is_followed_exactly() -> Result<()> {
-    let mut judge = Judge::start().await?;
-    for sql in statements(include_str!("followed.sql")) {
-        let outcome = judge.run(sql).await?;
-        ensure!(outcome == Outcome::Followed, "{sql}\n{outcome:?}");
+/// The statements of a script end with a semicolon at the end of a line. A comment line before one, such
+/// as `-- Not on MySQL 5.7, MariaDB`, names the servers that refuse it.
+fn statements(script: &str, flavor: Flavor) -> impl Iterator<Item = &str> {
+    let excludes = move |line: &str| line.starts_with("-- Not on ") && line.contains(&flavor.to_string());
+    script.split_terminator(";\n").map(str::trim).filter(move |sql| !sql.lines().any(excludes))
+}
+
+/// Goes on after a failure, so that one run shows them all.
+async fn follow_script(flavor: Flavor, script: &str) -> Result<()> {
+    let mut judge = Judge::start(flavor).await?;
+    let mut failures = Vec::new();
+    for sql in statements(script, flavor) {
+        match judge.run(sql).await {
+            Ok(Outcome::Followed) => {}
+            Ok(outcome) => failures.push(format!("{sql}\n=> {outcome:?}")),
+            Err(error) => failures.push(format!("{sql}\n=> {error:#}")),
+        }
     }
+    ensure!(failures.is_empty(), "on {flavor}:\n{}", failures.join("\n\n"));
     judge.check_everything().await
 }
 
 #[tokio::test]
-async fn what_the_server_changes_or_leaves_out_of_the_log_makes_a_table_unknown() -> Result<()> {
-    let mut judge = Judge::start().await?;
-    let cases = [
-        ("DO 0", "CREATE TABLE t (e ENUM('日') CHARSET latin1)"),
-        ("DO 0", "CREATE TABLE t (e SET('😀') CHARSET utf8mb3)"),
-        ("CREATE TABLE t (e ENUM('é')) CHARSET latin1", "ALTER TABLE t CONVERT TO CHARSET utf8mb4"),
-        ("CREATE TABLE t (e ENUM('ab'))", "ALTER TABLE t CONVERT TO CHARSET utf16"),
-        ("CREATE TABLE u (e ENUM('😀'))", "CREATE TABLE t SELECT * FROM u"),
-        ("CREATE TABLE u (e ENUM('a\\\\b'))", "SET sql_mode = NO_BACKSLASH_ESCAPES;\nCREATE TABLE t SELECT * FROM u"),
-        ("SET sql_mode = ANSI", "CREATE TABLE t (c CHAR(1)) CHARSET latin1 SELECT 1 AS n"),
-        ("CREATE TABLE t (my_row_id SERIAL PRIMARY KEY)", "ALTER TABLE t ADD a INT FIRST"),
-        ("SET binlog_format = STATEMENT", "CREATE TABLE t SELECT 1 AS n"),
-    ];
-    for (setup, script) in cases {
-        judge.run("DROP TABLE IF EXISTS t, u").await?;
-        let mut outcome = judge.run(setup).await?;
-        ensure!(outcome == Outcome::Followed, "{setup}\n{outcome:?}");
-        for sql in statements(script) {
-            outcome = judge.run(sql).await?;
+async fn what_people_and_tools_write_is_followed_exactly_on_every_server() -> Result<()> {
+    for flavor in servers()? {
+        follow_script(flavor, concat!(include_str!("followed.sql"), include_str!("online.sql"))).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_dialect_of_mariadb_is_followed_exactly() -> Result<()> {
+    follow_script(Flavor::MariaDb, include_str!("mariadb.sql")).await
+}
+
+/// Each is a setup, and a script whose last statement loses a table.
+const LOST_EVERYWHERE: &[(&str, &str)] = &[
+    ("DO 0", "CREATE TABLE t (e ENUM('日') CHARSET latin1)"),
+    ("DO 0", "CREATE TABLE t (e SET('😀') CHARSET utf8mb3)"),
+    ("CREATE TABLE t (e ENUM('é')) CHARSET latin1", "ALTER TABLE t CONVERT TO CHARSET utf8mb4"),
+    ("CREATE TABLE t (e ENUM('ab'))", "ALTER TABLE t CONVERT TO CHARSET utf16"),
+    ("CREATE TABLE u (e ENUM('😀'))", "CREATE TABLE t SELECT * FROM u"),
+    ("CREATE TABLE u (e ENUM('😀'))", "CREATE TABLE t CHARSET utf8mb4 SELECT * FROM u"),
+    ("CREATE TABLE u (e ENUM('😀'))", "CREATE TABLE t ENGINE InnoDB CHARSET utf8mb4 SELECT * FROM u"),
+    ("CREATE TABLE u (e ENUM('a\\\\b'))", "SET sql_mode = NO_BACKSLASH_ESCAPES;\nCREATE TABLE t SELECT * FROM u"),
+    ("SET sql_mode = ANSI", "CREATE TABLE t (c CHAR(1)) CHARSET latin1 SELECT 1 AS n"),
+    ("SET binlog_format = STATEMENT", "CREATE TABLE t SELECT 1 AS n"),
+];
+const LOST_WITH_GENERATED_KEYS: &[(&str, &str)] =
+    &[("CREATE TABLE t (my_row_id SERIAL PRIMARY KEY)", "ALTER TABLE t ADD a INT FIRST")];
+const LOST_ON_MYSQL_5_7: &[(&str, &str)] = &[("DO 0", "CREATE TABLE t (e ENUM('i\\0j'))")];
+const LOST_ON_MARIADB: &[(&str, &str)] = &[
+    ("DO 0", "CREATE TABLE t (a INT) WITH SYSTEM VERSIONING"),
+    ("DO 0", "CREATE TABLE t (a INT WITH SYSTEM VERSIONING)"),
+    ("CREATE TABLE t (a INT)", "ALTER TABLE t ADD SYSTEM VERSIONING"),
+    ("CREATE TABLE t (a DATE, b DATE)", "ALTER TABLE t ADD PERIOD FOR p (a, b)"),
+    ("DO 0", "CREATE TABLE t (a TEXT UNIQUE)"),
+    ("DO 0", "CREATE TABLE t (a VARCHAR(251) UNIQUE) ENGINE MyISAM"),
+    ("CREATE TABLE t (a INT)", "CREATE UNIQUE INDEX i USING HASH ON t (a)"),
+    ("CREATE TABLE t (a VARCHAR(768) UNIQUE)", "ALTER TABLE t MODIFY a VARCHAR(769)"),
+    ("CREATE TABLE t (a VARCHAR(769) UNIQUE) CHARSET latin1", "ALTER TABLE t CONVERT TO CHARSET utf8mb4"),
+    ("CREATE TABLE t (a INT NOT NULL UNIQUE)", "ALTER TABLE t DROP CONSTRAINT a"),
+    ("DO 0", "CREATE TABLE t (a YEAR(2))"),
+    ("DO 0", "SET STATEMENT sql_mode = REAL_AS_FLOAT FOR CREATE TABLE t (a REAL)"),
+    ("SET sql_mode = ORACLE", "CREATE TABLE t (a DATE)"),
+];
+
+#[tokio::test]
+async fn what_is_changed_or_left_out_of_the_log_makes_a_table_unknown_on_every_server() -> Result<()> {
+    for flavor in servers()? {
+        let mut judge = Judge::start(flavor).await?;
+        let own = match flavor {
+            Flavor::Mysql57 => LOST_ON_MYSQL_5_7,
+            Flavor::MariaDb => LOST_ON_MARIADB,
+            _ => LOST_WITH_GENERATED_KEYS,
+        };
+        for (setup, script) in LOST_EVERYWHERE.iter().chain(own) {
+            judge.run("SET sql_mode = DEFAULT, binlog_format = ROW").await?;
+            judge.run("DROP TABLE IF EXISTS t, u").await?;
+            let mut outcome = judge.run(setup).await?;
+            ensure!(outcome == Outcome::Followed, "{flavor}: {setup}\n{outcome:?}");
+            for sql in statements(script, flavor) {
+                outcome = judge.run(sql).await?;
+            }
+            ensure!(matches!(outcome, Outcome::Lost(_)), "{flavor}: {script}\n{outcome:?}");
         }
-        ensure!(matches!(outcome, Outcome::Lost(_)), "{script}\n{outcome:?}");
     }
     Ok(())
 }
 
 #[tokio::test]
 async fn labels_beyond_the_basic_plane_are_exact_when_followed_and_doubtful_when_shown() -> Result<()> {
-    let mut judge = Judge::start().await?;
+    let mut judge = Judge::start(Flavor::default()).await?;
     judge.run("CREATE TABLE t (e ENUM('😀', 'b'), plain ENUM('?') CHARSET latin1)").await?;
     judge.run("INSERT INTO t (e) VALUES (1)").await?;
     assert_eq!(judge.mysql.query("SELECT e FROM d1.t").await?, [[Some("😀".to_owned())]]);
@@ -72,18 +131,25 @@ async fn labels_beyond_the_basic_plane_are_exact_when_followed_and_doubtful_when
 }
 
 #[tokio::test]
-async fn random_statements_are_followed_exactly() -> Result<()> {
-    let setting = |name, default| std::env::var(name).map_or(Ok(default), |value| value.parse::<u64>());
-    let (seed, wanted) = (setting("CHANGEFEED_DDL_SEED", 1)?, setting("CHANGEFEED_DDL_STATEMENTS", 300)?);
+async fn random_statements_are_followed_exactly_on_every_server() -> Result<()> {
+    let setting = |name, default| env::var(name).map_or(Ok(default), |value| value.parse::<u64>());
+    let usual = if Flavor::under_test() == Flavor::ALL { 2000 } else { 300 };
+    let (seed, wanted) = (setting("CHANGEFEED_DDL_SEED", 1)?, setting("CHANGEFEED_DDL_STATEMENTS", usual)?);
+    for flavor in servers()? {
+        follow_random(flavor, seed, wanted).await.with_context(|| format!("on {flavor}, with seed {seed}"))?;
+    }
+    Ok(())
+}
 
-    let mut judge = Judge::start().await?;
-    let mut generator = Generator::new(seed);
+async fn follow_random(flavor: Flavor, seed: u64, wanted: u64) -> Result<()> {
+    let mut judge = Judge::start(flavor).await?;
+    let mut generator = Generator::new(seed, flavor);
     let (mut tried, mut followed, mut lost) = (0, 0, 0);
     while followed < wanted {
         tried += 1;
         ensure!(tried < 20 * wanted, "the server refuses nearly everything");
         let sql = generator.statement(&judge.followed);
-        match judge.run(&sql).await.with_context(|| format!("seed {seed}, statement {tried}"))? {
+        match judge.run(&sql).await.with_context(|| format!("statement {tried}"))? {
             Outcome::Followed => {
                 // The test runner shows this history if a later statement fails.
                 println!("{sql};");
@@ -93,10 +159,13 @@ async fn random_statements_are_followed_exactly() -> Result<()> {
             // cache. No log tells of that.
             Outcome::Refused(_) if sql.contains("RENAME INDEX") => judge.mysql.exec("FLUSH LOCAL TABLES").await?,
             Outcome::Refused(_) => {}
+            // The judge has seen that the server agrees.
+            Outcome::Lost(why) if why.contains(HASHED) => {}
             Outcome::Lost(why) if is_known_doubt(&why) => lost += 1,
-            Outcome::Lost(why) => anyhow::bail!("seed {seed}, statement {tried}: {sql}\n{why}"),
+            Outcome::Lost(why) => bail!("statement {tried}: {sql}\n{why}"),
         }
     }
+    println!("-- {flavor}: {followed} statements followed, {lost} tables given up in doubt");
     ensure!(lost * 50 <= wanted, "{lost} tables were given up");
     judge.check_everything().await
 }

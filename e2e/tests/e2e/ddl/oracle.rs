@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
+use changefeed_e2e::Flavor;
 use changefeed_model::{Catalog, Column, ColumnDefault, ColumnType, Generated, Index, IndexRole, TableDef, TableName};
 use changefeed_mysql_ddl::{Session, parse_create_table};
 use mysql_async::prelude::Queryable;
@@ -14,17 +15,25 @@ const OURS: &str = "NOT IN ('mysql', 'sys', 'information_schema', 'performance_s
 const CUT_PREFIX: u32 = 191;
 
 pub struct Oracle {
+    /// What holds for all its sessions.
+    pub server: Session,
+    flavor: Flavor,
     connection: Conn,
     log_file: String,
     log_offset: u64,
 }
 
 impl Oracle {
-    pub async fn new(mut connection: Conn) -> Result<Self> {
+    pub async fn new(mut connection: Conn, flavor: Flavor) -> Result<Self> {
         // Results are not converted, so logged statements come as they were written.
         connection.query_drop("SET NAMES utf8mb4, character_set_results = NULL, sql_mode = ''").await?;
-        let status: Row = connection.query_first("SHOW BINARY LOG STATUS").await?.context("no binlog")?;
+        let status: Row = connection.query_first(flavor.show_log_status()).await?.context("no binlog")?;
+        let version: String = connection.query_first("SELECT VERSION()").await?.context("no version")?;
+        let mut numbers = version.split(['.', '-']).take(3);
+        let server_version = numbers.try_fold(0, |sum, number| number.parse().map(|number: u32| sum * 100 + number))?;
         Ok(Self {
+            server: Session { server_version, mariadb: flavor == Flavor::MariaDb, ..Session::default() },
+            flavor,
             connection,
             log_file: status.get(0).context("no file")?,
             log_offset: status.get(1).context("no offset")?,
@@ -50,14 +59,26 @@ impl Oracle {
     pub async fn show(&mut self, name: &TableName) -> Result<TableDef> {
         let query =
             format!("SHOW CREATE TABLE `{}`.`{}`", name.schema.replace('`', "``"), name.table.replace('`', "``"));
-        let (_, sql): (String, String) = self.connection.query_first(query).await?.context("nothing shown")?;
-        parse_create_table(&sql, name, &Session::default()).context(sql)
+        let (_, sql): (String, Vec<u8>) = self.connection.query_first(query).await?.context("nothing shown")?;
+        // MySQL 5.7 and MariaDB print a binary default as it is.
+        let sql = String::from_utf8_lossy(&sql).into_owned();
+        parse_create_table(&sql, name, &self.server).context(sql)
+    }
+
+    pub async fn has_hidden_hash(&mut self, name: &TableName) -> Result<bool> {
+        let this = condition(name);
+        let query = format!(
+            "SELECT 1 FROM information_schema.statistics WHERE {this} AND index_type = 'HASH' \
+             AND (SELECT engine FROM information_schema.tables WHERE {this}) <> 'MEMORY'"
+        );
+        Ok(self.connection.query_first::<u8, _>(query).await?.is_some())
     }
 
     /// The catalog has the server's databases and base tables, and no others.
     pub async fn check_names(&mut self, catalog: &Catalog) -> Result<()> {
         let query = format!(
-            "SELECT schema_name, default_character_set_name FROM information_schema.schemata WHERE schema_name {OURS}"
+            "SELECT schema_name, {} FROM information_schema.schemata WHERE schema_name {OURS}",
+            modern("default_character_set_name")
         );
         let real: BTreeMap<String, String> = self.connection.query(query).await?.into_iter().collect();
         let ours: BTreeMap<_, _> =
@@ -66,7 +87,7 @@ impl Oracle {
 
         let query = format!(
             "SELECT table_schema, table_name FROM information_schema.tables \
-             WHERE table_type = 'BASE TABLE' AND table_schema {OURS}"
+             WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'SEQUENCE') AND table_schema {OURS}"
         );
         let names = self.connection.query_map(query, |(schema, table)| TableName { schema, table }).await?;
         let (ours, real): (BTreeSet<_>, BTreeSet<_>) = (catalog.tables.keys().collect(), names.iter().collect());
@@ -77,33 +98,44 @@ impl Oracle {
     /// Each of these definitions of one table equals that in `information_schema`.
     pub async fn check_tables(&mut self, candidates: &[(&str, &TableDef)]) -> Result<()> {
         let name = &candidates.first().context("nothing to check")?.1.name;
-        let this = format!("table_schema = '{}' AND table_name = '{}'", name.schema, name.table.replace('\'', "''"));
+        let this = condition(name);
+        ensure!(!self.server.mariadb || !self.has_hidden_hash(name).await?, "{name} has a hidden column");
+        let extra = |word| format!("IF(extra LIKE '%{word}%', '{word}', NULL)");
+        let extras = ["VIRTUAL", "STORED", "auto_increment", "on update"].map(extra).join(", ");
+        let charset = modern("character_set_name");
+        // A definition has one spelling for each type, and no length for those whose values it cannot read.
+        let kind = "CASE WHEN data_type IN ('year', 'vector') THEN data_type \
+                    WHEN data_type = 'geometrycollection' THEN 'geomcollection' \
+                    ELSE REPLACE(column_type, ' /*M!100301 COMPRESSED*/', '') END";
+        let functional =
+            if matches!(self.flavor, Flavor::Mysql57 | Flavor::MariaDb) { "0" } else { "COUNT(expression) > 0" };
         let columns: Vec<String> = self
             .connection
             .query(format!(
-                "SELECT CONCAT_WS(' | ', column_name, column_type, is_nullable, NULLIF(character_set_name, 'binary'), \
-                   REGEXP_SUBSTR(extra, 'VIRTUAL|STORED'), REGEXP_SUBSTR(extra, 'auto_increment'), \
-                   REGEXP_SUBSTR(extra, 'on update'), NULLIF(column_comment, '')) \
+                "SELECT CONCAT_WS(' | ', column_name, {kind}, is_nullable, NULLIF({charset}, 'binary'), \
+                   {extras}, NULLIF(column_comment, '')) \
                  FROM information_schema.columns WHERE {this} ORDER BY ordinal_position"
             ))
             .await?;
         let mut indexes: Vec<String> = self
             .connection
             .query(format!(
-                "SELECT CONCAT_WS(' | ', index_name, MIN(non_unique), COUNT(expression) > 0, \
+                "SELECT CONCAT_WS(' | ', MIN(index_name), MIN(non_unique), {functional}, \
                    IFNULL(GROUP_CONCAT(column_name, ':', \
                      IF(index_type = 'SPATIAL' OR (non_unique AND sub_part >= {CUT_PREFIX}), 0, IFNULL(sub_part, 0)) \
                      ORDER BY seq_in_index), '')) \
-                 FROM information_schema.statistics WHERE {this} GROUP BY index_name"
+                 FROM information_schema.statistics WHERE {this} GROUP BY HEX(index_name)"
             ))
             .await?;
         indexes.sort();
-        let query =
-            format!("SELECT SUBSTRING_INDEX(table_collation, '_', 1) FROM information_schema.tables WHERE {this}");
-        let charset: String = self.connection.query_first(query).await?.context("no such table")?;
+        let charset = modern("SUBSTRING_INDEX(table_collation, '_', 1)");
+        let query = format!("SELECT {charset}, table_type = 'SEQUENCE' FROM information_schema.tables WHERE {this}");
+        let (charset, sequence): (String, bool) = self.connection.query_first(query).await?.context("no such table")?;
 
         for (origin, table) in candidates {
-            ensure!(table.charset == charset, "{origin}: {} should be {charset}", table.charset);
+            // The server prints no character set for a sequence.
+            let untold = sequence && table.charset.is_empty();
+            ensure!(table.charset == charset || untold, "{origin}: {} should be {charset}", table.charset);
             let ours: Vec<_> = table.columns.iter().map(describe_column).collect();
             ensure!(ours == columns, "{origin}: {ours:#?} should be {columns:#?}");
 
@@ -111,8 +143,9 @@ impl Oracle {
                 table.indexes.iter().partition(|index| index.detail.role == IndexRole::PerhapsDropped);
             let mut ours: Vec<_> = certain.iter().map(|index| describe_index(index, table)).collect();
             ours.sort();
+            let sort = if self.server.mariadb { "" } else { "1" };
             let in_doubt =
-                |real: &String| doubtful.iter().any(|index| real.starts_with(&format!("{} | 1", index.name)));
+                |real: &String| doubtful.iter().any(|index| real.starts_with(&format!("{} | {sort}", index.name)));
             ensure!(
                 ours.iter().eq(indexes.iter().filter(|real| !in_doubt(real))),
                 "{origin}: {ours:#?} should be {indexes:#?}"
@@ -124,6 +157,7 @@ impl Oracle {
                 .indexes
                 .iter()
                 .filter(|index| index.unique && !index.functional)
+                .filter(|index| !candidates.iter().any(|(_, table)| may_be_spared(table, &index.name, &self.server)))
                 .map(|index| index.name.clone())
                 .collect()
         };
@@ -131,6 +165,21 @@ impl Oracle {
         ensure!(orders.len() == 1, "the orders of unique indexes differ: {orders:?}");
         Ok(())
     }
+}
+
+fn condition(name: &TableName) -> String {
+    format!("table_schema = '{}' AND table_name = '{}'", name.schema, name.table.replace('\'', "''"))
+}
+
+/// An expression for a character set's name, as servers after MySQL 5.7 spell it.
+fn modern(charset: &str) -> String {
+    format!("IF({charset} = 'utf8', 'utf8mb3', {charset})")
+}
+
+/// Whether `table` keeps just the name of `index`, as after a DROP CONSTRAINT on MariaDB, which may spare a unique one.
+pub fn may_be_spared(table: &TableDef, index: &str, server: &Session) -> bool {
+    let mut doubtful = table.indexes.iter().filter(|own| own.detail.role == IndexRole::PerhapsDropped);
+    server.mariadb && table.primary_key().is_some() && doubtful.any(|own| own.name == index)
 }
 
 /// `table` has the columns that SHOW CREATE TABLE gave, defaults included.
@@ -150,6 +199,9 @@ fn same_default(ours: &Column, real: &Column) -> bool {
             let padded = shown.strip_prefix(ours).is_some_and(|rest| rest.chars().all(|c| "0:. ".contains(c)));
             padded || ours.parse::<f64>().is_ok_and(|number| shown.replace(':', "").parse() == Ok(number))
         }
+        // Some servers cannot print every character or byte, and then no value is claimed.
+        (Some(ColumnDefault::Literal(ours)), Some(ColumnDefault::Expression)) => ours.chars().any(|c| c > '\u{ffff}'),
+        (Some(ColumnDefault::Bytes(ours)), Some(ColumnDefault::Expression)) => !ours.is_ascii(),
         (ours, real) => ours == real,
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use changefeed_model::{Catalog, DatabaseDef, Ddl, DdlKind, TableDef, TableEntry, TableName};
 
 use crate::define::{self, charset};
-use crate::syntax::{self, Alteration, Command, TableSource};
+use crate::syntax::{self, Alteration, Command, IfPresent, TableSource, Transfer};
 use crate::{DdlError, Result, Session, Statement, classify};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,7 +18,8 @@ pub struct Applied {
     ///
     /// A table in `lost` has none, unless it was only renamed. A rename, truncation or exchange has no
     /// definition where the catalog knows none. `EXCHANGE PARTITION` changes the rows of two tables, and
-    /// gives each a change with the same statement: it must be run only once.
+    /// gives each a change with the same statement: it must be run only once. So do MariaDB's `CONVERT PARTITION`
+    /// and `CONVERT TABLE`. `CREATE OR REPLACE` gives a drop first, if the catalog had the object.
     pub changes: Vec<Ddl>,
     /// The tables whose definition the statement made unknown, or changed while it was, and why.
     pub lost: Vec<(TableName, String)>,
@@ -45,10 +46,16 @@ pub fn apply(catalog: &mut Catalog, sql: &str, session: &Session) -> Applied {
 /// that cannot be told. An empty `table` stands for all those of a dropped database.
 pub fn affected_tables(sql: &str, session: &Session) -> Option<Vec<TableName>> {
     Some(match command(sql, session).ok()? {
-        Some(Command::DropDatabase { name, .. }) => vec![TableName::new(name, "")],
+        Some(
+            Command::DropDatabase { name, .. } | Command::CreateDatabase { name, if_present: IfPresent::Replace, .. },
+        ) => vec![TableName::new(name, "")],
         Some(Command::CreateTable { name, .. }) => vec![name],
-        Some(Command::AlterTable { name, new_name, .. }) => [name].into_iter().chain(new_name).collect(),
-        Some(Command::RenameTables(pairs)) => pairs.into_iter().flat_map(<[_; 2]>::from).collect(),
+        Some(Command::AlterTable { name, new_name, alteration }) => {
+            let partner = alteration.ok().and_then(|alteration| alteration.partner);
+            let made_or_ended = partner.filter(|(_, transfer)| *transfer != Transfer::Exchange).map(|(name, _)| name);
+            [name].into_iter().chain(new_name).chain(made_or_ended).collect()
+        }
+        Some(Command::RenameTables { pairs, .. }) => pairs.into_iter().flat_map(<[_; 2]>::from).collect(),
         Some(Command::DropTables { names, .. }) => names,
         Some(
             Command::CreateDatabase { .. }
@@ -80,8 +87,12 @@ struct Applier<'a> {
 impl Applier<'_> {
     fn run(&mut self, command: Command) {
         match command {
-            Command::CreateDatabase { name, if_not_exists, charset } => {
-                if !(if_not_exists && self.catalog.databases.contains_key(&name)) {
+            Command::CreateDatabase { name, if_present, charset } => {
+                if if_present == IfPresent::Replace && self.remove_database(&name) {
+                    let sql = format!("DROP DATABASE `{}`", name.replace('`', "``"));
+                    self.report_as(DdlKind::DropDatabase, TableName::new(&name, ""), sql);
+                }
+                if !(if_present == IfPresent::Skip && self.catalog.databases.contains_key(&name)) {
                     let default = || charset::named(&self.session.server_charset);
                     let charset = charset.and_then(|charset| charset.map_or_else(default, Ok));
                     self.set_database_charset(&name, charset);
@@ -94,12 +105,19 @@ impl Applier<'_> {
                 }
                 self.report(DdlKind::AlterDatabase, TableName::new(name, ""));
             }
-            Command::DropDatabase { name, if_exists } => self.drop_database(name, if_exists),
-            Command::CreateTable { name, if_not_exists, source } => self.create_table(name, if_not_exists, source),
+            Command::DropDatabase { name, if_exists } => {
+                if self.remove_database(&name) || !if_exists {
+                    self.report(DdlKind::DropDatabase, TableName::new(name, ""));
+                }
+            }
+            Command::CreateTable { name, if_present, source } => self.create_table(name, if_present, source),
             Command::AlterTable { name, new_name, alteration } => self.alter_table(name, new_name, alteration),
-            Command::RenameTables(pairs) => self.rename_tables(pairs),
-            Command::DropTables { names, if_exists } => {
+            Command::RenameTables { pairs, if_exists } => self.rename_tables(pairs, if_exists),
+            Command::DropTables { names, if_exists, only_sequences } => {
                 for name in &names {
+                    if only_sequences && self.catalog.known(name).is_some_and(|table| !syntax::may_be_sequence(table)) {
+                        continue;
+                    }
                     if self.catalog.tables.remove(name).is_some() || !if_exists {
                         self.report_drop(DdlKind::DropTable, "TABLE", name, names.len());
                     }
@@ -125,20 +143,23 @@ impl Applier<'_> {
         self.catalog.databases.insert(name.into(), DatabaseDef { charset: charset.unwrap_or_default() });
     }
 
-    fn database_charset(&self, name: &str) -> Option<&str> {
-        self.catalog.databases.get(name).map(|database| database.charset.as_str()).filter(|name| !name.is_empty())
+    /// A caller may have stored the name as MySQL 5.7 spells it.
+    fn database_charset(&self, name: &str) -> Option<String> {
+        charset::named(&self.catalog.databases.get(name)?.charset).ok()
     }
 
-    fn drop_database(&mut self, name: String, if_exists: bool) {
+    /// Whether there was anything to remove.
+    fn remove_database(&mut self, name: &str) -> bool {
         let tables_before = self.catalog.tables.len();
         self.catalog.remove_tables(|table| table.schema == name);
-        let existed = self.catalog.databases.remove(&name).is_some() || self.catalog.tables.len() < tables_before;
-        if existed || !if_exists {
-            self.report(DdlKind::DropDatabase, TableName::new(name, ""));
-        }
+        self.catalog.databases.remove(name).is_some() || self.catalog.tables.len() < tables_before
     }
 
-    fn create_table(&mut self, name: TableName, if_not_exists: bool, source: Result<TableSource>) {
+    fn create_table(&mut self, name: TableName, if_present: IfPresent, source: Result<TableSource>) {
+        if if_present == IfPresent::Replace && self.catalog.tables.remove(&name).is_some() {
+            self.report_as(DdlKind::DropTable, name.clone(), format!("DROP TABLE {}", quoted(&name)));
+        }
+        let if_not_exists = if_present == IfPresent::Skip;
         if if_not_exists && self.catalog.tables.contains_key(&name) {
             return;
         }
@@ -147,7 +168,7 @@ impl Applier<'_> {
                 Err(DdlError("it may have existed already, in a database that is not known".into()))
             }
             TableSource::Spec(spec) => {
-                define::create_table(&name, &spec, self.database_charset(&name.schema), self.session)
+                define::create_table(&name, &spec, self.database_charset(&name.schema).as_deref(), self.session)
             }
             TableSource::Like(original) => {
                 let copy =
@@ -169,12 +190,15 @@ impl Applier<'_> {
         let target = new_name.clone().unwrap_or_else(|| name.clone());
         let altered = alteration.as_ref().map_err(Clone::clone).and_then(|alteration| {
             let old = self.definition(&name)?;
-            let default_charset = self.database_charset(&self.session.database);
-            let (table, defined_columns) = define::alter_table(old, alteration, default_charset, self.session)?;
+            let database = if self.session.mariadb { &name.schema } else { &self.session.database };
+            let default_charset = self.database_charset(database);
+            let (table, defined_columns) =
+                define::alter_table(old, alteration, default_charset.as_deref(), self.session)?;
             let table = TableDef { name: target.clone(), ..table };
             let kind = if let [only] = alteration.kinds[..] { only } else { DdlKind::AlterTable };
             Ok((if table == **old { old.clone() } else { Arc::new(table) }, defined_columns, kind))
         });
+        let original = name.clone();
         let was_known = self.catalog.known(&name).is_some();
         self.catalog.tables.remove(&name);
         match altered {
@@ -194,15 +218,28 @@ impl Applier<'_> {
                 self.lose(target, &why);
             }
         }
-        if let Ok(Alteration { exchanged_with: Some(other), .. }) = alteration {
-            self.report(DdlKind::ExchangePartition, other);
+        match alteration.ok().and_then(|alteration| alteration.partner) {
+            Some((other, Transfer::Exchange)) => {
+                self.report(DdlKind::ExchangePartition, other);
+            }
+            Some((other, Transfer::ToTable)) => {
+                self.create_table(other, IfPresent::Fail, Ok(TableSource::Like(original)))
+            }
+            Some((other, Transfer::ToPartition)) => {
+                self.catalog.tables.remove(&other);
+                self.report(DdlKind::DropTable, other);
+            }
+            None => {}
         }
     }
 
-    fn rename_tables(&mut self, pairs: Vec<(TableName, TableName)>) {
+    fn rename_tables(&mut self, pairs: Vec<(TableName, TableName)>, if_exists: bool) {
         let several = pairs.len() > 1;
         for (from, to) in pairs {
             let entry = self.catalog.tables.remove(&from);
+            if if_exists && entry.is_none() {
+                continue;
+            }
             self.catalog.tables.remove(&to);
             self.applied.lost.retain(|(name, _)| *name != from);
             match entry {

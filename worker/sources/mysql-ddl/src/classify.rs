@@ -4,7 +4,7 @@
 //! of openings. Whatever is not listed is `Schema`, where it is either understood or reported.
 
 use crate::Session;
-use crate::syntax::{Lexer, Token, fills_from_query};
+use crate::syntax::{Lexer, Token, fills_from_query, skip_settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Statement {
@@ -25,7 +25,7 @@ pub enum Statement {
 const DML: &[&str] = &["INSERT", "UPDATE", "DELETE", "REPLACE", "LOAD", "SELECT", "DO", "CALL", "WITH"];
 const UPKEEP: &[&str] =
     &["GRANT", "REVOKE", "FLUSH", "ANALYZE", "OPTIMIZE", "REPAIR", "INSTALL", "UNINSTALL", "RELEASE"];
-const STORED_PROGRAMS: &[&str] = &["PROCEDURE", "FUNCTION", "TRIGGER", "EVENT"];
+const STORED_PROGRAMS: &[&str] = &["PROCEDURE", "FUNCTION", "TRIGGER", "EVENT", "PACKAGE"];
 /// What else CREATE, ALTER and DROP can name that is no table, view or database.
 const OTHER_OBJECTS: &[&str] =
     &["USER", "ROLE", "TABLESPACE", "UNDO", "LOGFILE", "SERVER", "INSTANCE", "RESOURCE", "AGGREGATE", "LIBRARY"];
@@ -33,7 +33,11 @@ const OTHER_OBJECTS: &[&str] =
 /// Reads no further than it must, and allocates nothing for `BEGIN`.
 pub fn classify(sql: &str, session: &Session) -> Statement {
     let mut tokens = Lexer::new(sql, session);
-    let Some(first) = tokens.next() else { return Statement::Irrelevant };
+    let Some(mut first) = tokens.next() else { return Statement::Irrelevant };
+    while session.mariadb && first.is("SET") && tokens.clone().next().is_some_and(|token| token.is("STATEMENT")) {
+        let Some(inner) = skip_settings(&mut tokens).and_then(|_| tokens.next()) else { return Statement::Schema };
+        first = inner;
+    }
     let mut next_is = |words: &[&str]| tokens.next().is_some_and(|token| token.is_any(words));
 
     if first.is("BEGIN") || (first.is("START") && next_is(&["TRANSACTION"])) {

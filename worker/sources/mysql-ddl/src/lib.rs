@@ -1,4 +1,4 @@
-//! Follows MySQL table definitions through the statements in a binlog's query events.
+//! Follows MySQL and MariaDB table definitions through the statements in a binlog's query events.
 //!
 //! A binlog's rows carry no column names, signs or labels by default, so a wrong definition changes
 //! values without any error. Hence the contract: **a definition is right, or it is
@@ -15,13 +15,22 @@
 //! ```
 //!
 //! In a few cases the log misleads, and nothing in the statement shows it. The caller's check of each
-//! table map against the definition is the guard for the first three.
+//! table map against the definition is the guard for all but the last, though by default
+//! MySQL 5.7 and MariaDB put no character sets in their table maps.
 //!
 //! - `CREATE ... IF NOT EXISTS` is logged even if the object existed, unseen by the catalog.
-//! - `CREATE TABLE ... LIKE` a temporary table is logged without the table's character set.
+//! - `CREATE TABLE ... LIKE` a temporary table is logged without the table's character set. Where no table
+//!   map would tell, [`Session::used_temporary_table`] gives the table up.
 //! - Under statement logging, DDL on a temporary table reads like DDL on the table that it hides.
+//!   MariaDB logs `RENAME TABLE` of one under row logging too.
+//! - MariaDB keeps a unique index as a hash, in a hidden column, if the engine cannot hold it. A definition
+//!   records no engine, so an ALTER that names none is judged by InnoDB's limit, which is above MyISAM's.
+//! - MariaDB does not log `old_mode`. We take `utf8` for `utf8mb3`, as its default does.
 //! - Whether the server still counts an index as a foreign key's own, and so may drop it unasked, is
 //!   not always shown. That can change the automatic name of a later index, never a column.
+//!
+//! On MariaDB a sequence is a table like any other, and JSON is LONGTEXT. A table with system versioning,
+//! a period, a unique hash or a `YEAR(2)` is unknown, and so is one defined under `sql_mode=ORACLE`.
 //!
 //! The parser is our own because `sqlparser` 0.64 has no `CONVERT TO CHARACTER SET` or `RENAME INDEX`
 //! in `ALTER TABLE`, and runs every `/*!50100 version comment */` whatever its version. Nothing here
@@ -48,6 +57,9 @@ pub struct DdlError(String);
 type Result<T, E = DdlError> = std::result::Result<T, E>;
 
 /// Reads the output of `SHOW CREATE TABLE`, taken with an empty `sql_mode` and utf8mb4 results.
+///
+/// MySQL 5.7 and MariaDB print a binary default as it is, so the output may not be UTF-8. It is safe to
+/// put U+FFFD for such bytes.
 ///
 /// The server cannot print every ENUM and SET label: see [`has_doubtful_labels`].
 pub fn parse_create_table(show_create_table: &str, name: &TableName, session: &Session) -> Result<TableDef> {

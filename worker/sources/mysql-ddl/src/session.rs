@@ -16,16 +16,42 @@ pub struct Session {
     pub mariadb: bool,
     /// `lower_case_table_names` is not 0, so database and table names are folded to lower case.
     pub lower_case_names: bool,
+    /// The event is marked as specific to its thread, as one that used a temporary table is.
+    pub used_temporary_table: bool,
 }
 
 impl Session {
     pub const REAL_AS_FLOAT: u64 = 1;
     pub const ANSI_QUOTES: u64 = 1 << 2;
+    pub const ORACLE: u64 = 1 << 9;
+    pub const MAXDB: u64 = 1 << 12;
+    pub const NO_TABLE_OPTIONS: u64 = 1 << 14;
     pub const ANSI: u64 = 1 << 18;
     pub const NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
 
     pub(crate) fn has_mode(&self, mode: u64) -> bool {
         self.sql_mode & mode != 0
+    }
+
+    /// Whether the server is MySQL, of `version` or later.
+    pub(crate) fn is_mysql_since(&self, version: u32) -> bool {
+        !self.mariadb && self.server_version >= version
+    }
+
+    /// Whether the server has a behaviour that MySQL 9.6 shows, and 8.0.33 and 8.4.2 do not. `None` for the
+    /// releases that came out in between, or that may have been given it later.
+    pub(crate) fn acts_as_mysql_9_6(&self) -> Option<bool> {
+        match self.server_version {
+            _ if self.mariadb => Some(false),
+            ..=80033 | 80100..=80402 => Some(false),
+            90600.. => Some(true),
+            _ => None,
+        }
+    }
+
+    /// Whether the server is MariaDB, of `version` or later.
+    pub(crate) fn is_mariadb_since(&self, version: u32) -> bool {
+        self.mariadb && self.server_version >= version
     }
 }
 
@@ -40,6 +66,7 @@ impl Default for Session {
             server_version: 80400,
             mariadb: false,
             lower_case_names: false,
+            used_temporary_table: false,
         }
     }
 }

@@ -23,8 +23,13 @@ pub fn named(name: &str) -> Result<String> {
     Ok(name)
 }
 
-pub fn of_collation(collation: &str) -> Result<String> {
-    named(collation.split_once('_').map_or(collation, |(charset, _)| charset))
+/// `None` for a collation that goes with whichever character set applies, as MariaDB's `uca1400_ai_ci` does.
+pub fn of_collation(collation: &str) -> Result<Option<String>> {
+    let stem = collation.split_once('_').map_or(collation, |(stem, _)| stem);
+    if stem.eq_ignore_ascii_case("uca1400") || collation.eq_ignore_ascii_case("DEFAULT") {
+        return Ok(None);
+    }
+    named(stem).map(Some)
 }
 
 /// The most bytes that one character takes.

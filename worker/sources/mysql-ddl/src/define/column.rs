@@ -7,8 +7,11 @@ use super::{default, label, same_name};
 use crate::syntax::{Author, ColumnSpec, KeySpec, Literal};
 use crate::{DdlError, Result, Session};
 
-/// From this version on the server forgets most display widths.
+/// From this version on MySQL forgets most display widths.
 const NO_DISPLAY_WIDTHS: u32 = 80019;
+/// From this version on, MySQL sizes the TEXT columns of a CONVERT TO in ways of its own.
+const ODD_CONVERSIONS: u32 = 80000;
+const ZERO_TIME: &str = "0000-00-00 00:00:00";
 const MAX_VARCHAR_BYTES: u64 = 65535;
 
 /// What a column takes from the statement around it.
@@ -23,7 +26,7 @@ pub struct Surroundings<'a> {
 
 pub fn define(spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
     let mut column = spec.column.clone();
-    if around.author != Author::Client && column.auto_increment {
+    if matches!(around.author, Author::Log | Author::Show) && column.auto_increment {
         // The server prints no NULL after AUTO_INCREMENT, though a client would have to.
         column.nullable = spec.declared_nullable != Some(false);
     }
@@ -34,7 +37,9 @@ pub fn define(spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
         }
         ColumnType::Year => (column.unsigned, column.zerofill) = (false, false),
         ColumnType::Timestamp { .. } if !around.session.explicit_defaults_for_timestamp => {
-            column.nullable &= spec.declared_nullable == Some(true);
+            // MySQL 5.7 overlooks the NULL of a generated column.
+            let heeded = column.generated.is_none() || around.session.is_mysql_since(80000);
+            column.nullable &= heeded && spec.declared_nullable == Some(true);
         }
         ColumnType::Char { .. }
         | ColumnType::VarChar { .. }
@@ -46,7 +51,25 @@ pub fn define(spec: &ColumnSpec, around: &Surroundings<'_>) -> Result<Column> {
         }
         _ => {}
     }
-    column.default = spec.default.as_ref().and_then(|written| default::resolve(written, &column));
+    // MariaDB has no generated column that is NOT NULL.
+    column.nullable |= around.session.mariadb && column.generated.is_some();
+    // MySQL 5.7 lets a SERIAL be generated, and then does not count.
+    column.auto_increment &= column.generated.is_none();
+    let misprinted = |written: &Literal| {
+        // MySQL 8 prints a default in hexadecimal where it must. Other servers put `?` for what they cannot print.
+        let lossy = around.author != Author::Client && !around.session.is_mysql_since(80000);
+        let wide = column.charset.as_deref().is_some_and(charset::holds_all_of_unicode);
+        lossy && wide && matches!(written, Literal::Text(text) if text.contains('?'))
+    };
+    let written = spec.default.as_ref().map(|written| if misprinted(written) { &Literal::Expression } else { written });
+    column.default = written.and_then(|written| default::resolve(written, &column, around.session));
+    if around.session.mariadb && column.default.is_none() && !column.nullable {
+        if spec.compressed {
+            column.default = default::resolve(&Literal::Text(String::new()), &column, around.session);
+        } else if column.on_update_now {
+            column.default = Some(ColumnDefault::Literal(ZERO_TIME.into()));
+        }
+    }
     Ok(column)
 }
 
@@ -56,6 +79,7 @@ pub fn redefine(old: &Column, spec: &ColumnSpec, around: &Surroundings<'_>) -> R
     let sized_by_name = matches!(spec.column.kind, ColumnType::Text { size } if size != LobSize::Long);
     // Beside CONVERT TO, the server ignores the size asked for and derives one from the old column.
     if around.convert
+        && around.session.is_mysql_since(ODD_CONVERSIONS)
         && sized_by_name
         && spec.lob_length.is_none()
         && let ColumnType::Text { size } | ColumnType::Blob { size } = &mut column.kind
@@ -80,7 +104,7 @@ fn in_column(column: &Column) -> impl Fn(DdlError) -> DdlError {
 
 fn display_width(size: IntSize, declared: Option<u8>, column: &Column, session: &Session) -> Option<u8> {
     let declared = declared.filter(|width| *width > 0);
-    if column.zerofill || session.server_version < NO_DISPLAY_WIDTHS {
+    if column.zerofill || !session.is_mysql_since(NO_DISPLAY_WIDTHS) {
         let widths = if column.unsigned { [3, 5, 8, 10, 20] } else { [4, 6, 9, 11, 20] };
         return declared.or(Some(widths[size as usize]));
     }
@@ -97,6 +121,7 @@ fn define_string(column: &mut Column, spec: &ColumnSpec, charset: &str, around: 
             let resolve = |written| label::resolve(written, charset, around.author, around.session);
             *labels = spec.labels.iter().map(resolve).collect::<Result<_>>()?;
         }
+        (_, Some(0)) if !around.session.is_mysql_since(80000) => {}
         (ColumnType::Text { size }, Some(characters)) => {
             *size = size_for(characters.saturating_mul(charset::max_bytes(charset)?));
         }
@@ -124,7 +149,7 @@ fn set_charset(column: &mut Column, charset: &str) -> Result<()> {
 }
 
 /// What CONVERT TO does to a column that the statement does not define.
-pub fn convert(column: &mut Column, to: &str) -> Result<()> {
+pub fn convert(column: &mut Column, to: &str, session: &Session) -> Result<()> {
     let Some(from) = column.charset.clone().filter(|from| from != BINARY) else { return Ok(()) };
     match &column.kind {
         ColumnType::Text { size } => {
@@ -139,14 +164,19 @@ pub fn convert(column: &mut Column, to: &str) -> Result<()> {
     }
     let before = column.kind.clone();
     set_charset(column, to)?;
-    if let (ColumnType::VarChar { length }, ColumnType::Text { size }) = (before, &mut column.kind) {
+    if let (ColumnType::VarChar { length }, ColumnType::Text { size }) = (before, &mut column.kind)
+        && session.is_mysql_since(ODD_CONVERSIONS)
+    {
         // It outgrew VARCHAR. The server sizes the TEXT as if the old length had counted bytes.
         *size = size_for(u64::from(length) / charset::max_bytes(&from)? * charset::max_bytes(to)?);
+    }
+    if session.mariadb && matches!(column.kind, ColumnType::Text { .. } | ColumnType::Blob { .. }) {
+        column.default = column.default.as_ref().map(|_| ColumnDefault::Expression);
     }
     if let (None, Some(ColumnDefault::Literal(text))) = (&column.charset, &column.default) {
         let same_bytes = charset::is_utf8(&from) || (text.is_ascii() && charset::extends_ascii(&from));
         let written = if same_bytes { Literal::Text(text.clone()) } else { Literal::Expression };
-        column.default = default::resolve(&written, column);
+        column.default = default::resolve(&written, column, session);
     }
     Ok(())
 }
@@ -163,15 +193,15 @@ fn size_for(bytes: u64) -> LobSize {
 
 /// Without `explicit_defaults_for_timestamp`, the first TIMESTAMP follows the clock unless told
 /// otherwise, and the others default to zero unless they are in the primary key. Only columns `defined`
-/// by the statement get a default.
+/// by the statement get a default. MariaDB makes no exception for the key.
 pub fn add_timestamp_defaults(
     columns: &mut [Column],
     keys: &[KeySpec],
     defined: impl Fn(usize) -> bool,
     session: &Session,
-) {
+) -> Result<()> {
     if session.explicit_defaults_for_timestamp {
-        return;
+        return Ok(());
     }
     let primary = keys.iter().find(|key| key.name.as_deref() == Some(Index::PRIMARY));
     let in_primary = |name: &str| primary.is_some_and(|key| key.parts.iter().any(|part| same_name(&part.column, name)));
@@ -181,10 +211,15 @@ pub fn add_timestamp_defaults(
             continue;
         }
         if rank == 0 && !column.on_update_now {
+            // The same statement on the same table gives either result there.
+            if session.mariadb && !defined(position) {
+                return Err(in_column(column)(DdlError("it is not certain whether it now follows the clock".into())));
+            }
             column.default = defined(position).then_some(ColumnDefault::CurrentTimestamp);
             column.on_update_now = true;
-        } else if defined(position) && (column.on_update_now || !in_primary(&column.name)) {
-            column.default = Some(ColumnDefault::Literal("0000-00-00 00:00:00".into()));
+        } else if defined(position) && (column.on_update_now || session.mariadb || !in_primary(&column.name)) {
+            column.default = Some(ColumnDefault::Literal(ZERO_TIME.into()));
         }
     }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use changefeed_model::{TableDef, TableName};
 
 use super::column::{self, Surroundings};
-use super::{alter_table, generated_key, implicit_index, index};
+use super::{alter_table, generated_key, implicit_index, index, long_unique};
 use crate::syntax::{Alteration, Author, TableSpec};
 use crate::{Result, Session};
 
@@ -14,28 +14,37 @@ pub fn create_table(
     database_charset: Option<&str>,
     session: &Session,
 ) -> Result<TableDef> {
-    // In this mode the server prints no table options, so a missing character set says nothing.
-    let options_left_out = spec.author == Author::Log && session.has_mode(Session::ANSI);
+    // In these modes the server prints no table options, so a missing character set says nothing.
+    let bare = session.has_mode(Session::ANSI | Session::NO_TABLE_OPTIONS);
+    // Nor does it print that of a temporary table's copy. Only MySQL 8 has table maps that would show a wrong guess.
+    let unguarded_copy = session.used_temporary_table && !session.is_mysql_since(80000);
+    let options_left_out = spec.author == Author::Log && (bare || unguarded_copy);
     let inherited = database_charset.filter(|_| !options_left_out);
     let charset = spec.options.charset.as_deref().or(inherited).unwrap_or_default();
     let around = Surroundings { charset, convert: false, author: spec.author, session };
     let mut columns = spec.columns.iter().map(|spec| column::define(spec, &around)).collect::<Result<Vec<_>>>()?;
-    if spec.author == Author::Client {
-        column::add_timestamp_defaults(&mut columns, &spec.keys, |_| true, session);
+    if matches!(spec.author, Author::Client | Author::Dump) {
+        column::add_timestamp_defaults(&mut columns, &spec.keys, |_| true, session)?;
     }
     let indexes = match spec.author {
-        Author::Client => index::define(spec.keys.clone(), &mut columns),
-        Author::Log => index::define(implicit_index::suspect(&spec.keys, true), &mut columns),
-        Author::Show => index::as_listed(implicit_index::suspect(&spec.keys, false), &mut columns),
+        Author::Client | Author::Dump => index::define(spec.keys.clone(), true, &mut columns, session),
+        Author::Log => index::define(implicit_index::suspect(&spec.keys, true), true, &mut columns, session),
+        Author::Show => index::as_listed(implicit_index::suspect(&spec.keys, false), &mut columns, session),
     }?;
     let mut table = TableDef { name: name.clone(), columns, indexes, charset: charset.into() };
-    generated_key::mark(&mut table, spec);
+    if generated_key::exists(session) {
+        generated_key::mark(&mut table, spec);
+    }
+    long_unique::rule_out(&table, &spec.keys, &spec.options, session)?;
     Ok(table)
 }
 
 /// CREATE TABLE ... LIKE. The server goes over the indexes again as an ALTER would, but adds no defaults.
 pub fn copy_table(name: &TableName, original: &TableDef, session: &Session) -> Result<TableDef> {
     let session = Session { explicit_defaults_for_timestamp: true, ..session.clone() };
-    let (copy, _) = alter_table(original, &Alteration::default(), None, &session)?;
+    let (mut copy, _) = alter_table(original, &Alteration::default(), None, &session)?;
+    if session.mariadb {
+        index::sort(&mut copy, &session);
+    }
     Ok(TableDef { name: name.clone(), ..copy })
 }

@@ -6,22 +6,25 @@
 use changefeed_model::{Column, ColumnDefault, ColumnType};
 
 use super::{charset, same_name};
+use crate::Session;
 use crate::syntax::Literal;
 
 /// The default that `column`, whose type and character set are final, gets from `written`.
-pub fn resolve(written: &Literal, column: &Column) -> Option<ColumnDefault> {
+pub fn resolve(written: &Literal, column: &Column, session: &Session) -> Option<ColumnDefault> {
+    let computed = matches!(column.kind, ColumnType::Text { .. } | ColumnType::Blob { .. } | ColumnType::Other { .. });
     let constant = match written {
-        _ if column.auto_increment => return None,
+        _ if column.auto_increment || column.generated.is_some() => return None,
         Literal::Null => return None,
         Literal::Now => return Some(ColumnDefault::CurrentTimestamp),
         Literal::Expression => None,
+        _ if computed && session.mariadb => None,
         Literal::Text(text) if text.contains(char::REPLACEMENT_CHARACTER) => None,
-        _ => constant(written, column),
+        _ => constant(written, column, session),
     };
     Some(constant.unwrap_or(ColumnDefault::Expression))
 }
 
-fn constant(written: &Literal, column: &Column) -> Option<ColumnDefault> {
+fn constant(written: &Literal, column: &Column, session: &Session) -> Option<ColumnDefault> {
     let text = || text(written, column.charset.as_deref().unwrap_or("ascii"));
     let literal = match (&column.kind, written) {
         (ColumnType::Binary { length }, _) => {
@@ -30,12 +33,17 @@ fn constant(written: &Literal, column: &Column) -> Option<ColumnDefault> {
             return Some(ColumnDefault::Bytes(bytes));
         }
         (ColumnType::VarBinary { .. }, _) => return bytes(written).map(ColumnDefault::Bytes),
-        // Only the empty string gets this far, outside strict mode, and the server ignores it.
+        // Only the empty string gets this far, outside strict mode, and MySQL ignores it.
         (ColumnType::Text { .. } | ColumnType::Blob { .. }, _) => return None,
         (ColumnType::Char { .. }, _) => text()?.trim_end_matches(' ').into(),
         (ColumnType::VarChar { .. }, _) => text()?,
         (ColumnType::Enum { labels }, Literal::Number(number)) => {
-            labels.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.clone()
+            // Newer servers read the number as a label first.
+            if labels.contains(number) && session.acts_as_mysql_9_6()? {
+                number.clone()
+            } else {
+                labels.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.clone()
+            }
         }
         (ColumnType::Enum { labels }, _) => labels[find_label(labels, text()?.trim_end_matches(' '))?].clone(),
         (ColumnType::Set { labels }, _) => {

@@ -8,9 +8,14 @@ use changefeed_model::{ColumnType, Index, IndexRole, IntSize, TableDef};
 
 use super::same_name;
 use crate::syntax::{Alteration, Author, ColumnEdit, TableOptions, TableSpec};
-use crate::{DdlError, Result};
+use crate::{DdlError, Result, Session};
 
 pub const COLUMN: &str = "my_row_id";
+
+/// Whether the server has such keys at all.
+pub fn exists(session: &Session) -> bool {
+    session.is_mysql_since(80030)
+}
 
 /// The table's primary key, if it has the right column.
 fn candidate(table: &TableDef) -> Option<&Index> {
@@ -41,7 +46,9 @@ pub fn mark(table: &mut TableDef, spec: &TableSpec) {
 pub fn may_end(alteration: &Alteration) -> bool {
     let redefined = alteration.defined_columns.iter().filter_map(|change| change.replaces.as_ref());
     let toggled = alteration.edited_columns.iter().filter(|(_, edit)| matches!(edit, ColumnEdit::Visibility));
-    let mut touched = redefined.chain(toggled.map(|(name, _)| name)).chain(&alteration.dropped_columns);
+    let mut touched = redefined
+        .chain(toggled.map(|(column, _)| &column.name))
+        .chain(alteration.dropped_columns.iter().map(|column| &column.name));
     rules_out(&alteration.options) || touched.any(|name| same_name(name, COLUMN))
 }
 

@@ -2,18 +2,29 @@
 //!
 //! Both decide which index identifies a row in a table without a primary key.
 
-use changefeed_model::{Column, ColumnType, Index, IndexDetail, IndexPart, IndexRole};
+use changefeed_model::{Column, Index, IndexDetail, IndexPart, IndexRole, TableDef};
 
 use super::{implicit_index, prefix, same_name};
 use crate::syntax::{KeyPart, KeySpec};
-use crate::{DdlError, Result};
+use crate::{DdlError, Result, Session};
 
-/// The indexes that the server keeps for `keys`, in its order.
-pub fn define(mut keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Index>> {
+/// The indexes that the server keeps for `keys`, in its order. It puts them in order anew only if `sorts`.
+pub fn define(mut keys: Vec<KeySpec>, sorts: bool, columns: &mut [Column], session: &Session) -> Result<Vec<Index>> {
     // Functional keys are named first, and so avoid the names of later keys too.
     for position in 0..keys.len() {
         if keys[position].functional && keys[position].name.is_none() {
-            keys[position] = with_automatic_name(&keys[position], "functional_index", &keys)?;
+            keys[position] = with_automatic_name(&keys[position], "functional_index", &keys, session)?;
+        }
+    }
+    if session.mariadb {
+        // It compares keys as it stores them, so a prefix of the full length serves a foreign key.
+        for part in keys.iter_mut().flat_map(|key| &mut key.parts) {
+            let column = &columns[position(part, columns)?];
+            if prefix::limit(column).is_none_or(|length| u64::from(part.form.prefix) >= length)
+                && !prefix::is_geometry(column)
+            {
+                part.form.prefix = 0;
+            }
         }
     }
     let mut named: Vec<KeySpec> = Vec::new();
@@ -26,33 +37,39 @@ pub fn define(mut keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Inde
             }
             named.push(key);
         } else if let Some(first) = key.parts.first() {
-            named.push(with_automatic_name(&key, &columns[position(first, columns)?].name, &named)?);
+            named.push(with_automatic_name(&key, &columns[position(first, columns)?].name, &named, session)?);
         }
     }
     // A key ranks by its columns as they are at its turn, which may be before the primary key's.
     let mut ranked = Vec::new();
     for key in named {
-        let index = resolve(key, columns)?;
-        ranked.push((rank(&index, columns), index));
+        let index = resolve(key, columns, session)?;
+        ranked.push((rank(&index, columns, session), index));
     }
-    ranked.sort_by_key(|(rank, _)| *rank);
+    if sorts {
+        ranked.sort_by_key(|(rank, _)| *rank);
+    }
     Ok(ranked.into_iter().map(|(_, index)| index).collect())
 }
 
+pub fn sort(table: &mut TableDef, session: &Session) {
+    table.indexes.sort_by_key(|index| rank(index, &table.columns, session));
+}
+
 /// The indexes for keys that the server has already named and sorted.
-pub fn as_listed(keys: Vec<KeySpec>, columns: &mut [Column]) -> Result<Vec<Index>> {
-    keys.into_iter().map(|key| resolve(key, columns)).collect()
+pub fn as_listed(keys: Vec<KeySpec>, columns: &mut [Column], session: &Session) -> Result<Vec<Index>> {
+    keys.into_iter().map(|key| resolve(key, columns, session)).collect()
 }
 
 /// Finds the columns of a named key. Those of a primary key become NOT NULL.
-fn resolve(key: KeySpec, columns: &mut [Column]) -> Result<Index> {
+fn resolve(key: KeySpec, columns: &mut [Column], session: &Session) -> Result<Index> {
     let positions = key.parts.iter().map(|part| position(part, columns)).collect::<Result<Vec<_>>>()?;
     if is_named(&key, Index::PRIMARY) {
         positions.iter().for_each(|&at| columns[at].nullable = false);
     }
-    let spatial = positions.iter().any(|&at| matches!(columns[at].kind, ColumnType::Other { .. }));
+    let spatial = session.is_mysql_since(80000) && positions.iter().any(|&at| prefix::is_geometry(&columns[at]));
     let role = if spatial && key.role == IndexRole::Declared { IndexRole::Spatial } else { key.role };
-    let detail = IndexDetail { role, parts: stored_parts(&key, &positions, columns) };
+    let detail = IndexDetail { role, parts: stored_parts(&key, role, &positions, columns) };
     let name = key.name.ok_or_else(|| DdlError("an index has no name".into()))?;
     Ok(Index { name, columns: positions, unique: key.unique, functional: key.functional, detail })
 }
@@ -67,10 +84,18 @@ fn position(part: &KeyPart, columns: &[Column]) -> Result<usize> {
 }
 
 /// Gives `key` the first of `base`, `base_2`, `base_3`... that none of `others` has.
-fn with_automatic_name(key: &KeySpec, base: &str, others: &[KeySpec]) -> Result<KeySpec> {
-    /// How much of the base the server keeps before a number.
-    const MAX_STEM_BYTES: usize = 30;
-    let stem = &base[..base.floor_char_boundary(MAX_STEM_BYTES)];
+fn with_automatic_name(key: &KeySpec, base: &str, others: &[KeySpec], session: &Session) -> Result<KeySpec> {
+    // How much of the base the server keeps before a number.
+    let stem = |bytes| &base[..base.floor_char_boundary(bytes)];
+    let (short, long) = (stem(30), stem(61));
+    let stem = match session.acts_as_mysql_9_6() {
+        _ if session.mariadb => base,
+        Some(true) => long,
+        None if key.unique && short != long && others.iter().any(|other| is_named(other, base)) => {
+            return Err(DdlError(format!("it is not certain how this release names a second index on `{base}`")));
+        }
+        _ => short,
+    };
     let (mut name, mut role) = (base.to_owned(), key.role);
     for number in 2_usize.. {
         match others.iter().find(|other| is_named(other, &name)) {
@@ -88,9 +113,12 @@ fn with_automatic_name(key: &KeySpec, base: &str, others: &[KeySpec]) -> Result<
     Ok(KeySpec { name: Some(name), role, ..key.clone() })
 }
 
-fn stored_parts(key: &KeySpec, positions: &[usize], columns: &[Column]) -> Vec<IndexPart> {
+fn stored_parts(key: &KeySpec, role: IndexRole, positions: &[usize], columns: &[Column]) -> Vec<IndexPart> {
     let stored = |(part, &at): (&KeyPart, &usize)| {
-        let partial = key.role != IndexRole::FullText
+        if role != IndexRole::Spatial && prefix::is_geometry(&columns[at]) {
+            return IndexPart { prefix: prefix::of_geometry(part.form.prefix, &columns[at]), ..part.form };
+        }
+        let partial = role != IndexRole::FullText
             && prefix::limit(&columns[at]).is_some_and(|length| u64::from(part.form.prefix) < length);
         IndexPart { prefix: if partial { part.form.prefix } else { 0 }, ..part.form }
     };
@@ -98,8 +126,8 @@ fn stored_parts(key: &KeySpec, positions: &[usize], columns: &[Column]) -> Vec<I
     if parts.iter().all(|part| *part == IndexPart::default()) { Vec::new() } else { parts }
 }
 
-/// The server sorts by this at every CREATE and ALTER. Equals keep their order.
-fn rank(index: &Index, columns: &[Column]) -> impl Ord + Copy + use<> {
+/// What the server sorts by. Equals keep their order.
+fn rank(index: &Index, columns: &[Column], session: &Session) -> impl Ord + Copy + use<> {
     // Whether an expression can be NULL is not known, but such an index never identifies a row.
     let any_column = |test: fn(&Column) -> bool| index.functional || index.columns.iter().any(|&at| test(&columns[at]));
     let among_unique = (
@@ -108,5 +136,5 @@ fn rank(index: &Index, columns: &[Column]) -> impl Ord + Copy + use<> {
         index.detail.parts.iter().any(|part| part.prefix > 0),
     );
     let full_text = index.detail.role == IndexRole::FullText;
-    (!index.unique, index.unique.then_some(among_unique), full_text, any_column(Column::is_virtual))
+    (!index.unique, index.unique.then_some(among_unique), full_text, !session.mariadb && any_column(Column::is_virtual))
 }

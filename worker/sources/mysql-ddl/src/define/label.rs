@@ -32,7 +32,7 @@ pub fn resolve(written: &Literal, charset: &str, author: Author, session: &Sessi
         Literal::Text(text) => {
             // The server escapes what it prints even in a mode that does not read escapes.
             let misread = text.contains('\\') && session.has_mode(Session::NO_BACKSLASH_ESCAPES);
-            if author == Author::Log && (misread || may_hide_characters(text, charset)) {
+            if matches!(author, Author::Log | Author::Dump) && (misread || may_hide_characters(text, charset)) {
                 return Err(DdlError(format!("the log may not show the label '{text:.64}' as it is")));
             }
             // U+FFFD is what remains of bytes that could not be decoded.
@@ -42,6 +42,8 @@ pub fn resolve(written: &Literal, charset: &str, author: Author, session: &Sessi
         Literal::Bytes(bytes) => charset::decode(bytes, charset),
         _ => None,
     };
+    // MySQL 5.7 ends a label at a NUL.
+    let label = label.filter(|label| !label.contains('\0') || session.mariadb || session.is_mysql_since(80000));
     let label = label.ok_or_else(|| DdlError(format!("it is not certain how {charset} stores one of the labels")))?;
     Ok(if charset == BINARY { label } else { label.trim_end_matches(' ').into() })
 }

@@ -3,12 +3,14 @@
 mod alter;
 pub mod charset;
 mod column;
+mod conditional;
 mod create;
 mod default;
 pub mod generated_key;
 mod implicit_index;
 mod index;
 mod label;
+mod long_unique;
 mod prefix;
 
 pub use alter::alter_table;

@@ -6,6 +6,7 @@
 use changefeed_model::{Column, ColumnType};
 
 use super::charset;
+use crate::Session;
 
 /// The length at which a prefix is the whole column. `None` for types that cannot have one.
 pub fn limit(column: &Column) -> Option<u64> {
@@ -19,12 +20,24 @@ pub fn limit(column: &Column) -> Option<u64> {
     }
 }
 
+pub fn is_geometry(column: &Column) -> bool {
+    matches!(&column.kind, ColumnType::Other { name } if !matches!(name.as_str(), "vector" | "inet4" | "inet6" | "uuid"))
+}
+
+/// In a plain index, which MySQL 5.7 and MariaDB allow on a geometry's bytes.
+pub fn of_geometry(declared: u32, column: &Column) -> u32 {
+    const POINT_BYTES: u32 = 25;
+    if column.kind.base_name() == "point" { POINT_BYTES } else { declared }
+}
+
 /// After MODIFY or CHANGE. As everywhere, 0 stands for the whole column.
-pub fn after_redefinition(prefix: u32, old: &Column, new: &Column) -> u32 {
+pub fn after_redefinition(prefix: u32, old: &Column, new: &Column, session: &Session) -> u32 {
     let characters = |label: &str| label.chars().count() as u64;
     let shown = match &old.kind {
+        ColumnType::Enum { .. } | ColumnType::Set { .. } if session.mariadb => None,
         ColumnType::Enum { labels } => labels.iter().map(|label| characters(label)).max(),
         ColumnType::Set { labels } => Some(characters(&labels.join(","))),
+        _ if is_geometry(old) => Some(u64::MAX),
         _ => limit(old),
     };
     let bytes = key_bytes(prefix, old);
@@ -42,7 +55,8 @@ fn width(column: &Column) -> u64 {
     column.charset.as_deref().and_then(|name| charset::max_bytes(name).ok()).unwrap_or(1)
 }
 
-fn key_bytes(prefix: u32, column: &Column) -> u64 {
+/// What a key part takes.
+pub fn key_bytes(prefix: u32, column: &Column) -> u64 {
     let fraction = |fsp: &u8| u64::from(fsp.div_ceil(2));
     // Nine digits take four bytes, and two of the remainder take one.
     let decimal = |digits: u8| u64::from(digits / 9 * 4 + (digits % 9).div_ceil(2));
@@ -61,6 +75,8 @@ fn key_bytes(prefix: u32, column: &Column) -> u64 {
         ColumnType::Enum { labels } => 1 + u64::from(labels.len() > 255),
         ColumnType::Set { labels } if labels.len() > 32 => 8,
         ColumnType::Set { labels } => labels.len().div_ceil(8) as u64,
+        ColumnType::Other { name } if name == "inet4" => 4,
+        ColumnType::Other { name } if name == "inet6" || name == "uuid" => 16,
         _ => limit(column).unwrap_or(0).saturating_mul(width(column)),
     }
 }

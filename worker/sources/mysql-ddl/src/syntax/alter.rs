@@ -4,8 +4,8 @@ use changefeed_model::{DdlKind, Index, TableName};
 
 use super::cursor::Cursor;
 use super::table::CHARACTER_SET;
-use super::{Alteration, ColumnChange, ColumnEdit, Literal, Place, column, key, table};
-use crate::Result;
+use super::{Alteration, ColumnChange, ColumnEdit, IfPresent, Literal, Place, Subject, Transfer, column, key, table};
+use crate::{DdlError, Result};
 
 const RENAMES_OF_A_PART: &[&str] = &["RENAME COLUMN", "RENAME INDEX", "RENAME KEY"];
 
@@ -36,9 +36,15 @@ fn rename_target(cursor: &mut Cursor<'_>) -> Result<TableName> {
 /// All that follows the table's name.
 pub fn clauses(cursor: &mut Cursor<'_>) -> Result<Alteration> {
     let mut alteration = Alteration::default();
+    let mut charsets = Vec::new();
     while cursor.peek().is_some() {
         if !skip_modifier(cursor)? {
+            let (converts, earlier) = (cursor.at("CONVERT TO"), alteration.options.charset.take());
             let kind = clause(cursor, &mut alteration)?;
+            if converts || alteration.options.charset.is_some() {
+                charsets.push(alteration.options.charset.clone());
+            }
+            alteration.options.charset = alteration.options.charset.or(earlier);
             // CHARACTER SET with COLLATE is one change.
             if kind != DdlKind::TableCharset || !alteration.kinds.contains(&kind) {
                 alteration.kinds.push(kind);
@@ -46,6 +52,10 @@ pub fn clauses(cursor: &mut Cursor<'_>) -> Result<Alteration> {
         }
         // Table options and partitioning follow without one.
         cursor.eat_symbol(',');
+    }
+    charsets.dedup();
+    if cursor.session.mariadb && alteration.convert && charsets.len() > 1 {
+        return Err(DdlError("it is not certain which columns take a second character set beside CONVERT TO".into()));
     }
     Ok(alteration)
 }
@@ -60,8 +70,15 @@ fn skip_modifier(cursor: &mut Cursor<'_>) -> Result<bool> {
 }
 
 pub fn skip_modifiers_to_end(cursor: &mut Cursor<'_>) -> Result<()> {
+    cursor.skip_wait()?;
     while skip_modifier(cursor)? {}
     cursor.expect_end()
+}
+
+/// `[IF EXISTS] name`
+pub fn subject(cursor: &mut Cursor<'_>) -> Result<Subject> {
+    let if_exists = cursor.eat_mariadb("IF EXISTS");
+    Ok(Subject { name: cursor.name()?, if_exists })
 }
 
 fn clause(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind> {
@@ -76,13 +93,13 @@ fn clause(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKin
     } else if cursor.eat("RENAME") {
         rename(cursor, alteration)
     } else if cursor.eat_any(&["CHANGE COLUMN", "CHANGE"]) {
-        let old_name = cursor.name()?;
-        define_column(cursor, alteration, Some(old_name))?;
+        let old = subject(cursor)?;
+        define_column(cursor, alteration, Some(old.name), old.if_exists)?;
         Ok(DdlKind::ModifyColumn)
     } else if cursor.eat_any(&["MODIFY COLUMN", "MODIFY"]) {
-        let name = cursor.name()?;
+        let old = subject(cursor)?;
         cursor.position -= 1;
-        define_column(cursor, alteration, Some(name))?;
+        define_column(cursor, alteration, Some(old.name), old.if_exists)?;
         Ok(DdlKind::ModifyColumn)
     } else if cursor.eat("CONVERT TO") {
         convert(cursor, alteration)
@@ -113,6 +130,8 @@ fn partitioning(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<
         ("DROP PARTITION", DdlKind::DropPartition),
         ("TRUNCATE PARTITION", DdlKind::TruncatePartition),
         ("EXCHANGE PARTITION", DdlKind::ExchangePartition),
+        ("CONVERT PARTITION", DdlKind::ExchangePartition),
+        ("CONVERT TABLE", DdlKind::ExchangePartition),
         ("REORGANIZE PARTITION", DdlKind::ReorganizePartition),
         ("COALESCE PARTITION", DdlKind::ReorganizePartition),
         ("ANALYZE PARTITION", DdlKind::AlterTable),
@@ -123,23 +142,32 @@ fn partitioning(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<
         ("DISCARD PARTITION", DdlKind::AlterTable),
         ("IMPORT PARTITION", DdlKind::AlterTable),
     ];
-    let Some(&(_, kind)) = CLAUSES.iter().find(|(phrase, _)| cursor.eat(phrase)) else { return Ok(None) };
+    let Some(&(phrase, kind)) = CLAUSES.iter().find(|(phrase, _)| cursor.eat(phrase)) else { return Ok(None) };
     alteration.options.partitioned = kind == DdlKind::PartitionBy;
-    if kind == DdlKind::ExchangePartition {
+    if phrase == "CONVERT TABLE" {
+        alteration.partner = Some((cursor.table_name()?, Transfer::ToPartition));
+    } else if kind == DdlKind::ExchangePartition {
+        let (link, transfer) = if phrase == "CONVERT PARTITION" {
+            ("TO TABLE", Transfer::ToTable)
+        } else {
+            ("WITH TABLE", Transfer::Exchange)
+        };
         cursor.name()?;
-        cursor.expect("WITH TABLE")?;
-        alteration.exchanged_with = Some(cursor.table_name()?);
+        cursor.expect(link)?;
+        alteration.partner = Some((cursor.table_name()?, transfer));
     }
     cursor.skip_to_end()?;
     Ok(Some(kind))
 }
 
 fn add(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind> {
+    table::refuse_time_periods(cursor)?;
+    cursor.eat("COLUMN");
+    let conditional = cursor.eat_mariadb("IF NOT EXISTS");
     let mut element = |cursor: &mut Cursor<'_>| match key::constraint(cursor, &mut alteration.added_keys)? {
         Some(kind) => Ok(kind),
-        None => define_column(cursor, alteration, None).map(|()| DdlKind::AddColumn),
+        None => define_column(cursor, alteration, None, conditional).map(|()| DdlKind::AddColumn),
     };
-    cursor.eat("COLUMN");
     if !cursor.at_symbol('(') {
         return element(cursor);
     }
@@ -149,56 +177,67 @@ fn add(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind> 
     })
 }
 
-fn define_column(cursor: &mut Cursor<'_>, alteration: &mut Alteration, replaces: Option<String>) -> Result<()> {
-    let spec = column::definition(cursor, &mut alteration.added_keys)?;
+fn define_column(
+    cursor: &mut Cursor<'_>,
+    alteration: &mut Alteration,
+    replaces: Option<String>,
+    conditional: bool,
+) -> Result<()> {
+    let mut keys = Vec::new();
+    let spec = column::definition(cursor, &mut keys)?;
+    // A key that is declared with the column shares its condition, but is judged on its own.
+    keys.iter_mut().filter(|_| conditional).for_each(|key| key.if_present = IfPresent::Skip);
+    alteration.added_keys.append(&mut keys);
     let place = if cursor.eat("AFTER") {
         Some(Place::After(cursor.name()?))
     } else {
         cursor.eat("FIRST").then_some(Place::First)
     };
-    alteration.defined_columns.push(ColumnChange { replaces, spec, place });
+    alteration.defined_columns.push(ColumnChange { conditional, replaces, spec, place });
     Ok(())
 }
 
 fn drop(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind> {
     if cursor.eat("PRIMARY KEY") {
-        alteration.dropped_keys.push(Index::PRIMARY.into());
+        alteration.dropped_keys.push(Subject { name: Index::PRIMARY.into(), if_exists: false });
         Ok(DdlKind::DropPrimaryKey)
     } else if cursor.eat_any(&["INDEX", "KEY"]) {
-        let name = cursor.name()?;
-        let primary = name.eq_ignore_ascii_case(Index::PRIMARY);
-        alteration.dropped_keys.push(name);
+        let index = subject(cursor)?;
+        let primary = index.name.eq_ignore_ascii_case(Index::PRIMARY);
+        alteration.dropped_keys.push(index);
         Ok(if primary { DdlKind::DropPrimaryKey } else { DdlKind::DropIndex })
     } else if cursor.eat("FOREIGN KEY") {
         // Its index stays.
-        cursor.name()?;
+        subject(cursor)?;
         Ok(DdlKind::DropForeignKey)
     } else if cursor.eat("CHECK") {
         cursor.name()?;
         Ok(DdlKind::AlterTable)
     } else if cursor.eat("CONSTRAINT") {
-        alteration.dropped_constraints.push(cursor.name()?);
+        alteration.dropped_constraints.push(subject(cursor)?.name);
         Ok(DdlKind::AlterTable)
     } else {
+        table::refuse_time_periods(cursor)?;
         cursor.eat("COLUMN");
-        alteration.dropped_columns.push(cursor.name()?);
+        alteration.dropped_columns.push(subject(cursor)?);
         cursor.eat_any(&["RESTRICT", "CASCADE"]);
         Ok(DdlKind::DropColumn)
     }
 }
 
 fn alter(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind> {
-    if cursor.at_any(&["INDEX", "CHECK", "CONSTRAINT"]) {
-        let kind = if cursor.at("INDEX") { DdlKind::IndexVisibility } else { DdlKind::AlterTable };
+    if cursor.at_any(&["INDEX", "KEY", "CHECK", "CONSTRAINT"]) {
+        let kind = if cursor.at_any(&["INDEX", "KEY"]) { DdlKind::IndexVisibility } else { DdlKind::AlterTable };
         cursor.position += 1;
-        cursor.name()?;
-        let understood = cursor.eat_any(&["VISIBLE", "INVISIBLE", "ENFORCED", "NOT ENFORCED"]);
+        subject(cursor)?;
+        let understood =
+            cursor.eat_any(&["VISIBLE", "INVISIBLE", "IGNORED", "NOT IGNORED", "ENFORCED", "NOT ENFORCED"]);
         return if understood { Ok(kind) } else { Err(cursor.expected("a visibility or ENFORCED")) };
     }
     cursor.eat("COLUMN");
-    let name = cursor.name()?;
+    let column = subject(cursor)?;
     let (edit, kind) = if cursor.eat("SET DEFAULT") {
-        (ColumnEdit::Default(column::altered_default_value(cursor)?), DdlKind::SetColumnDefault)
+        (ColumnEdit::Default(column::unbracketed_default(cursor)?), DdlKind::SetColumnDefault)
     } else if cursor.eat("DROP DEFAULT") {
         (ColumnEdit::Default(Literal::Null), DdlKind::SetColumnDefault)
     } else if cursor.eat_any(&["SET VISIBLE", "SET INVISIBLE"]) {
@@ -206,13 +245,13 @@ fn alter(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind
     } else {
         return Err(cursor.expected("a default or a visibility"));
     };
-    alteration.edited_columns.push((name, edit));
+    alteration.edited_columns.push((column, edit));
     Ok(kind)
 }
 
 fn rename(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKind> {
     let pair = |cursor: &mut Cursor<'_>| -> Result<_> {
-        let from = cursor.name()?;
+        let from = subject(cursor)?;
         cursor.expect("TO")?;
         Ok((from, cursor.name()?))
     };
@@ -235,7 +274,7 @@ fn convert(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<DdlKi
     }
     alteration.convert = true;
     if !cursor.eat_any(&["CHARACTER SET DEFAULT", "CHAR SET DEFAULT", "CHARSET DEFAULT"]) {
-        alteration.options.charset = table::charset_option(cursor)?;
+        alteration.options.charset = table::charset_option(cursor)?.flatten();
     }
     Ok(DdlKind::TableCharset)
 }

@@ -9,7 +9,7 @@ use crate::Result;
 pub enum Command {
     CreateDatabase {
         name: String,
-        if_not_exists: bool,
+        if_present: IfPresent,
         charset: Result<Option<String>>,
     },
     AlterDatabase {
@@ -20,26 +20,43 @@ pub enum Command {
         name: String,
         if_exists: bool,
     },
+    /// CREATE SEQUENCE too.
     CreateTable {
         name: TableName,
-        if_not_exists: bool,
+        if_present: IfPresent,
         source: Result<TableSource>,
     },
-    /// CREATE INDEX and DROP INDEX too.
+    /// CREATE INDEX, DROP INDEX and ALTER SEQUENCE too.
     AlterTable {
         name: TableName,
         new_name: Option<TableName>,
         alteration: Result<Alteration>,
     },
-    RenameTables(Vec<(TableName, TableName)>),
+    RenameTables {
+        pairs: Vec<(TableName, TableName)>,
+        if_exists: bool,
+    },
     DropTables {
         names: Vec<TableName>,
         if_exists: bool,
+        /// DROP SEQUENCE, which leaves other tables alone.
+        only_sequences: bool,
     },
     TruncateTable(TableName),
     /// ALTER VIEW too.
     CreateView(TableName),
     DropViews(Vec<TableName>),
+}
+
+/// What becomes of a new object whose name is taken.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum IfPresent {
+    #[default]
+    Fail,
+    /// IF NOT EXISTS
+    Skip,
+    /// OR REPLACE
+    Replace,
 }
 
 pub enum TableSource {
@@ -56,7 +73,7 @@ pub struct TableSpec {
     pub author: Author,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TableOptions {
     /// The default for the table's columns.
     pub charset: Option<String>,
@@ -70,12 +87,15 @@ pub struct TableOptions {
 pub enum Author {
     #[default]
     Client,
+    /// Most likely a client that loads a dump. But a server that does not mark its own statements writes the same.
+    Dump,
     /// The server, in place of the statement that it ran.
     Log,
     /// The server, for SHOW CREATE TABLE.
     Show,
 }
 
+#[derive(Clone)]
 pub struct ColumnSpec {
     /// As far as the words alone tell. Binary strings are still text in the character set `binary`,
     /// and labels and the default are not filled in.
@@ -87,6 +107,7 @@ pub struct ColumnSpec {
     /// Whether it says `NULL` or `NOT NULL`, if either.
     pub declared_nullable: Option<bool>,
     pub invisible: bool,
+    pub compressed: bool,
 }
 
 #[derive(Clone)]
@@ -109,6 +130,9 @@ pub struct KeySpec {
     pub unique: bool,
     /// `Implicit` stands for a foreign key.
     pub role: IndexRole,
+    /// It says `USING HASH`.
+    pub hashed: bool,
+    pub if_present: IfPresent,
 }
 
 #[derive(Clone)]
@@ -118,39 +142,60 @@ pub struct KeyPart {
 }
 
 /// The clauses of an ALTER TABLE, by sort: the server does not run them in the order written.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Alteration {
     /// One for each clause that changes something.
     pub kinds: Vec<DdlKind>,
-    pub dropped_columns: Vec<String>,
+    pub dropped_columns: Vec<Subject>,
     /// ADD, MODIFY and CHANGE.
     pub defined_columns: Vec<ColumnChange>,
     /// By the column's old name.
-    pub edited_columns: Vec<(String, ColumnEdit)>,
-    pub dropped_keys: Vec<String>,
+    pub edited_columns: Vec<(Subject, ColumnEdit)>,
+    pub dropped_keys: Vec<Subject>,
     /// Each a unique key, a foreign key or a check.
     pub dropped_constraints: Vec<String>,
-    pub renamed_keys: Vec<(String, String)>,
+    pub renamed_keys: Vec<(Subject, String)>,
     pub added_keys: Vec<KeySpec>,
     pub options: TableOptions,
     /// `CONVERT TO` the character set in `options`, or else that of the default database.
     pub convert: bool,
-    /// The table whose rows change places with a partition's.
-    pub exchanged_with: Option<TableName>,
+    /// The other table, where rows move between one and a partition.
+    pub partner: Option<(TableName, Transfer)>,
 }
 
+/// The column or index that a clause is about.
+#[derive(Clone)]
+pub struct Subject {
+    pub name: String,
+    pub if_exists: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Transfer {
+    Exchange,
+    /// The partition becomes a new table.
+    ToTable,
+    /// The table becomes a partition, and is gone.
+    ToPartition,
+}
+
+#[derive(Clone)]
 pub struct ColumnChange {
+    /// It says `IF EXISTS` or `IF NOT EXISTS`.
+    pub conditional: bool,
     /// The column that this one takes the place of. `None` for a new one.
     pub replaces: Option<String>,
     pub spec: ColumnSpec,
     pub place: Option<Place>,
 }
 
+#[derive(Clone)]
 pub enum Place {
     First,
     After(String),
 }
 
+#[derive(Clone)]
 pub enum ColumnEdit {
     Rename(String),
     /// `Null` also drops it.

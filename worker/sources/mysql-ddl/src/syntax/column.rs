@@ -3,13 +3,14 @@
 use changefeed_model::{Generated, Index, IndexPart, IndexRole};
 
 use super::cursor::Cursor;
-use super::table::CHARACTER_SET;
+use super::table::{CHARACTER_SET, refuse_time_periods};
 use super::{ColumnSpec, KeyPart, KeySpec, Literal, Token, data_type, key};
 use crate::Result;
 use crate::define::charset;
 
-/// From this version on, a column's own REFERENCES makes a foreign key. Before, it is ignored.
-const INLINE_FOREIGN_KEYS: u32 = 90000;
+/// From these versions on, a column's own REFERENCES makes a foreign key. Before, it is ignored.
+const MYSQL_INLINE_FOREIGN_KEYS: u32 = 90000;
+const MARIADB_INLINE_FOREIGN_KEYS: u32 = 100_500;
 
 /// The keys that a column's attributes ask for. Repeating one changes nothing.
 #[derive(Default)]
@@ -17,6 +18,8 @@ struct InlineKeys {
     primary: bool,
     unique: bool,
     foreign: bool,
+    /// The name of the foreign key.
+    symbol: Option<String>,
 }
 
 /// Reads `name type [attribute]...`, and adds the keys that it declares to `keys`.
@@ -48,7 +51,7 @@ pub fn definition(cursor: &mut Cursor<'_>, keys: &mut Vec<KeySpec>) -> Result<Co
         keys.push(KeySpec { unique: true, ..key.clone() });
     }
     if inline.foreign {
-        keys.push(KeySpec { role: IndexRole::Implicit, ..key });
+        keys.push(KeySpec { name: inline.symbol, role: IndexRole::Implicit, ..key });
     }
     Ok(spec)
 }
@@ -69,7 +72,12 @@ fn type_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<bool
         column.charset = Some(charset::named(&cursor.name_or_text()?)?);
     } else if cursor.eat("COLLATE") {
         let implied = charset::of_collation(&cursor.name_or_text()?)?;
-        column.charset.get_or_insert(implied);
+        column.charset = column.charset.take().or(implied);
+    } else if cursor.eat_mariadb("COMPRESSED") {
+        spec.compressed = true;
+        if cursor.at_symbol('=') {
+            cursor.skip_value()?;
+        }
     } else if cursor.eat("ASCII") {
         column.charset = Some("latin1".into());
     } else if cursor.eat("UNICODE") {
@@ -84,13 +92,15 @@ fn type_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<bool
 }
 
 fn value_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<bool> {
+    refuse_time_periods(cursor)?;
     let column = &mut spec.column;
     if cursor.eat("NOT NULL") {
+        cursor.eat_mariadb("ENABLE");
         (column.nullable, spec.declared_nullable) = (false, Some(false));
     } else if cursor.eat("NULL") {
         (column.nullable, spec.declared_nullable) = (true, Some(true));
     } else if cursor.eat("DEFAULT") {
-        spec.default = Some(default_value(cursor)?);
+        spec.default = Some(if cursor.session.mariadb { unbracketed_default(cursor)? } else { default_value(cursor)? });
     } else if cursor.eat("ON UPDATE") {
         if !now(cursor)? {
             return Err(cursor.expected("CURRENT_TIMESTAMP"));
@@ -104,8 +114,9 @@ fn value_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<boo
         column.comment = Some(cursor.text()?).filter(|comment| !comment.is_empty());
     } else if cursor.eat_any(&["GENERATED ALWAYS AS", "AS"]) {
         cursor.skip_brackets()?;
-        column.generated = Some(if cursor.at("STORED") { Generated::Stored } else { Generated::Virtual });
-        cursor.eat_any(&["STORED", "VIRTUAL"]);
+        column.generated =
+            Some(if cursor.at_any(&["STORED", "PERSISTENT"]) { Generated::Stored } else { Generated::Virtual });
+        cursor.eat_any(&["STORED", "PERSISTENT", "VIRTUAL"]);
     } else {
         return Ok(false);
     }
@@ -113,7 +124,10 @@ fn value_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec) -> Result<boo
 }
 
 fn key_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec, inline: &mut InlineKeys) -> Result<bool> {
-    if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
+    if cursor.at("CONSTRAINT") && cursor.rest().iter().take(3).any(|token| token.is("REFERENCES")) {
+        cursor.position += 1;
+        inline.symbol = if cursor.at("REFERENCES") { None } else { Some(cursor.name()?) };
+    } else if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
         (inline.primary, spec.column.nullable) = (true, false);
     } else if cursor.eat_any(&["UNIQUE KEY", "UNIQUE"]) {
         inline.unique = true;
@@ -121,7 +135,8 @@ fn key_attribute(cursor: &mut Cursor<'_>, spec: &mut ColumnSpec, inline: &mut In
         make_serial(spec, inline);
     } else if cursor.eat("REFERENCES") {
         key::skip_reference(cursor)?;
-        inline.foreign = cursor.session.server_version >= INLINE_FOREIGN_KEYS;
+        inline.foreign = cursor.session.is_mysql_since(MYSQL_INLINE_FOREIGN_KEYS)
+            || cursor.session.is_mariadb_since(MARIADB_INLINE_FOREIGN_KEYS);
     } else {
         return Ok(false);
     }
@@ -138,8 +153,8 @@ fn skip_attribute(cursor: &mut Cursor<'_>) -> Result<bool> {
         cursor.name()?;
         cursor.expect("CHECK")?;
         cursor.skip_brackets()?;
-    } else {
-        return Ok(cursor.eat_any(&["ENFORCED", "NOT ENFORCED", "NOT SECONDARY"]));
+    } else if !cursor.skip_engine_option()? {
+        return Ok(cursor.eat_any(&["ENFORCED", "NOT ENFORCED", "NOT SECONDARY", "WITHOUT SYSTEM VERSIONING"]));
     }
     Ok(true)
 }
@@ -152,14 +167,15 @@ fn now(cursor: &mut Cursor<'_>) -> Result<bool> {
     Ok(found)
 }
 
-/// What follows `SET DEFAULT`. Only here does the server see through brackets around a constant.
-pub fn altered_default_value(cursor: &mut Cursor<'_>) -> Result<Literal> {
+/// A default where the server sees through brackets around a constant: MySQL after `SET DEFAULT`, MariaDB always.
+pub fn unbracketed_default(cursor: &mut Cursor<'_>) -> Result<Literal> {
+    let mariadb = cursor.session.mariadb;
     let start = cursor.position;
     let depth = std::iter::from_fn(|| cursor.eat_symbol('(').then_some(())).count();
     if depth > 0
-        && !cursor.at_symbol('-')
+        && (mariadb || !cursor.at_symbol('-'))
         && let Ok(inner) = default_value(cursor)
-        && !matches!(inner, Literal::Now)
+        && (mariadb || !matches!(inner, Literal::Now))
         && (0..depth).all(|_| cursor.eat_symbol(')'))
     {
         return Ok(inner);
@@ -181,6 +197,8 @@ fn default_value(cursor: &mut Cursor<'_>) -> Result<Literal> {
         Ok(Literal::Number("1".into()))
     } else if cursor.eat("FALSE") {
         Ok(Literal::Number("0".into()))
+    } else if cursor.session.mariadb && skip_bare_expression(cursor)? {
+        Ok(Literal::Expression)
     } else if cursor.eat_any(&["DATE", "TIME", "TIMESTAMP"]) {
         cursor.text().map(Literal::Text)
     } else if let Some(introducer) = cursor.take(introducer) {
@@ -197,6 +215,23 @@ fn default_value(cursor: &mut Cursor<'_>) -> Result<Literal> {
     } else {
         constant(cursor)
     }
+}
+
+/// Skips a call or a column's name, which MariaDB takes as a default without brackets.
+fn skip_bare_expression(cursor: &mut Cursor<'_>) -> Result<bool> {
+    if cursor.eat_any(&["NEXT VALUE FOR", "PREVIOUS VALUE FOR"]) {
+        return cursor.table_name().map(|_| true);
+    }
+    let start = cursor.position;
+    while cursor.eat_symbol('-') || cursor.eat_symbol('~') || cursor.eat_symbol('!') || cursor.eat_symbol('@') {}
+    let labels_constant = matches!(cursor.rest(), [_, Token::Text(_) | Token::Bytes(_), ..]);
+    let found = !labels_constant && !cursor.at("CASE") && (cursor.name().is_ok() || cursor.at_symbol('('));
+    if !found {
+        cursor.position = start;
+    } else if cursor.at_symbol('(') {
+        cursor.skip_brackets()?;
+    }
+    Ok(found)
 }
 
 /// The character set of `_utf8mb4` and its like.

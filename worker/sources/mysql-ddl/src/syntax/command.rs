@@ -3,12 +3,34 @@
 use changefeed_model::{DdlKind, Index, IndexRole, TableName};
 
 use super::cursor::Cursor;
-use super::{Alteration, Command, KeySpec, alter, key, table};
-use crate::{Result, Session};
+use super::{Alteration, Command, IfPresent, KeySpec, alter, key, sequence, skip_settings, table};
+use crate::{DdlError, Result, Session};
 
 /// Fails if not even the statement's subjects can be told.
 pub fn parse(sql: &str, session: &Session) -> Result<Command> {
     let cursor = &mut Cursor::new(sql, session);
+    let mut in_doubt = false;
+    while cursor.eat_mariadb("SET STATEMENT") {
+        let mut tokens = cursor.rest().iter().cloned();
+        in_doubt |= skip_settings(&mut tokens).ok_or_else(|| cursor.expected("variables and FOR"))?;
+        cursor.position += cursor.rest().len() - tokens.len();
+    }
+    let mut command = command(cursor, sql)?;
+    if in_doubt {
+        let why = DdlError("SET STATEMENT changes a variable that decides what the statement means".into());
+        match &mut command {
+            Command::CreateDatabase { charset, .. } | Command::AlterDatabase { charset, .. } => *charset = Err(why),
+            Command::CreateTable { source, .. } => *source = Err(why),
+            // The partner of a transfer must not go unnoticed.
+            Command::AlterTable { alteration: Ok(Alteration { partner: Some(_), .. }), .. } => {}
+            Command::AlterTable { alteration, .. } => *alteration = Err(why),
+            _ => {}
+        }
+    }
+    Ok(command)
+}
+
+fn command(cursor: &mut Cursor<'_>, sql: &str) -> Result<Command> {
     if cursor.eat("CREATE") {
         create(cursor, sql)
     } else if cursor.eat("ALTER") {
@@ -16,15 +38,16 @@ pub fn parse(sql: &str, session: &Session) -> Result<Command> {
     } else if cursor.eat("DROP") {
         drop(cursor)
     } else if cursor.eat_any(&["RENAME TABLE", "RENAME TABLES"]) {
+        let if_exists = cursor.eat_mariadb("IF EXISTS");
         let pairs = cursor.list(|cursor| {
-            let from = cursor.table_name()?;
+            let from = table_name_and_wait(cursor)?;
             cursor.expect("TO")?;
             Ok((from, cursor.table_name()?))
         })?;
         cursor.expect_end()?;
-        Ok(Command::RenameTables(pairs))
+        Ok(Command::RenameTables { pairs, if_exists })
     } else if cursor.eat_any(&["TRUNCATE TABLE", "TRUNCATE"]) {
-        let name = cursor.table_name()?;
+        let name = table_name_and_wait(cursor)?;
         cursor.expect_end()?;
         Ok(Command::TruncateTable(name))
     } else {
@@ -34,29 +57,45 @@ pub fn parse(sql: &str, session: &Session) -> Result<Command> {
 
 const DATABASE: &[&str] = &["DATABASE", "SCHEMA"];
 
+fn table_name_and_wait(cursor: &mut Cursor<'_>) -> Result<TableName> {
+    let name = cursor.table_name()?;
+    cursor.skip_wait()?;
+    Ok(name)
+}
+
+/// `[IF NOT EXISTS]`
+fn if_present(cursor: &mut Cursor<'_>, otherwise: IfPresent) -> IfPresent {
+    if cursor.eat("IF NOT EXISTS") { IfPresent::Skip } else { otherwise }
+}
+
 fn create(cursor: &mut Cursor<'_>, sql: &str) -> Result<Command> {
+    let replace = if cursor.eat("OR REPLACE") { IfPresent::Replace } else { IfPresent::Fail };
     if cursor.eat_any(DATABASE) {
-        let if_not_exists = cursor.eat("IF NOT EXISTS");
+        let if_present = if_present(cursor, replace);
         let name = cursor.object_name()?;
-        Ok(Command::CreateDatabase { name, if_not_exists, charset: database_options(cursor) })
+        Ok(Command::CreateDatabase { name, if_present, charset: database_options(cursor) })
     } else if cursor.eat("TABLE") {
-        let if_not_exists = cursor.eat("IF NOT EXISTS");
+        let if_present = if_present(cursor, replace);
         let name = cursor.table_name()?;
-        Ok(Command::CreateTable { name, if_not_exists, source: table::source(cursor, sql) })
+        Ok(Command::CreateTable { name, if_present, source: table::source(cursor, sql) })
+    } else if cursor.eat_mariadb("SEQUENCE") {
+        let if_present = if_present(cursor, replace);
+        let name = cursor.table_name()?;
+        Ok(Command::CreateTable { name, if_present, source: sequence::source(cursor) })
     } else if cursor.at_any(&["INDEX", "UNIQUE", "FULLTEXT", "SPATIAL"]) {
-        create_index(cursor)
+        create_index(cursor, replace)
     } else {
-        cursor.eat("OR REPLACE");
         view(cursor)
     }
 }
 
-fn create_index(cursor: &mut Cursor<'_>) -> Result<Command> {
+fn create_index(cursor: &mut Cursor<'_>, replace: IfPresent) -> Result<Command> {
     let unique = cursor.eat("UNIQUE");
     let role = key::search_role(cursor).unwrap_or(IndexRole::Declared);
     cursor.expect("INDEX")?;
-    let key = KeySpec { name: Some(cursor.name()?), unique, role, ..KeySpec::default() };
-    key::skip_options(cursor)?;
+    let if_present = if_present(cursor, replace);
+    let mut key = KeySpec { name: Some(cursor.name()?), unique, role, if_present, ..KeySpec::default() };
+    key::options(cursor, &mut key)?;
     cursor.expect("ON")?;
     let name = cursor.table_name()?;
     let alteration = key::body(cursor, key).and_then(|key| {
@@ -67,6 +106,8 @@ fn create_index(cursor: &mut Cursor<'_>) -> Result<Command> {
 }
 
 fn alter(cursor: &mut Cursor<'_>) -> Result<Command> {
+    const ALTERED_TABLE: &[&str] =
+        &["TABLE", "ONLINE TABLE", "IGNORE TABLE", "ONLINE IGNORE TABLE", "IGNORE ONLINE TABLE"];
     if cursor.eat_any(DATABASE) {
         // CHARSET and ENCRYPTION are not reserved, so an opening is a name only if it reads as no option.
         let start = cursor.position;
@@ -79,8 +120,15 @@ fn alter(cursor: &mut Cursor<'_>) -> Result<Command> {
         }
         let name = cursor.object_name()?;
         Ok(Command::AlterDatabase { name, charset: database_options(cursor) })
-    } else if cursor.eat("TABLE") {
+    } else if cursor.eat_mariadb("SEQUENCE") {
+        cursor.eat("IF EXISTS");
         let name = cursor.table_name()?;
+        let alteration = sequence::options(cursor).map(|_| Alteration::default());
+        Ok(Command::AlterTable { name, new_name: None, alteration })
+    } else if cursor.eat_any(ALTERED_TABLE) {
+        // The statement is logged only if the table did exist.
+        cursor.eat_mariadb("IF EXISTS");
+        let name = table_name_and_wait(cursor)?;
         let new_name = alter::new_name(cursor)?.filter(|new_name| *new_name != name);
         Ok(Command::AlterTable { name, new_name, alteration: alter::clauses(cursor) })
     } else {
@@ -107,15 +155,18 @@ fn drop(cursor: &mut Cursor<'_>) -> Result<Command> {
         Ok(Command::DropDatabase { name, if_exists })
     } else if cursor.eat_any(&["TABLE", "TABLES"]) {
         let if_exists = cursor.eat("IF EXISTS");
-        Ok(Command::DropTables { names: dropped_names(cursor)?, if_exists })
+        Ok(Command::DropTables { names: dropped_names(cursor)?, if_exists, only_sequences: false })
+    } else if cursor.eat_mariadb("SEQUENCE") {
+        let if_exists = cursor.eat("IF EXISTS");
+        Ok(Command::DropTables { names: dropped_names(cursor)?, if_exists, only_sequences: true })
     } else if cursor.eat("VIEW") {
         cursor.eat("IF EXISTS");
         dropped_names(cursor).map(Command::DropViews)
     } else if cursor.eat("INDEX") {
-        let index = cursor.name()?;
+        let index = alter::subject(cursor)?;
         cursor.expect("ON")?;
         let name = cursor.table_name()?;
-        let primary = index.eq_ignore_ascii_case(Index::PRIMARY);
+        let primary = index.name.eq_ignore_ascii_case(Index::PRIMARY);
         let alteration = alter::skip_modifiers_to_end(cursor).map(|()| Alteration {
             kinds: vec![if primary { DdlKind::DropPrimaryKey } else { DdlKind::DropIndex }],
             dropped_keys: vec![index],
@@ -129,6 +180,7 @@ fn drop(cursor: &mut Cursor<'_>) -> Result<Command> {
 
 fn dropped_names(cursor: &mut Cursor<'_>) -> Result<Vec<TableName>> {
     let names = cursor.list(Cursor::table_name)?;
+    cursor.skip_wait()?;
     cursor.eat_any(&["RESTRICT", "CASCADE"]);
     cursor.expect_end()?;
     Ok(names)
@@ -139,8 +191,8 @@ fn database_options(cursor: &mut Cursor<'_>) -> Result<Option<String>> {
     let mut charset = None;
     while cursor.peek().is_some() {
         if let Some(chosen) = table::charset_option(cursor)? {
-            charset = Some(chosen);
-        } else if cursor.eat_any(&["DEFAULT ENCRYPTION", "ENCRYPTION"]) {
+            charset = chosen.or(charset);
+        } else if cursor.eat_any(&["DEFAULT ENCRYPTION", "ENCRYPTION"]) || cursor.eat_mariadb("COMMENT") {
             cursor.eat_symbol('=');
             cursor.text()?;
         } else if cursor.eat("READ ONLY") {

@@ -61,6 +61,31 @@ impl<'a> Cursor<'a> {
         phrases.iter().any(|phrase| self.eat(phrase))
     }
 
+    /// Takes a phrase that only MariaDB knows. To MySQL its words may be names.
+    pub fn eat_mariadb(&mut self, phrase: &str) -> bool {
+        self.session.mariadb && self.eat(phrase)
+    }
+
+    /// `[WAIT n | NOWAIT]`
+    pub fn skip_wait(&mut self) -> Result<()> {
+        if self.eat_mariadb("WAIT") {
+            return self.skip_value();
+        }
+        self.eat_mariadb("NOWAIT");
+        Ok(())
+    }
+
+    /// Skips `name = value`, by which MariaDB passes any option on to the engine.
+    pub fn skip_engine_option(&mut self) -> Result<bool> {
+        let found =
+            self.session.mariadb && matches!(self.rest(), [Token::Word(_) | Token::Name(_), Token::Symbol('='), ..]);
+        if found {
+            self.position += 1;
+            self.skip_value()?;
+        }
+        Ok(found)
+    }
+
     pub fn expect(&mut self, phrase: &str) -> Result<()> {
         if self.eat(phrase) { Ok(()) } else { Err(self.expected(phrase)) }
     }

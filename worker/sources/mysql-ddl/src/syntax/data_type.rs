@@ -5,10 +5,13 @@ use changefeed_model::{Column, ColumnType, IntSize, LobSize};
 use super::cursor::Cursor;
 use super::{ColumnSpec, Literal, Token};
 use crate::define::charset::BINARY;
-use crate::{Result, Session};
+use crate::{DdlError, Result, Session};
 
 /// Reads a type up to its attributes, and starts the column `name` with it.
 pub fn column_of_type(cursor: &mut Cursor<'_>, name: String) -> Result<ColumnSpec> {
+    if cursor.session.mariadb && cursor.session.has_mode(Session::ORACLE) {
+        return Err(DdlError("types have other meanings under sql_mode=ORACLE".into()));
+    }
     let mut spec = ColumnSpec {
         column: Column::new(name, ColumnType::Json),
         labels: Vec::new(),
@@ -16,6 +19,7 @@ pub fn column_of_type(cursor: &mut Cursor<'_>, name: String) -> Result<ColumnSpe
         default: None,
         declared_nullable: None,
         invisible: false,
+        compressed: false,
     };
     spec.column.kind = if let Some(kind) = number(cursor)? {
         kind
@@ -32,6 +36,9 @@ pub fn column_of_type(cursor: &mut Cursor<'_>, name: String) -> Result<ColumnSpe
     } else if cursor.eat("SET") {
         spec.labels = cursor.bracketed_list(label)?;
         ColumnType::Set { labels: Vec::new() }
+    } else if cursor.eat_mariadb("JSON") {
+        spec.column.charset = Some("utf8mb4".into());
+        ColumnType::Text { size: LobSize::Long }
     } else if cursor.eat("JSON") {
         ColumnType::Json
     } else {
@@ -99,11 +106,15 @@ fn temporal(cursor: &mut Cursor<'_>) -> Result<Option<ColumnType>> {
     let kind = if cursor.eat("DATE") {
         ColumnType::Date
     } else if cursor.eat_any(&["YEAR", "SQL_TSI_YEAR"]) {
-        cursor.length::<u8>()?;
+        if cursor.length::<u8>()? == Some(2) {
+            return Err(DdlError(
+                "YEAR(2) is not supported: its values are logged otherwise than they are shown".into(),
+            ));
+        }
         ColumnType::Year
     } else if cursor.eat("TIME") {
         ColumnType::Time { fsp: cursor.length()?.unwrap_or(0) }
-    } else if cursor.eat("DATETIME") {
+    } else if cursor.eat("DATETIME") || (cursor.session.has_mode(Session::MAXDB) && cursor.eat("TIMESTAMP")) {
         ColumnType::DateTime { fsp: cursor.length()?.unwrap_or(0) }
     } else if cursor.eat("TIMESTAMP") {
         ColumnType::Timestamp { fsp: cursor.length()?.unwrap_or(0) }
@@ -183,6 +194,9 @@ fn other(cursor: &mut Cursor<'_>) -> Result<ColumnType> {
         (&["MULTIPOLYGON"], "multipolygon"),
         (&["GEOMCOLLECTION", "GEOMETRYCOLLECTION"], "geomcollection"),
         (&["VECTOR"], "vector"),
+        (&["INET4"], "inet4"),
+        (&["INET6"], "inet6"),
+        (&["UUID"], "uuid"),
     ];
     let name = choose(cursor, NAMES).ok_or_else(|| cursor.expected("a data type"))?;
     cursor.length::<u32>()?;

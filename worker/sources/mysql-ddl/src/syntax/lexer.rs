@@ -27,6 +27,7 @@ impl Token<'_> {
     }
 }
 
+#[derive(Clone)]
 pub struct Lexer<'a> {
     rest: &'a str,
     session: &'a Session,
@@ -76,7 +77,11 @@ impl<'a> Lexer<'a> {
                     self.advance(self.rest.find('\n').unwrap_or(self.rest.len()))
                 }
                 [b'/', b'*', b'!', ..] => {
-                    self.open_version_comment()?;
+                    self.open_version_comment(false)?;
+                    continue;
+                }
+                [b'/', b'*', b'M', b'!', ..] if self.session.mariadb => {
+                    self.open_version_comment(true)?;
                     continue;
                 }
                 [b'/', b'*', ..] => self.advance(4 + self.rest[2..].find("*/").ok_or(UNCLOSED_COMMENT)?),
@@ -90,14 +95,22 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn open_version_comment(&mut self) -> Lexed<()> {
-        self.advance(3);
+    fn open_version_comment(&mut self, only_mariadb: bool) -> Lexed<()> {
+        self.advance(3 + usize::from(only_mariadb));
         let digits = match run_of(self.rest, |byte| byte.is_ascii_digit()) {
             0..=4 => 0,
-            6 if self.rest[6..].starts_with(|c: char| c.is_ascii_whitespace()) => 6,
+            6.. if self.session.mariadb => 6,
+            6 if self.session.server_version >= SIX_DIGIT_VERSIONS
+                && self.rest[6..].starts_with(|c: char| c.is_ascii_whitespace()) =>
+            {
+                6
+            }
             _ => 5,
         };
-        if self.advance(digits).parse().unwrap_or(0) <= self.session.server_version {
+        let version = self.advance(digits).parse().unwrap_or(0);
+        // MariaDB skips what is meant for MySQL 5.7 and later, though its own numbers are higher.
+        let foreign = self.session.mariadb && !only_mariadb && (50700..=99999).contains(&version);
+        if version <= self.session.server_version && !foreign {
             self.in_version_comment = true;
             return Ok(());
         }
@@ -222,6 +235,7 @@ impl<'a> Lexer<'a> {
     }
 }
 
+const SIX_DIGIT_VERSIONS: u32 = 80034;
 const UNCLOSED_COMMENT: &str = "an unclosed comment";
 const UNCLOSED_QUOTE: &str = "an unclosed quote";
 

@@ -8,9 +8,13 @@ mod cursor;
 mod data_type;
 mod key;
 mod lexer;
+mod sequence;
+mod settings;
 mod table;
 
 pub use ast::*;
 pub use command::parse;
 pub use lexer::{Lexer, Token};
+pub use sequence::may_be_sequence;
+pub use settings::skip_settings;
 pub use table::fills_from_query;

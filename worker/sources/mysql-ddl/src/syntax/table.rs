@@ -7,7 +7,7 @@ use changefeed_model::DdlKind;
 use super::cursor::Cursor;
 use super::{Author, TableOptions, TableSource, TableSpec, Token, column, key};
 use crate::define::{charset, generated_key};
-use crate::{DdlError, Result};
+use crate::{DdlError, Result, Session};
 
 /// Whether a query follows. `tokens` are those after `CREATE TABLE`.
 ///
@@ -40,6 +40,7 @@ pub fn source(cursor: &mut Cursor<'_>, sql: &str) -> Result<TableSource> {
 
     let mut spec = TableSpec::default();
     cursor.bracketed_list(|cursor| {
+        refuse_time_periods(cursor)?;
         if key::constraint(cursor, &mut spec.keys)?.is_none() {
             spec.columns.push(column::definition(cursor, &mut spec.keys)?);
         }
@@ -56,19 +57,47 @@ pub fn source(cursor: &mut Cursor<'_>, sql: &str) -> Result<TableSource> {
         }
         cursor.eat_symbol(',');
     }
-    if looks_printed(sql, &spec) {
-        spec.author = Author::Log;
+    if spec.author == Author::Client {
+        spec.author = author_by_looks(sql, &spec, cursor.session);
     }
     Ok(TableSource::Spec(spec))
 }
 
+/// Fails at MariaDB's system versioning, which logs columns and rows that no query shows, and at its
+/// periods, which keep their columns NOT NULL whatever a later statement says.
+pub fn refuse_time_periods(cursor: &Cursor<'_>) -> Result<()> {
+    if cursor.at_any(&[
+        "WITH SYSTEM VERSIONING",
+        "SYSTEM VERSIONING",
+        "PERIOD FOR",
+        "PERIOD IF",
+        "AS ROW",
+        "GENERATED ALWAYS AS ROW",
+    ]) {
+        return Err(DdlError("system versioning and periods are not supported".into()));
+    }
+    Ok(())
+}
+
+/// From this version on, what is logged for CREATE TABLE ... SELECT ends in START TRANSACTION.
+const MARKED_COPIES: u32 = 80021;
+
 /// The server also logs a statement of its own when it generates a primary key, and for LIKE a
-/// temporary table. A dump has the same layout, but always names a character set.
-fn looks_printed(sql: &str, spec: &TableSpec) -> bool {
-    let has_layout = sql.starts_with("CREATE TABLE ") && sql.lines().next().is_some_and(|line| line.ends_with(" ("));
+/// temporary table. A dump has the same layout, but always names an engine and a character set.
+fn author_by_looks(sql: &str, spec: &TableSpec, session: &Session) -> Author {
+    let opens = sql.starts_with("CREATE TABLE ") || sql.starts_with("CREATE OR REPLACE TABLE ");
+    let has_layout = opens && sql.lines().next().is_some_and(|line| line.ends_with(" ("));
     let quotes_names = sql.lines().nth(1).is_some_and(|line| line.starts_with("  `") || line.starts_with("  \""));
     let has_generated_key = spec.columns.first().is_some_and(|first| first.column.name == generated_key::COLUMN);
-    has_layout && (has_generated_key || (quotes_names && spec.options.charset.is_none()))
+    let unmarked = !session.is_mysql_since(MARKED_COPIES);
+    let lacks_options = spec.options.charset.is_none() || (unmarked && spec.options.engine.is_none());
+    if has_layout && (has_generated_key || (quotes_names && lacks_options)) {
+        Author::Log
+    } else if has_layout && quotes_names && unmarked {
+        Author::Dump
+    } else {
+        Author::Client
+    }
 }
 
 /// Options of the form `NAME [=] value` that affect no column or key.
@@ -88,22 +117,26 @@ const PLAIN_OPTIONS: &[&str] = &[
     "MAX_ROWS",
     "MIN_ROWS",
     "PACK_KEYS",
+    "PAGE_CHECKSUM",
     "PASSWORD",
     "ROW_FORMAT",
     "SECONDARY_ENGINE",
     "SECONDARY_ENGINE_ATTRIBUTE",
+    "SEQUENCE",
     "STATS_AUTO_RECALC",
     "STATS_PERSISTENT",
     "STATS_SAMPLE_PAGES",
     "STORAGE",
     "TABLESPACE",
     "TABLE_CHECKSUM",
+    "TRANSACTIONAL",
 ];
 
 /// Reads a table option if one is next, and says what kind of change it would be in an ALTER.
 pub fn option(cursor: &mut Cursor<'_>, options: &mut TableOptions) -> Result<Option<DdlKind>> {
+    refuse_time_periods(cursor)?;
     if let Some(chosen) = charset_option(cursor)? {
-        options.charset = Some(chosen);
+        options.charset = chosen.or(options.charset.take());
         return Ok(Some(DdlKind::TableCharset));
     }
     if cursor.eat("ENGINE") {
@@ -123,7 +156,7 @@ pub fn option(cursor: &mut Cursor<'_>, options: &mut TableOptions) -> Result<Opt
     } else if cursor.eat_any(PLAIN_OPTIONS) {
         DdlKind::AlterTable
     } else {
-        return Ok(None);
+        return Ok(cursor.skip_engine_option()?.then_some(DdlKind::AlterTable));
     };
     cursor.skip_value()?;
     Ok(Some(kind))
@@ -131,12 +164,13 @@ pub fn option(cursor: &mut Cursor<'_>, options: &mut TableOptions) -> Result<Opt
 
 pub const CHARACTER_SET: &[&str] = &["CHARACTER SET", "CHAR SET", "CHARSET"];
 
-/// Reads `[DEFAULT] CHARACTER SET [=] name` or `[DEFAULT] COLLATE [=] name` if one is next.
-pub fn charset_option(cursor: &mut Cursor<'_>) -> Result<Option<String>> {
+/// Reads `[DEFAULT] CHARACTER SET [=] name` or `[DEFAULT] COLLATE [=] name` if one is next, and gives
+/// the character set that it chooses, if any.
+pub fn charset_option(cursor: &mut Cursor<'_>) -> Result<Option<Option<String>>> {
     let start = cursor.position;
     cursor.eat("DEFAULT");
     let resolve = if cursor.eat_any(CHARACTER_SET) {
-        charset::named
+        |name: &str| charset::named(name).map(Some)
     } else if cursor.eat("COLLATE") {
         charset::of_collation
     } else {

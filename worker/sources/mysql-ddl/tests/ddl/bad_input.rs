@@ -11,6 +11,9 @@ const STATEMENTS: &[&str] = &[
     "ALTER TABLE t CHANGE b é SET ( 'x' ) DEFAULT 'x' FIRST , ADD UNIQUE ( é , ( a + 1 ) ) , CONVERT TO CHARSET gbk",
     "ALTER TABLE t DROP a , ADD a DECIMAL ( 9 , 2 ) DEFAULT -1.5e3 AFTER b , RENAME d.u /*!50100 PARTITION BY KEY ( ) */",
     "RENAME TABLE t TO `u` , d.u TO \"t\"",
+    "SET STATEMENT a = ( 1 ) FOR ALTER ONLINE TABLE t WAIT 1 ADD IF NOT EXISTS c UUID DEFAULT - f ( ) , DROP KEY IF EXISTS b",
+    "CREATE OR REPLACE SEQUENCE t /*M!100300 START WITH 1 */ x = 1",
+    "ALTER TABLE t CONVERT PARTITION p TO TABLE u",
 ];
 const SCRAPS: &[&str] = &[
     "",
@@ -51,19 +54,20 @@ fn indexes_are_sound(catalog: &Catalog) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 9000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn a_damaged_statement_changes_only_the_tables_that_it_announces(
         statement in select(STATEMENTS),
         damage in prop::collection::vec((any::<Index>(), select(SCRAPS), any::<bool>()), 1..4),
         sql_mode in any::<u64>(),
+        (mariadb, server_version) in select(&[(false, 50720), (false, 80402), (true, 101_106)][..]),
     ) {
         let mut words: Vec<_> = statement.split(' ').map(|word| format!("{word} ")).collect();
         for (position, scrap, spaced) in damage {
             *position.get_mut(&mut words) = if spaced { format!("{scrap} ") } else { scrap.into() };
         }
-        let (sql, session) = (words.concat(), Session { sql_mode, ..session() });
+        let (sql, session) = (words.concat(), Session { sql_mode, mariadb, server_version, ..session() });
         let before = catalog(&["CREATE TABLE t (a INT PRIMARY KEY, b VARCHAR(9), KEY (b(3)))"]);
         let mut after = before.clone();
 

@@ -4,6 +4,7 @@
 mod bad_input;
 mod changes;
 mod classification;
+mod mariadb;
 mod unknown;
 
 use changefeed_model::{Catalog, TableName};

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use changefeed_model::{Catalog, TableEntry};
+use changefeed_model::{Catalog, DatabaseDef, TableEntry};
 use changefeed_mysql_ddl::{Applied, parse_create_table};
 
 use crate::{catalog, name, run, session};
@@ -19,7 +19,7 @@ fn is_unknown(catalog: &Catalog, table: &str) -> bool {
 #[test]
 fn what_is_not_understood_or_does_not_fit_loses_that_table_alone() {
     let clauses = [
-        "ADD b UUID",
+        "ADD b MONEY",
         "ADD b INT COMPRESSED",
         "ADD b CHAR(1) CHARSET klingon",
         "ADD b ENUM('\u{fffd}')",
@@ -83,6 +83,14 @@ fn an_absent_database_loses_only_the_tables_that_depend_on_it() {
 fn a_database_option_that_is_not_understood_hides_its_character_set() {
     let mut catalog = catalog(&["ALTER DATABASE d CHARSET klingon"]);
     assert_eq!(lost(run(&mut catalog, "CREATE TABLE t (a TEXT)")), ["t"]);
+}
+
+#[test]
+fn a_database_may_have_its_character_set_under_the_old_name() {
+    let mut catalog = Catalog::default();
+    catalog.databases.insert("d".into(), DatabaseDef { charset: "utf8".into() });
+    assert!(lost(run(&mut catalog, "CREATE TABLE t (a TEXT)")).is_empty());
+    assert_eq!(catalog.known(&name("t")).unwrap().columns[0].charset.as_deref(), Some("utf8mb3"));
 }
 
 #[test]

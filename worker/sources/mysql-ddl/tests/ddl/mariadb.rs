@@ -1,0 +1,89 @@
+use changefeed_model::{Catalog, DdlKind};
+use changefeed_mysql_ddl::{Applied, Session, Statement, affected_tables, apply, classify, parse_create_table};
+
+use crate::{catalog, name, session};
+
+const TABLE: &str = "CREATE TABLE t (id INT PRIMARY KEY)";
+
+fn mariadb() -> Session {
+    Session { mariadb: true, server_version: 101_106, ..session() }
+}
+
+fn changes(catalog: &mut Catalog, sql: &str) -> Vec<(DdlKind, String)> {
+    let applied = apply(catalog, sql, &mariadb());
+    assert!(applied.lost.is_empty() && applied.unrecognised.is_none(), "{sql}: {applied:?}");
+    applied.changes.into_iter().map(|change| (change.kind, change.name.table)).collect()
+}
+
+#[test]
+fn set_statement_is_classified_by_what_it_runs() {
+    let cases = [
+        ("SET STATEMENT a = 1 FOR DELETE FROM t", Statement::Dml),
+        ("SET STATEMENT a = 1 FOR SET STATEMENT b = 2 FOR FLUSH TABLES", Statement::Irrelevant),
+        ("SET STATEMENT a = (SUBSTRING('1' FROM 1 FOR GRANT)) FOR DROP TABLE t", Statement::Schema),
+        ("SET STATEMENT a = 1", Statement::Schema),
+    ];
+    for (sql, expected) in cases {
+        assert_eq!(classify(sql, &mariadb()), expected, "{sql}");
+    }
+}
+
+#[test]
+fn a_replacement_tells_that_the_old_rows_are_gone() {
+    let mut catalog = catalog(&[]);
+    let sql = "CREATE OR REPLACE TABLE t (a INT)";
+    assert_eq!(changes(&mut catalog, sql), [(DdlKind::CreateTable, "t".into())]);
+    assert_eq!(changes(&mut catalog, sql), [(DdlKind::DropTable, "t".into()), (DdlKind::CreateTable, "t".into())]);
+
+    let sql = "CREATE OR REPLACE DATABASE d";
+    assert_eq!(affected_tables(sql, &mariadb()), Some(vec![name("")]));
+    assert_eq!(changes(&mut catalog, sql), [(DdlKind::DropDatabase, "".into()), (DdlKind::CreateDatabase, "".into())]);
+    assert!(catalog.tables.is_empty());
+}
+
+#[test]
+fn what_the_server_passes_over_changes_nothing() {
+    let mut catalog = catalog(&[TABLE]);
+    for sql in ["RENAME TABLE IF EXISTS absent TO t", "DROP SEQUENCE IF EXISTS t"] {
+        assert_eq!(apply(&mut catalog, sql, &mariadb()), Applied::default(), "{sql}");
+        assert!(catalog.known(&name("t")).is_some(), "{sql}");
+    }
+}
+
+#[test]
+fn a_converted_partition_is_reported_for_both_tables() {
+    let mut catalog = catalog(&[TABLE]);
+    let moved = (DdlKind::ExchangePartition, "t".to_owned());
+    assert_eq!(
+        changes(&mut catalog, "ALTER TABLE t CONVERT PARTITION p TO TABLE u"),
+        [moved.clone(), (DdlKind::CreateTable, "u".into())]
+    );
+    assert_eq!(
+        changes(&mut catalog, "ALTER TABLE t CONVERT TABLE u TO PARTITION p VALUES IN (1)"),
+        [moved, (DdlKind::DropTable, "u".into())]
+    );
+}
+
+#[test]
+fn the_copy_of_a_temporary_table_does_not_take_the_databases_character_set() {
+    let sql = "CREATE TABLE `t` (\n  `a` text DEFAULT NULL\n) ENGINE=InnoDB";
+    for used_temporary_table in [false, true] {
+        let mut catalog = catalog(&[]);
+        apply(&mut catalog, sql, &Session { used_temporary_table, ..mariadb() });
+        assert_eq!(catalog.known(&name("t")).is_none(), used_temporary_table);
+    }
+}
+
+#[test]
+fn a_shown_table_with_hidden_columns_is_refused() {
+    let cases = [
+        ("(`a` int(11)) ENGINE=InnoDB WITH SYSTEM VERSIONING", "system versioning"),
+        ("(`a` int(11)) ENGINE=InnoDB WITH SYSTEM VERSIONING PARTITION BY SYSTEM_TIME", "system versioning"),
+        ("(`a` timestamp(6) GENERATED ALWAYS AS ROW START)", "system versioning"),
+        ("(`a` int(11), UNIQUE KEY `a` (`a`) USING HASH) ENGINE=InnoDB", "hash"),
+    ];
+    for (body, reason) in cases {
+        let why = parse_create_table(&format!("CREATE TABLE `t` {body}"), &name("t"), &mariadb()).unwrap_err();
+        assert!(why.to_string().contains(reason), "{body}: {why}");
+    }
+}

@@ -238,6 +238,10 @@ pub enum ColumnType {
 pub enum OtherType {
     Spatial,
     Vector,
+    /// This and the next two are MariaDB's. Their values are text, as the server prints them.
+    Inet4,
+    Inet6,
+    Uuid,
 }
 
 impl ColumnType {
@@ -247,6 +251,9 @@ impl ColumnType {
             "geometry" | "point" | "linestring" | "polygon" | "multipoint" | "multilinestring" | "multipolygon"
             | "geomcollection" | "geometrycollection" => OtherType::Spatial,
             "vector" => OtherType::Vector,
+            "inet4" => OtherType::Inet4,
+            "inet6" => OtherType::Inet6,
+            "uuid" => OtherType::Uuid,
             _ => return None,
         })
     }

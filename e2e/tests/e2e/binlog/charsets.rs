@@ -1,11 +1,12 @@
 //! Every character set and collation that the server has.
 
 use anyhow::Result;
+use changefeed_e2e::{Flavor, Mysql};
 use changefeed_model::Origin;
 use changefeed_mysql_binlog::{BinlogError, Event, RowDecoder};
 use mysql_async::prelude::Queryable;
 
-use super::oracle::{check_table, decoder};
+use super::oracle::{changes, check_table, decoder, definition, events, on_every_server, run};
 use super::random::text;
 use super::server::Server;
 
@@ -15,7 +16,7 @@ const BUILT_IN: [&str; 10] =
     ["cp1250", "cp1251", "cp1257", "cp932", "euckr", "koi8r", "latin1", "latin2", "latin7", "macroman"];
 
 /// The name of each set that is neither Unicode nor binary, and the bytes of its longest code.
-async fn legacy_charsets(server: &Server) -> Result<Vec<(String, u8)>> {
+async fn legacy_charsets(server: &Mysql) -> Result<Vec<(String, u8)>> {
     let sql = "SELECT character_set_name, maxlen FROM information_schema.character_sets
         WHERE character_set_name NOT IN ('binary', 'ucs2') AND character_set_name NOT LIKE 'utf%'";
     Ok(server.connect().await?.query(sql).await?)
@@ -23,7 +24,7 @@ async fn legacy_charsets(server: &Server) -> Result<Vec<(String, u8)>> {
 
 /// Lists each code that the server stores as one character, and whether it knows which one that is.
 /// Of gb18030's four-byte codes it takes all that start with 0x81 to 0x84, and one in 42 of the others.
-async fn list_codes(server: &Server, charset: &str, widest: u8) -> Result<()> {
+async fn list_codes(server: &Mysql, charset: &str, widest: u8) -> Result<()> {
     let bytes: Vec<_> = (0..=255).map(|byte| format!("({byte})")).collect();
     let longest = match widest {
         3 => "UNION ALL SELECT 0x8F0000 + a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= 128",
@@ -36,8 +37,9 @@ async fn list_codes(server: &Server, charset: &str, widest: u8) -> Result<()> {
     };
     let character = format!("CONVERT(CHAR(n) USING {charset})");
     let meaning = format!("HEX(CONVERT({character} USING utf32))");
-    server
-        .run(&format!(
+    run(
+        server,
+        &format!(
             "SET sql_log_bin = 0; DROP TABLE IF EXISTS bytes, codes;
             CREATE TABLE bytes (n BIGINT PRIMARY KEY) ENGINE = MyISAM; INSERT INTO bytes VALUES {};
             CREATE TABLE codes ENGINE = MyISAM
@@ -46,34 +48,37 @@ async fn list_codes(server: &Server, charset: &str, widest: u8) -> Result<()> {
                 SELECT a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= 128 AND {widest} > 1 {longest}) numbers
             WHERE CHAR_LENGTH({character}) = 1 AND HEX({character}) = HEX(CHAR(n)) AND {meaning} != ''",
             bytes.join(", ")
-        ))
-        .await
+        ),
+    )
+    .await
 }
 
-async fn codes(server: &Server, condition: &str) -> Result<Vec<String>> {
+async fn codes(server: &Mysql, condition: &str) -> Result<Vec<String>> {
     let rows = server.query(&format!("SELECT HEX(code) FROM d.codes WHERE {condition}")).await?;
     Ok(rows.into_iter().flatten().flatten().collect())
 }
 
 #[tokio::test]
-async fn every_code_of_a_legacy_character_set_means_what_it_means_to_the_server() -> Result<()> {
-    check_legacy_charsets(&Server::take_turn().await?).await
+async fn every_code_of_a_legacy_character_set_means_what_it_means_to_every_server() -> Result<()> {
+    on_every_server(check_legacy_charsets).await
 }
 
-async fn check_legacy_charsets(server: &Server) -> Result<()> {
+async fn check_legacy_charsets(server: &Mysql) -> Result<()> {
     let charsets = legacy_charsets(server).await?;
     assert!(charsets.len() >= 33, "{charsets:?}");
     let mut refused = 0;
     for (charset, widest) in charsets {
         list_codes(server, &charset, widest).await?;
-        server
-            .run(&format!(
+        run(
+            server,
+            &format!(
                 "FLUSH BINARY LOGS;
                 CREATE TABLE known_{charset} (id INT PRIMARY KEY, t TEXT CHARSET {charset}) ENGINE = MyISAM;
                 INSERT INTO known_{charset}
                     SELECT n DIV 32 AS id, GROUP_CONCAT(code SEPARATOR '') FROM codes WHERE known GROUP BY id"
-            ))
-            .await?;
+            ),
+        )
+        .await?;
         let rows_of_32_codes = check_table(server, &format!("known_{charset}")).await?;
         assert!(rows_of_32_codes >= if widest == 1 { 4 } else { 200 }, "{charset}: {rows_of_32_codes}");
 
@@ -85,9 +90,9 @@ async fn check_legacy_charsets(server: &Server) -> Result<()> {
         let insert = |hex| format!("INSERT INTO unknown_{charset} VALUES (_{charset} x'{hex}');");
         let inserts: String = codes.iter().map(insert).collect();
         let create = format!("CREATE TABLE unknown_{charset} (t VARCHAR(1) CHARSET {charset})");
-        server.run(&format!("{create}; BEGIN; {inserts} COMMIT")).await?;
-        let table = server.definition(&format!("unknown_{charset}")).await?;
-        let changes = server.changes(&table.name.table).await?;
+        run(server, &format!("{create}; BEGIN; {inserts} COMMIT")).await?;
+        let table = definition(server, &format!("unknown_{charset}")).await?;
+        let changes = changes(server, &table.name.table).await?;
         assert_eq!(changes.len(), codes.len());
         let mut decoder = decoder(server, &changes[0].map, &table).await?;
         // Some codes pass CONVERT, and yet no column takes them.
@@ -151,6 +156,17 @@ async fn unicode_is_read_in_each_of_its_encodings() -> Result<()> {
 }
 
 #[tokio::test]
+async fn gb18030_counts_through_the_other_planes_as_the_server_does() -> Result<()> {
+    let server = Server::take_turn().await?;
+    let all = text(&String::from_iter('\u{10000}'..='\u{10ffff}'));
+    server
+        .run(&format!("CREATE TABLE t (id INT PRIMARY KEY, t LONGTEXT CHARSET gb18030); INSERT t VALUES (1, {all})"))
+        .await?;
+    assert_eq!(check_table(&server, "t").await?, 1);
+    Ok(())
+}
+
+#[tokio::test]
 async fn text_that_has_no_utf8_form_is_an_error_that_names_its_row() -> Result<()> {
     let server = Server::take_turn().await?;
     server
@@ -176,12 +192,17 @@ async fn legacy_text_is_never_read_without_the_servers_table() -> Result<()> {
 }
 
 #[tokio::test]
-async fn every_collation_has_the_character_set_that_the_server_gives_it() -> Result<()> {
-    let server = Server::take_turn().await?;
-    server.run("CREATE TABLE t (n INT)").await?;
+async fn every_collation_has_the_character_set_that_every_server_gives_it() -> Result<()> {
+    on_every_server(check_collations).await
+}
+
+async fn check_collations(server: &Mysql) -> Result<()> {
+    run(server, "CREATE TABLE t (n INT)").await?;
     let mut session = server.connect().await?;
+    // MariaDB gives no id here to the collations that several character sets share.
+    let list = if server.flavor() == Flavor::MariaDb { "collation_character_set_applicability" } else { "collations" };
     let collations: Vec<(u32, String)> =
-        session.query("SELECT id, character_set_name FROM information_schema.collations").await?;
+        session.query(format!("SELECT id, character_set_name FROM information_schema.{list}")).await?;
     session.query_drop("SET binlog_format = STATEMENT; BEGIN").await?;
     for (id, _) in &collations {
         session.query_drop(format!("SET collation_server = {id}; INSERT INTO d.t VALUES ({id})")).await?;
@@ -189,12 +210,24 @@ async fn every_collation_has_the_character_set_that_the_server_gives_it() -> Res
     session.query_drop("COMMIT").await?;
     session.disconnect().await?;
 
-    let logged = server.events().await?.into_iter().filter_map(|(_, event)| match event {
-        Event::Query(query) if query.sql.starts_with(b"INSERT") => Some(query.server_charset()),
-        _ => None,
-    });
-    let expected: Vec<_> = collations.iter().map(|(_, charset)| Some(charset.as_str())).collect();
-    assert!(expected.len() > 250);
-    assert_eq!(logged.collect::<Vec<_>>(), expected);
+    let logged: Vec<_> = events(server)
+        .await?
+        .into_iter()
+        .filter_map(|event| match event {
+            Event::Query(query) if query.sql.starts_with(b"INSERT") => Some(query.server_charset()),
+            _ => None,
+        })
+        .collect();
+    assert!(collations.len() > if server.flavor() == Flavor::Mysql57 { 200 } else { 250 });
+    assert_eq!(logged.len(), collations.len());
+    for (logged, (id, charset)) in logged.into_iter().zip(&collations) {
+        let expected = match charset.as_str() {
+            // MariaDB's NO PAD collations have the ids that MySQL leaves to a server's owner.
+            _ if (1024..2048).contains(id) => None,
+            "utf8" => Some("utf8mb3"),
+            name => Some(name),
+        };
+        assert_eq!(logged, expected, "{id}");
+    }
     Ok(())
 }

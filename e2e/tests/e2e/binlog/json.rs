@@ -1,14 +1,15 @@
 //! Binary JSON, which must print as the server prints it, but for the order of keys.
 
 use anyhow::Result;
+use changefeed_e2e::{Flavor, Mysql};
 use changefeed_model::Value;
 use changefeed_mysql_binlog::BinlogError;
 
-use super::oracle::{check_table, check_values};
+use super::oracle::{check_table, check_values, on_every_server, run};
 use super::random::{Random, text};
 use super::server::Server;
 
-async fn check_documents(server: &Server, documents: Vec<String>) -> Result<()> {
+async fn check_documents(server: &Mysql, documents: Vec<String>) -> Result<()> {
     check_values(server, "t", "InnoDB", &[("JSON".into(), documents)]).await
 }
 
@@ -65,7 +66,7 @@ async fn doubles_print_as_the_server_prints_them() -> Result<()> {
         doubles.push(format!("{}{}.{}0e{exponent}", random.sign(), random.within(1..=9), random.digits(digits)));
     }
     let documents = doubles.chunks(10).map(|doubles| array(doubles.to_vec())).collect();
-    check_documents(&Server::take_turn().await?, documents).await
+    check_documents(&*Server::take_turn().await?, documents).await
 }
 
 fn random_value(random: &mut Random, depth: u64) -> String {
@@ -86,10 +87,10 @@ fn random_value(random: &mut Random, depth: u64) -> String {
 }
 
 #[tokio::test]
-async fn random_documents_print_as_the_server_prints_them() -> Result<()> {
+async fn random_documents_print_as_every_server_prints_them() -> Result<()> {
     let mut random = Random::seeded();
-    let documents = (0..200).map(|_| array((0..4).map(|_| random_value(&mut random, 4)))).collect();
-    check_documents(&Server::take_turn().await?, documents).await
+    let documents: Vec<_> = (0..200).map(|_| array((0..4).map(|_| random_value(&mut random, 4)))).collect();
+    on_every_server(async |server| check_documents(server, documents.clone()).await).await
 }
 
 #[tokio::test]
@@ -181,11 +182,16 @@ fn random_edits(random: &mut Random, column: &str) -> String {
 }
 
 #[tokio::test]
-async fn random_partial_updates_give_the_documents_that_the_server_holds() -> Result<()> {
-    const PARTIAL_UPDATE_ROWS: u8 = 39;
+async fn random_partial_updates_give_the_documents_that_every_server_holds() -> Result<()> {
+    let has_them = |flavor| !matches!(flavor, Flavor::Mysql57 | Flavor::MariaDb);
+    on_every_server(async |server| if has_them(server.flavor()) { check_random_edits(server).await } else { Ok(()) })
+        .await
+}
+
+async fn check_random_edits(server: &Mysql) -> Result<()> {
     const UPDATES: usize = 400;
 
-    let (server, mut random) = (Server::take_turn().await?, Random::seeded());
+    let mut random = Random::seeded();
     // The server logs edits only where they are shorter than the document. Above 64 KiB its offsets are wider.
     let mut document = |padding: u64| {
         let (a, bb) = (editable_value(&mut random, 3), editable_value(&mut random, 3));
@@ -208,11 +214,11 @@ async fn random_partial_updates_give_the_documents_that_the_server_holds() -> Re
         };
         sql += &format!("UPDATE t SET j = {j}, {also}, n = {n} WHERE id BETWEEN {first} AND {first} + 3;");
     }
-    server.run(&(sql + "COMMIT")).await?;
+    run(server, &(sql + "COMMIT")).await?;
 
     // Each new image must be the next update's old one, which the server logs whole.
-    assert_eq!(check_table(&server, "t").await?, 40);
-    let events = server.events().await?;
-    assert!(events.iter().filter(|(header, _)| header.type_code == PARTIAL_UPDATE_ROWS).count() > UPDATES / 2);
+    assert_eq!(check_table(server, "t").await?, 40);
+    let events = server.query("SHOW BINLOG EVENTS").await?;
+    assert!(events.iter().filter(|event| event[2].as_deref() == Some("Update_rows_partial")).count() > UPDATES / 2);
     Ok(())
 }

@@ -3,19 +3,85 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use changefeed_model::{Column, ColumnType, Origin, OtherType, RowImage, TableDef, Value};
-use changefeed_mysql_binlog::{CodeTable, CodeTables, RowDecoder, TableMap};
+use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
+use changefeed_e2e::{Flavor, Mysql, MysqlOptions};
+use changefeed_model::{Column, ColumnType, Origin, OtherType, RowImage, TableDef, TableName, Value};
+use changefeed_mysql_binlog::{CodeTable, CodeTables, Event, EventReader, RowDecoder, TableMap};
+use changefeed_mysql_ddl::{Session, parse_create_table};
 use mysql_async::prelude::Queryable;
 use serde_json::value::RawValue;
 
-use super::server::Server;
+use super::server::{Change, Server};
 
 type Rows = BTreeMap<String, Vec<Option<String>>>;
 
+/// Gives each server under test to `check`, with the empty database `d`.
+pub async fn on_every_server(check: impl AsyncFn(&Mysql) -> Result<()>) -> Result<()> {
+    for flavor in Flavor::under_test() {
+        println!("{flavor}");
+        if flavor == Flavor::default() {
+            check(&*Server::take_turn().await?).await?;
+        } else {
+            check(&start(flavor).await?).await?;
+        }
+    }
+    Ok(())
+}
+
+pub async fn start(flavor: Flavor) -> Result<Mysql> {
+    let server = Mysql::start_with(MysqlOptions::default().flavor(flavor)).await?;
+    server.exec("CREATE DATABASE d CHARSET utf8mb4").await?;
+    Ok(server)
+}
+
+/// Runs statements in `d`, in a mode that accepts every value that can be stored.
+pub async fn run(server: &Mysql, sql: &str) -> Result<()> {
+    server.exec(&format!("USE d; SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00'; {sql}")).await
+}
+
+async fn field(server: &Mysql, sql: &str, position: usize) -> Result<String> {
+    server.query(sql).await?.first().and_then(|row| row[position].clone()).context("no value")
+}
+
+pub async fn definition(server: &Mysql, table: &str) -> Result<Arc<TableDef>> {
+    let session = match server.flavor() {
+        Flavor::MariaDb => Session { mariadb: true, server_version: 101_100, ..Session::default() },
+        _ => Session::default(),
+    };
+    let sql = field(server, &format!("SHOW CREATE TABLE d.{table}"), 1).await?;
+    Ok(Arc::new(parse_create_table(&sql, &TableName::new("d", table), &session)?))
+}
+
+/// Those of the newest file.
+pub async fn events(server: &Mysql) -> Result<Vec<Event>> {
+    let folder = field(server, "SELECT @@datadir", 0).await?;
+    let file = field(server, server.flavor().show_log_status(), 0).await?;
+    let mut log = Bytes::from(std::fs::read(format!("{folder}/{file}"))?).split_off(b"\xfebin".len());
+    let (mut reader, mut events) = (EventReader::new(false), Vec::new());
+    while !log.is_empty() {
+        let size = u32::from_le_bytes(log[9..13].try_into()?);
+        events.push(reader.read(log.split_to(size as usize))?.1);
+    }
+    Ok(events)
+}
+
+/// For a table whose statements touch no other.
+pub async fn changes(server: &Mysql, table: &str) -> Result<Vec<Change>> {
+    let (mut current, mut changes) = (None, Vec::new());
+    for event in events(server).await? {
+        match event {
+            Event::TableMap(event) => current = Some(TableMap::parse(&event)?).filter(|map| map.name.table == table),
+            Event::Rows(rows) => changes.extend(current.clone().map(|map| Change { map, rows })),
+            _ => {}
+        }
+    }
+    Ok(changes)
+}
+
 /// Creates a table with `id` and the columns given as a definition and SQL values, fills it, and
 /// checks it. Shorter lists of values start over. Each row is also updated, and a copy of it deleted.
-pub async fn check_values(server: &Server, table: &str, engine: &str, columns: &[(String, Vec<String>)]) -> Result<()> {
+pub async fn check_values(server: &Mysql, table: &str, engine: &str, columns: &[(String, Vec<String>)]) -> Result<()> {
     let definitions: Vec<_> = columns.iter().enumerate().map(|(at, (kind, _))| format!("c{at} {kind}")).collect();
     let names: Vec<_> = (0..columns.len()).map(|at| format!("c{at}")).collect();
     let count = columns.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
@@ -25,22 +91,24 @@ pub async fn check_values(server: &Server, table: &str, engine: &str, columns: &
     };
     let (definitions, names) = (definitions.join(", "), names.join(", "));
     let rows = (0..count).map(row).collect::<Vec<_>>().join(", ");
-    server
-        .run(&format!(
+    run(
+        server,
+        &format!(
             "CREATE TABLE {table} (id INT PRIMARY KEY, {definitions}) ENGINE = {engine};
             INSERT INTO {table} VALUES {rows};
             INSERT INTO {table} SELECT -1 - id, {names} FROM {table};
             DELETE FROM {table} WHERE id < 0;
             UPDATE {table} SET id = id + {count}"
-        ))
-        .await?;
+        ),
+    )
+    .await?;
     assert_eq!(check_table(server, table).await?, count);
     Ok(())
 }
 
 /// The table's first column must be its key. Returns the number of rows compared.
-pub async fn check_table(server: &Server, table: &str) -> Result<usize> {
-    let table = server.definition(table).await?;
+pub async fn check_table(server: &Mysql, table: &str) -> Result<usize> {
+    let table = definition(server, table).await?;
     let (replayed, selected) = (replay(server, &table).await?, select(server, &table).await?);
     assert!(replayed.keys().eq(selected.keys()), "{}: the keys differ", table.name);
     for ((key, replayed), selected) in replayed.iter().zip(selected.values()) {
@@ -52,7 +120,7 @@ pub async fn check_table(server: &Server, table: &str) -> Result<usize> {
 }
 
 /// Asks the server for code tables as the source does.
-pub async fn decoder(server: &Server, map: &TableMap, table: &Arc<TableDef>) -> Result<RowDecoder> {
+pub async fn decoder(server: &Mysql, map: &TableMap, table: &Arc<TableDef>) -> Result<RowDecoder> {
     let mut code_tables = CodeTables::default();
     while let Some(charset) = code_tables.missing(table) {
         let mut session = server.connect().await?;
@@ -62,8 +130,8 @@ pub async fn decoder(server: &Server, map: &TableMap, table: &Arc<TableDef>) -> 
     Ok(RowDecoder::with_code_tables(map, table.clone(), &code_tables)?)
 }
 
-async fn replay(server: &Server, table: &Arc<TableDef>) -> Result<Rows> {
-    let changes = server.changes(&table.name.table).await?;
+async fn replay(server: &Mysql, table: &Arc<TableDef>) -> Result<Rows> {
+    let changes = changes(server, &table.name.table).await?;
     ensure!(!changes.is_empty(), "{} has no logged rows", table.name);
     let mut decoder = decoder(server, &changes[0].map, table).await?;
     let mut rows = Rows::new();
@@ -87,7 +155,7 @@ async fn replay(server: &Server, table: &Arc<TableDef>) -> Result<Rows> {
     Ok(rows)
 }
 
-async fn select(server: &Server, table: &TableDef) -> Result<Rows> {
+async fn select(server: &Mysql, table: &TableDef) -> Result<Rows> {
     let expressions: Vec<_> = table.columns.iter().map(expression).collect();
     let mut rows = Rows::new();
     for row in server.query(&format!("SELECT {} FROM {}", expressions.join(", "), table.name)).await? {
@@ -102,7 +170,7 @@ async fn select(server: &Server, table: &TableDef) -> Result<Rows> {
 fn expression(Column { name, kind, .. }: &Column) -> String {
     match kind {
         ColumnType::Int { .. } | ColumnType::Year | ColumnType::Bit { .. } => format!("{name} + 0"),
-        ColumnType::Float { .. } | ColumnType::Double { .. } => format!("CAST({name} AS DOUBLE)"),
+        ColumnType::Float { .. } | ColumnType::Double { .. } => format!("{name} * 1e0"),
         ColumnType::Timestamp { .. } => format!("UNIX_TIMESTAMP({name})"),
         ColumnType::Binary { .. } | ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => format!("HEX({name})"),
         _ if kind.other() == Some(OtherType::Spatial) => {
@@ -119,7 +187,8 @@ fn selected_text(column: &Column, text: String) -> Result<String> {
             let (seconds, fraction) = text.split_once('.').unwrap_or((&text, ""));
             format!("{seconds}.{fraction:0<6}")
         }
-        ColumnType::Json => with_sorted_keys(&text)?,
+        // MySQL 5.7.20 forgets to escape this one character.
+        ColumnType::Json => with_sorted_keys(&text.replace('\u{1f}', r"\u001f"))?,
         _ => text,
     })
 }
@@ -140,7 +209,9 @@ fn decoded_text(column: &Column, value: Value<'_>) -> Result<Option<String>> {
         (Type::Float { .. }, Value::Float(number)) => format!("{:e}", f64::from(number)),
         (Type::Double { .. }, Value::Double(number)) => format!("{number:e}"),
         (Type::Timestamp { .. }, Value::Timestamp(at)) => format!("{}.{:06}", at / 1_000_000, at % 1_000_000),
-        (Type::Char { .. } | Type::VarChar { .. } | Type::Text { .. }, Value::Text(text)) => text.to_owned(),
+        (Type::Char { .. } | Type::VarChar { .. } | Type::Text { .. } | Type::Other { .. }, Value::Text(text)) => {
+            text.to_owned()
+        }
         (Type::Binary { .. } | Type::VarBinary { .. } | Type::Blob { .. }, Value::Bytes(bytes)) => {
             hex::encode_upper(bytes)
         }

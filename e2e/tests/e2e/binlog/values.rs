@@ -1,10 +1,10 @@
 //! Every column type, with its extremes and with random values.
 
 use anyhow::Result;
+use changefeed_e2e::{Flavor, Mysql};
 
-use super::oracle::check_values;
+use super::oracle::{changes, check_values, definition, on_every_server, run, start};
 use super::random::{Random, text};
-use super::server::Server;
 
 const ROWS: usize = 60;
 
@@ -27,12 +27,18 @@ impl Table {
     }
 
     async fn check(self) -> Result<()> {
-        let server = Server::take_turn().await?;
+        on_every_server(async |server| self.check_on(server).await).await
+    }
+
+    async fn check_on(&self, server: &Mysql) -> Result<()> {
         for (number, columns) in self.columns.chunks(100).enumerate() {
             // MyISAM lays out BIT and CHAR in its own way, which must not show in the log.
-            for engine in ["InnoDB", "MyISAM"] {
-                server.run("FLUSH BINARY LOGS").await?;
-                check_values(&server, &format!("{engine}{number}"), engine, columns).await?;
+            for (engine, metadata) in [("InnoDB", "DEFAULT"), ("MyISAM", "FULL")] {
+                if server.flavor() != Flavor::Mysql57 {
+                    run(server, &format!("SET GLOBAL binlog_row_metadata = {metadata}")).await?;
+                }
+                run(server, "FLUSH BINARY LOGS").await?;
+                check_values(server, &format!("{engine}{number}"), engine, columns).await?;
             }
         }
         Ok(())
@@ -40,7 +46,7 @@ impl Table {
 }
 
 #[tokio::test]
-async fn numbers_are_what_select_returns() -> Result<()> {
+async fn numbers_are_what_select_returns_on_every_server() -> Result<()> {
     let mut table = Table::new();
     for (kind, width) in [("TINYINT", 8), ("SMALLINT", 16), ("MEDIUMINT", 24), ("INT", 32), ("BIGINT", 64)] {
         let half = 1i128 << (width - 1);
@@ -63,7 +69,7 @@ async fn numbers_are_what_select_returns() -> Result<()> {
 }
 
 #[tokio::test]
-async fn decimals_of_every_shape_are_what_select_returns() -> Result<()> {
+async fn decimals_of_every_shape_are_what_select_returns_on_every_server() -> Result<()> {
     let mut table = Table::new();
     let small = (0..=10).flat_map(|whole| (0..=10).map(move |scale| (whole, scale))).skip(1);
     for (whole, scale) in small.chain([(65, 0), (35, 30), (0, 30), (18, 18), (19, 19), (27, 1), (47, 18)]) {
@@ -80,7 +86,7 @@ async fn decimals_of_every_shape_are_what_select_returns() -> Result<()> {
 }
 
 #[tokio::test]
-async fn dates_and_times_are_what_select_returns() -> Result<()> {
+async fn dates_and_times_are_what_select_returns_on_every_server() -> Result<()> {
     let mut table = Table::new();
     let dates = ["'0000-00-00'", "'0000-01-01'", "'2024-00-00'", "'2023-02-31'", "'9999-12-31'"];
     table.add("DATE", &dates, |r| format!("'{}'", r.date()));
@@ -103,7 +109,7 @@ async fn dates_and_times_are_what_select_returns() -> Result<()> {
 }
 
 #[tokio::test]
-async fn strings_and_labels_are_what_select_returns() -> Result<()> {
+async fn strings_and_labels_are_what_select_returns_on_every_server() -> Result<()> {
     let mut table = Table::new();
     // The lengths lie on both sides of 255 bytes, where a value's own length takes a second byte.
     for length in [0, 1, 63, 64, 127, 128, 192, 255] {
@@ -142,7 +148,7 @@ async fn strings_and_labels_are_what_select_returns() -> Result<()> {
 }
 
 #[tokio::test]
-async fn geometries_are_what_select_returns() -> Result<()> {
+async fn geometries_are_what_select_returns_on_every_server() -> Result<()> {
     let mut table = Table::new();
     let shapes = [
         ("POINT", "(@)"),
@@ -168,4 +174,55 @@ async fn geometries_are_what_select_returns() -> Result<()> {
         table.add("VARCHAR(9) CHARSET latin1", &["'é'"], |r| format!("'{}'", r.digits(9)));
     }
     table.check().await
+}
+
+#[tokio::test]
+async fn mariadbs_own_types_and_formats_are_what_select_returns() -> Result<()> {
+    let mut table = Table::new();
+    let groups = |r: &mut Random, count| Vec::from_iter((0..count).map(|_| r.integer(16) * r.within(0..=1)));
+    table.add("INET4", &["'0.0.0.0'", "'10.0.0.0'", "'1.32.32.32'", "'255.255.255.255'"], |r| {
+        format!("INET_NTOA({})", r.integer(32))
+    });
+    let addresses = ["'::'", "'::1'", "'1::'", "'::1.2.3.4'", "'::ffff:0.0.0.0'", "'::1:0:0'", "'1:0:2:0:3:4:5:2020'"];
+    for _ in 0..5 {
+        table.add("INET6", &addresses, |r| {
+            format!("'{}'", groups(r, 8).iter().map(|group| format!("{group:x}")).collect::<Vec<_>>().join(":"))
+        });
+    }
+    // The server reorders the parts of some versions in its indexes.
+    let uuids = ["REPEAT('0', 32)", "REPEAT('f', 32)", "'123e4567-e89b-12d3-a456-426655440000'", "UUID()"];
+    table.add("UUID", &uuids, |r| {
+        let (version, variant, last) = (r.within(1..=7), r.within(0..=15), r.integer(48) << r.within(0..=16));
+        format!("'{:012x}{version}abc{variant:x}def{:012x}'", r.integer(48), last % (1 << 48))
+    });
+    table.add("JSON", &[r#"'{"b":1,  "a": [1.0]}'"#], |r| format!("JSON_ARRAY({})", text(&r.string(9))));
+    table.add("DECIMAL(65,38)", &["-1e-38"], |r| format!("{}.{}", r.digits(27), r.digits(38)));
+    table.add("TIME(6)", &["'838:59:59.999999'", "'-838:59:59.999999'"], |r| format!("'{}'", r.clock(838, 6)));
+    for kind in ["VARBINARY(254)", "VARBINARY(255)", "TINYBLOB", "LONGBLOB", "VARCHAR(900)", "TEXT"] {
+        table.add(format!("{kind} COMPRESSED"), &["''", "x'00'", "REPEAT('a', 200)"], |r| {
+            format!("REPEAT({}, {})", text(&r.string(3)), r.within(0..=20) * r.within(1..=9))
+        });
+    }
+    table.add("LONGTEXT COMPRESSED CHARSET gbk", &[&format!("REPEAT({}, 70000)", text("中"))], |r| r.digits(60));
+
+    let server = start(Flavor::MariaDb).await?;
+    table.check_on(&server).await?;
+    run(&server, "DROP TABLE InnoDB0, MyISAM0; SET GLOBAL column_compression_zlib_wrap = ON").await?;
+    table.check_on(&server).await?;
+
+    // Only MariaDB can still be told to make the formats from before MySQL 5.6.
+    run(&server, "DROP TABLE InnoDB0, MyISAM0; SET GLOBAL mysql56_temporal_format = OFF").await?;
+    let mut old = Table::new();
+    old.add("TIME", &["0", "'838:59:59'", "'-838:59:59'"], |r| format!("'{}{}'", r.sign(), r.clock(837, 0)));
+    old.add("DATETIME", &["0", "'9999-12-31 23:59:59'"], |r| format!("'{} {}'", r.date(), r.clock(23, 0)));
+    old.add("TIMESTAMP NULL", &["0"], |r| format!("FROM_UNIXTIME({})", r.within(1..=i32::MAX as u64)));
+    old.check_on(&server).await?;
+
+    run(&server, "CREATE TABLE t (at DATETIME(6)); INSERT INTO t VALUES (NOW(6))").await?;
+    let refusal = changes(&server, "t").await?[0].decode(&definition(&server, "t").await?).unwrap_err();
+    assert_eq!(
+        refusal.to_string(),
+        "d.t, column at: the type datetime(6) in the format of MariaDB 5.3 is not supported"
+    );
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Rows are read by the definition in force where they stand in the log.
 
 use anyhow::Result;
-use changefeed_e2e::Mysql;
+use changefeed_e2e::{Flavor, Kafka, Mysql, MysqlOptions};
 use serde_json::json;
 
 use super::{Rig, assert_says, stop, wait_for_report};
@@ -91,8 +91,19 @@ async fn a_change_outside_the_log_is_noticed() -> Result<()> {
 }
 
 #[tokio::test]
-async fn labels_that_the_server_cannot_print_are_read_from_rows_or_stop_the_feed() -> Result<()> {
-    let rig = Rig::new("labels").await?;
+async fn labels_that_cannot_be_printed_are_read_from_rows_or_stop_the_feed_on_every_server() -> Result<()> {
+    for flavor in Flavor::under_test() {
+        check_labels(rig_on("labels", flavor).await?).await?;
+    }
+    Ok(())
+}
+
+async fn rig_on(label: &str, flavor: Flavor) -> Result<Rig<'static>> {
+    println!("{flavor}");
+    Rig::with(label, MysqlOptions::default().flavor(flavor), Kafka::shared().await?).await
+}
+
+async fn check_labels(rig: Rig<'_>) -> Result<()> {
     rig.mysql
         .exec(
             "SET NAMES utf8mb4; CREATE TABLE shop.t (id INT PRIMARY KEY, e ENUM('why?', '🙂', '🙃') COLLATE utf8mb4_bin,
@@ -125,6 +136,19 @@ async fn legacy_text_is_converted_by_tables_that_the_server_gives() -> Result<()
         .await?;
     rig.mysql.exec("SET NAMES utf8mb4; INSERT INTO shop.t VALUES ('א', 'ｱ')").await?;
     rig.wait_for_rows(&[r#"t c {"id":"表","a":"a中ß🙂","b":"λ"}"#, r#"t c {"id":"ｱ","h":"א"}"#]).await
+}
+
+#[tokio::test]
+async fn mariadbs_own_types_arrive_as_text() -> Result<()> {
+    const ID: &str = "123e4567-e89b-12d3-a456-426655440000";
+
+    let rig = rig_on("mariadb-types", Flavor::MariaDb).await?;
+    let _worker = rig.ready_worker().await?;
+    let create = "CREATE TABLE shop.t (id UUID PRIMARY KEY, a INET4, b INET6, j JSON, z TEXT COMPRESSED CHARSET big5)";
+    let insert = format!("INSERT INTO shop.t VALUES ('{ID}', '10.0.0.0', '1:0::2', '[1,2]', REPEAT('中', 99))");
+    rig.mysql.exec(&format!("SET NAMES utf8mb4; {create}; {insert}")).await?;
+    let row = json!({"id": ID, "a": "10.0.0.0", "b": "1::2", "j": "[1,2]", "z": "中".repeat(99)});
+    rig.wait_for_rows(&[&format!("t c {row}")]).await
 }
 
 #[tokio::test]

@@ -95,6 +95,7 @@ impl Form {
             ColumnType::Other { .. } => match column.kind.other()? {
                 OtherType::Spatial => Self::Geometry,
                 OtherType::Vector => Self::Vector,
+                OtherType::Inet4 | OtherType::Inet6 | OtherType::Uuid => Self::Text,
             },
         })
     }

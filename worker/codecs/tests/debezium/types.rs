@@ -41,6 +41,15 @@ fn a_vector_is_text_without_exponents_under_a_name_without_a_version() {
 }
 
 #[test]
+fn mariadbs_addresses_and_uuids_are_plain_strings() {
+    for name in ["inet4", "inet6", "uuid"] {
+        let column = column(ColumnType::Other { name: name.into() });
+        let (declaration, value, _) = outcome(&DebeziumSettings::default(), column, Value::Text("::1"));
+        assert_eq!([declaration, value], [r#""type":"string","optional":true,"field":"c""#, r#""::1""#]);
+    }
+}
+
+#[test]
 fn an_srid_that_its_field_cannot_hold_stops_the_feed() {
     let table = keyed(column(ColumnType::Other { name: "point".into() }));
     let send = |srid| insert(&without_schema(), &table, &[Value::Int(7), Value::Geometry { srid, wkb: &[1] }]);

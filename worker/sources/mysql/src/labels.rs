@@ -31,7 +31,12 @@ pub(crate) async fn verify(control: &mut Control, mut table: TableDef, budget: D
             } else {
                 (name.clone(), format!("{name} = {}", index + 1))
             };
-            let sql = format!("SELECT /*+ MAX_EXECUTION_TIME({millis}) */ {text} FROM {from} WHERE {holds_it} LIMIT 1");
+            let select = if control.facts.session.mariadb {
+                format!("SET STATEMENT max_statement_time = {millis}e-3 FOR SELECT")
+            } else {
+                format!("SELECT /*+ MAX_EXECUTION_TIME({millis}) */")
+            };
+            let sql = format!("{select} {text} FROM {from} WHERE {holds_it} LIMIT 1");
             match control.try_query::<String>(&sql).await?.ok().and_then(|mut rows| rows.pop()) {
                 Some(shown) => *label = shown,
                 None => column.unverified_labels.push(index),

@@ -89,17 +89,17 @@ macro_rules! charsets {
     (@last $first:literal $last:literal) => { $last };
 }
 
-/// Those of MySQL 8.4, the common ones first. The end-to-end tests compare this with a real server.
+/// The common ones come first. Collations above 500 are MariaDB's. The end-to-end tests compare this with real servers.
 static ALL: &[Charset] = charsets! {
-    "utf8mb4"  4 [45, 46, 224..=247, 255..=323]   Some(Encoding::Utf8);
-    "utf8mb3"  3 [33, 76, 83, 192..=215, 223]     Some(Encoding::Utf8);
+    "utf8mb4"  4 [45, 46, 224..=247, 255..=323, 608..=610, 2304..=2559] Some(Encoding::Utf8);
+    "utf8mb3"  3 [33, 76, 83, 192..=215, 223, 576..=578, 2048..=2303] Some(Encoding::Utf8);
     "binary"   1 [63]                             None;
     "latin1"   1 [5, 8, 15, 31, 47..=49, 94]      Some(Encoding::Web(&encoding_rs::WINDOWS_1252_INIT));
     "ascii"    1 [11, 65]                         Some(Encoding::Ascii);
-    "ucs2"     2 [35, 90, 128..=151, 159]         Some(Encoding::Ucs2);
-    "utf16"    4 [54, 55, 101..=124]              Some(Encoding::Utf16);
+    "ucs2"     2 [35, 90, 128..=151, 159, 640..=642, 2560..=2815] Some(Encoding::Ucs2);
+    "utf16"    4 [54, 55, 101..=124, 672..=674, 2816..=3071] Some(Encoding::Utf16);
     "utf16le"  4 [56, 62]                         Some(Encoding::Utf16Le);
-    "utf32"    4 [60, 61, 160..=183]              Some(Encoding::Utf32);
+    "utf32"    4 [60, 61, 160..=183, 736..=738, 3072..=3327] Some(Encoding::Utf32);
     "armscii8" 1 [32, 64]                         None;
     "big5"     2 [1, 84]                          None;
     "cp1250"   1 [26, 34, 44, 66, 99]             Some(Encoding::WebWithGaps(&encoding_rs::WINDOWS_1250_INIT));

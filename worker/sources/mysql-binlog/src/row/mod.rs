@@ -42,11 +42,11 @@ impl RowDecoder {
         code_tables: &CodeTables,
     ) -> Result<Self, BinlogError> {
         map.check(&table)?;
-        let plan = |column: &Column| {
-            ValueDecoder::new(&table, column, code_tables)
+        let plan = |(column, logged): (&Column, &_)| {
+            ValueDecoder::new(&table, column, *logged, code_tables)
                 .map_err(|error| error.within(format_args!("{}, column {}", table.name, column.name)))
         };
-        let columns = table.columns.iter().map(plan).collect::<Result<_>>()?;
+        let columns = table.columns.iter().zip(map.types()).map(plan).collect::<Result<_>>()?;
         Ok(Self { table, layout: map.layout().clone(), columns, scratch: Scratch::default() })
     }
 

@@ -32,13 +32,17 @@ impl TableMap {
             });
         }
 
-        let metadata = Metadata::parse(&self.optional_metadata, &self.types)
-            .map_err(|error| in_table(error.within("optional metadata")))?;
-        for (position, (column, logged)) in table.columns.iter().zip(&metadata.columns).enumerate() {
-            check_attributes(table, column, bit(&self.nullable, position), logged)
-                .map_err(|error| in_column(column, error))?;
-        }
-        check_primary_key(table, &metadata).map_err(in_table)
+        let check_metadata = |spatial_has_collation| {
+            let metadata = Metadata::parse(&self.optional_metadata, &self.types, spatial_has_collation)
+                .map_err(|error| in_table(error.within("optional metadata")))?;
+            for (position, (column, logged)) in table.columns.iter().zip(&metadata.columns).enumerate() {
+                check_attributes(table, column, bit(&self.nullable, position), logged)
+                    .map_err(|error| in_column(column, error))?;
+            }
+            check_primary_key(table, &metadata).map_err(in_table)
+        };
+        // MariaDB lists a collation for spatial columns and MySQL does not. A map does not say who wrote it.
+        check_metadata(false).or_else(|error| check_metadata(true).map_err(|_| error))
     }
 }
 
@@ -68,11 +72,19 @@ fn check_type(table: &TableDef, column: &Column, logged: LoggedType) -> Result<(
         ColumnType::Other { ref name } => match column.kind.other().ok_or_else(|| unreadable_type(name))? {
             OtherType::Spatial => LoggedType::Geometry,
             OtherType::Vector => LoggedType::Vector,
+            OtherType::Inet4 => LoggedType::Char { bytes: 4 },
+            OtherType::Inet6 | OtherType::Uuid => LoggedType::Char { bytes: 16 },
         },
     };
-    match logged {
-        LoggedType::Unreadable { name, .. } => Err(unreadable_type(name)),
-        _ => same("type", defined, logged),
+    match (defined, logged) {
+        _ if defined == logged.in_usual_format() => Ok(()),
+        // These share the codes of the old formats, and the map does not even give their size.
+        (LoggedType::Time { .. }, LoggedType::OldTime)
+        | (LoggedType::DateTime { .. }, LoggedType::OldDateTime)
+        | (LoggedType::Timestamp { .. }, LoggedType::OldTimestamp) => {
+            Err(unreadable_type(&format!("{defined} in the format of MariaDB 5.3")))
+        }
+        _ => Err(differs("type", defined, logged)),
     }
 }
 

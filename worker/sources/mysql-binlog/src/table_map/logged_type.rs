@@ -48,11 +48,15 @@ pub(crate) enum LoggedType {
     Json,
     Geometry,
     Vector,
-    /// Its values can be stepped over but not read.
-    Unreadable {
-        name: &'static str,
-        extent: Extent,
+    /// This and the next two are in the formats from before MySQL 5.6.
+    OldTime,
+    OldDateTime,
+    OldTimestamp,
+    /// This and the next are MariaDB's. Here `bytes` counts the header of each value.
+    CompressedVarChar {
+        bytes: u64,
     },
+    CompressedBlob(LobSize),
 }
 
 /// The bytes that a value takes in a row.
@@ -66,19 +70,18 @@ pub(crate) enum Extent {
 impl LoggedType {
     /// Takes what the type has in the map's `parameters`. An unknown type is `Unsupported`.
     pub fn parse(code: u8, parameters: &mut Cursor<'_>) -> Result<Self> {
-        let unreadable = |name, extent| Self::Unreadable { name, extent };
         Ok(match code {
             1 => Self::Int(IntSize::Tiny),
             2 => Self::Int(IntSize::Small),
             3 => Self::Int(IntSize::Regular),
             4 => parameters.u8().map(|_width| Self::Float)?,
             5 => parameters.u8().map(|_width| Self::Double)?,
-            7 => unreadable("timestamp in the format from before MySQL 5.6", Extent::Fixed(4)),
+            7 => Self::OldTimestamp,
             8 => Self::Int(IntSize::Big),
             9 => Self::Int(IntSize::Medium),
             10 => Self::Date,
-            11 => unreadable("time in the format from before MySQL 5.6", Extent::Fixed(3)),
-            12 => unreadable("datetime in the format from before MySQL 5.6", Extent::Fixed(8)),
+            11 => Self::OldTime,
+            12 => Self::OldDateTime,
             13 => Self::Year,
             15 => Self::VarChar { bytes: parameters.uint(2)? },
             16 => match parameters.array()? {
@@ -88,13 +91,15 @@ impl LoggedType {
             17 => Self::Timestamp { fsp: fsp(code, parameters)? },
             18 => Self::DateTime { fsp: fsp(code, parameters)? },
             19 => Self::Time { fsp: fsp(code, parameters)? },
+            140 => Self::CompressedBlob(lob_size(code, parameters)?),
+            141 => Self::CompressedVarChar { bytes: parameters.uint(2)? },
             242 if parameters.u8()? == 4 => Self::Vector,
             245 if parameters.u8()? == 4 => Self::Json,
             246 => match parameters.array()? {
                 [precision @ 1..=65, scale] if scale <= precision => Self::Decimal { precision, scale },
                 _ => return Err(bad_parameters(code)),
             },
-            252 => blob(code, parameters)?,
+            252 => Self::Blob(lob_size(code, parameters)?),
             254 => match parameters.array()? {
                 [247, width @ 1..=2] => Self::Enum { width: width.into() },
                 [248, width @ 1..=8] => Self::Set { width: width.into() },
@@ -127,8 +132,28 @@ impl LoggedType {
             Self::Blob(LobSize::Medium) => Extent::Prefixed(3),
             Self::Blob(LobSize::Long) | Self::Json | Self::Geometry | Self::Vector => Extent::Prefixed(4),
             Self::Enum { width } | Self::Set { width } => Extent::Fixed(width),
-            Self::Unreadable { extent, .. } => extent,
+            Self::OldTime => Extent::Fixed(3),
+            Self::OldDateTime => Extent::Fixed(8),
+            Self::OldTimestamp => Extent::Fixed(4),
+            Self::CompressedVarChar { bytes } => Self::VarChar { bytes }.extent(),
+            Self::CompressedBlob(size) => Self::Blob(size).extent(),
         }
+    }
+
+    /// The type as a definition has it, which does not say in which format it is stored.
+    pub fn in_usual_format(self) -> Self {
+        match self {
+            Self::OldTime => Self::Time { fsp: 0 },
+            Self::OldDateTime => Self::DateTime { fsp: 0 },
+            Self::OldTimestamp => Self::Timestamp { fsp: 0 },
+            Self::CompressedVarChar { bytes } => Self::VarChar { bytes: bytes.saturating_sub(1) },
+            Self::CompressedBlob(size) => Self::Blob(size),
+            usual => usual,
+        }
+    }
+
+    pub fn is_compressed(self) -> bool {
+        matches!(self, Self::CompressedVarChar { .. } | Self::CompressedBlob(_))
     }
 }
 
@@ -153,7 +178,12 @@ impl fmt::Display for LoggedType {
             Self::Json => f.write_str("json"),
             Self::Geometry => f.write_str("geometry"),
             Self::Vector => f.write_str("vector"),
-            Self::Unreadable { name, .. } => f.write_str(name),
+            Self::OldTime | Self::OldDateTime | Self::OldTimestamp => {
+                write!(f, "{} in the format from before MySQL 5.6", self.in_usual_format())
+            }
+            Self::CompressedVarChar { .. } | Self::CompressedBlob(_) => {
+                write!(f, "compressed {}", self.in_usual_format())
+            }
         }
     }
 }
@@ -162,14 +192,14 @@ fn fsp(code: u8, parameters: &mut Cursor<'_>) -> Result<u8> {
     Some(parameters.u8()?).filter(|&fsp| fsp <= 6).ok_or_else(|| bad_parameters(code))
 }
 
-fn blob(code: u8, parameters: &mut Cursor<'_>) -> Result<LoggedType> {
-    Ok(LoggedType::Blob(match parameters.u8()? {
+fn lob_size(code: u8, parameters: &mut Cursor<'_>) -> Result<LobSize> {
+    Ok(match parameters.u8()? {
         1 => LobSize::Tiny,
         2 => LobSize::Regular,
         3 => LobSize::Medium,
         4 => LobSize::Long,
         _ => return Err(bad_parameters(code)),
-    }))
+    })
 }
 
 fn bad_parameters(code: u8) -> BinlogError {

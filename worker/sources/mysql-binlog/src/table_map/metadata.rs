@@ -1,7 +1,10 @@
 //! The optional part of a table map. MySQL 8 always logs signedness and the collations of strings;
-//! `binlog_row_metadata=FULL` adds names, labels and the primary key. MySQL 5.7 logs none of it.
+//! `binlog_row_metadata=FULL` adds names, labels and the primary key. MySQL 5.7 logs none of it,
+//! nor does MariaDB by default.
 //!
 //! Each field lists only the columns that it applies to, in table order.
+
+use changefeed_model::LobSize;
 
 use super::LoggedType;
 use crate::cursor::{Cursor, name, to_len};
@@ -35,7 +38,12 @@ pub(super) struct ColumnMetadata<'a> {
 }
 
 impl<'a> Metadata<'a> {
-    pub fn parse(bytes: &'a [u8], types: &[LoggedType]) -> Result<Self> {
+    pub fn parse(bytes: &'a [u8], types: &[LoggedType], spatial_has_collation: bool) -> Result<Self> {
+        let listed_as = |kind: &LoggedType| match kind {
+            LoggedType::Geometry if spatial_has_collation => LoggedType::Blob(LobSize::Long),
+            _ => kind.in_usual_format(),
+        };
+        let types: &[_] = &types.iter().map(listed_as).collect::<Vec<_>>();
         let mut metadata = Self { columns: vec![ColumnMetadata::default(); types.len()], primary_key: None };
         let mut seen = [false; 256];
         let mut cursor = Cursor::new(bytes);

@@ -44,6 +44,10 @@ impl TableMap {
         if self.type_error.is_some() { None } else { self.layout.count_rows(event).ok() }
     }
 
+    pub(crate) fn types(&self) -> &[LoggedType] {
+        &self.types
+    }
+
     pub(crate) fn layout(&self) -> &Layout {
         &self.layout
     }

@@ -1,7 +1,10 @@
 //! Reads one value from the bytes that a row holds for it.
 
+mod compressed;
 pub(crate) mod decimal;
+mod fixed_binary;
 mod json;
+mod old_temporal;
 pub(crate) mod temporal;
 
 use std::sync::Arc;
@@ -11,7 +14,7 @@ use changefeed_model::{Column, ColumnType, OtherType, TableDef, Value, Vector};
 use crate::charset::{Charset, CodeTable, CodeTables, TextDecoder};
 use crate::cursor::{Cursor, big_endian, little_endian};
 use crate::error::{BinlogError, Result};
-use crate::table_map::unreadable_type;
+use crate::table_map::{LoggedType, unreadable_type};
 
 /// Room for the values that are not stored as they are delivered. Each value overwrites the last.
 #[derive(Debug, Default)]
@@ -27,6 +30,8 @@ impl Scratch {
         const KEPT_BYTES: usize = 8 << 10;
         self.text.clear();
         self.text.shrink_to(KEPT_BYTES);
+        self.bytes.clear();
+        self.bytes.shrink_to(KEPT_BYTES);
         self.members.clear();
         self.members.shrink_to(KEPT_BYTES / size_of::<json::Member>());
     }
@@ -51,9 +56,11 @@ pub(crate) enum ValueDecoder {
     Time,
     DateTime,
     Timestamp,
-    Text(TextDecoder),
-    LegacyText(Arc<CodeTable>),
-    Bytes,
+    OldTime,
+    OldDateTime,
+    OldTimestamp,
+    String(StringDecoder),
+    CompressedString(StringDecoder),
     /// The log drops the trailing zeros of a BINARY value.
     PaddedBytes {
         length: usize,
@@ -67,10 +74,32 @@ pub(crate) enum ValueDecoder {
     Json,
     Geometry,
     Vector,
+    /// Text that this function prints from the bytes.
+    Printed(fn(&[u8], &mut String) -> Result<()>),
+}
+
+#[derive(Debug)]
+pub(crate) enum StringDecoder {
+    Bytes,
+    Text(TextDecoder),
+    LegacyText(Arc<CodeTable>),
+}
+
+impl StringDecoder {
+    #[inline]
+    fn decode<'a>(&self, bytes: &'a [u8], scratch: &'a mut String) -> Result<Value<'a>> {
+        match self {
+            Self::Bytes => Ok(Value::Bytes(bytes)),
+            Self::Text(decoder) => decoder.decode_with(bytes, scratch).map(Value::Text),
+            Self::LegacyText(codes) => codes.decode_with(bytes, scratch).map(Value::Text),
+        }
+    }
 }
 
 impl ValueDecoder {
-    pub fn new(table: &TableDef, column: &Column, code_tables: &CodeTables) -> Result<Self> {
+    /// `logged` must have been checked against the column. It tells apart the formats of one type.
+    pub fn new(table: &TableDef, column: &Column, logged: LoggedType, code_tables: &CodeTables) -> Result<Self> {
+        let string = if logged.is_compressed() { Self::CompressedString } else { Self::String };
         Ok(match column.kind {
             ColumnType::Int { .. } if column.unsigned => Self::Unsigned,
             ColumnType::Int { .. } => Self::Signed,
@@ -80,23 +109,31 @@ impl ValueDecoder {
             ColumnType::Bit { length } => Self::Bit { length },
             ColumnType::Year => Self::Year,
             ColumnType::Date => Self::Date,
+            ColumnType::Time { .. } if logged == LoggedType::OldTime => Self::OldTime,
+            ColumnType::DateTime { .. } if logged == LoggedType::OldDateTime => Self::OldDateTime,
+            ColumnType::Timestamp { .. } if logged == LoggedType::OldTimestamp => Self::OldTimestamp,
             ColumnType::Time { .. } => Self::Time,
             ColumnType::DateTime { .. } => Self::DateTime,
             ColumnType::Timestamp { .. } => Self::Timestamp,
             ColumnType::Char { .. } | ColumnType::VarChar { .. } | ColumnType::Text { .. } => {
-                match Charset::of_column(table, column)? {
-                    charset if charset.needs_code_table() => Self::LegacyText(code_tables.get(charset)?.clone()),
-                    charset => Self::Text(charset.decoder()?),
-                }
+                string(match Charset::of_column(table, column)? {
+                    charset if charset.needs_code_table() => {
+                        StringDecoder::LegacyText(code_tables.get(charset)?.clone())
+                    }
+                    charset => StringDecoder::Text(charset.decoder()?),
+                })
             }
             ColumnType::Binary { length } => Self::PaddedBytes { length: length as usize },
-            ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => Self::Bytes,
+            ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => string(StringDecoder::Bytes),
             ColumnType::Enum { ref labels } => Self::Enum { labels: labels.len() },
             ColumnType::Set { ref labels } => Self::Set { labels: labels.len() },
             ColumnType::Json => Self::Json,
             ColumnType::Other { ref name } => match column.kind.other().ok_or_else(|| unreadable_type(name))? {
                 OtherType::Spatial => Self::Geometry,
                 OtherType::Vector => Self::Vector,
+                OtherType::Inet4 => Self::Printed(fixed_binary::write_inet4),
+                OtherType::Inet6 => Self::Printed(fixed_binary::write_inet6),
+                OtherType::Uuid => Self::Printed(fixed_binary::write_uuid),
             },
         })
     }
@@ -129,9 +166,13 @@ impl ValueDecoder {
             Self::Time => Value::Time(temporal::time(bytes)?),
             Self::DateTime => Value::DateTime(temporal::datetime(bytes)?),
             Self::Timestamp => Value::Timestamp(temporal::timestamp(bytes)?),
-            Self::Text(decoder) => Value::Text(decoder.decode_with(bytes, &mut scratch.text)?),
-            Self::LegacyText(ref codes) => Value::Text(codes.decode_with(bytes, &mut scratch.text)?),
-            Self::Bytes => Value::Bytes(bytes),
+            Self::OldTime => Value::Time(old_temporal::time(bytes)?),
+            Self::OldDateTime => Value::DateTime(old_temporal::datetime(bytes)?),
+            Self::OldTimestamp => Value::Timestamp(old_temporal::timestamp(bytes)),
+            Self::String(ref string) => string.decode(bytes, &mut scratch.text)?,
+            Self::CompressedString(ref string) => {
+                string.decode(compressed::plain(bytes, &mut scratch.bytes)?, &mut scratch.text)?
+            }
             Self::PaddedBytes { length } if bytes.len() == length => Value::Bytes(bytes),
             Self::PaddedBytes { length } if bytes.len() < length => {
                 bytes.clone_into(&mut scratch.bytes);
@@ -157,6 +198,10 @@ impl ValueDecoder {
                 Value::Geometry { srid: cursor.u32()?, wkb: cursor.rest() }
             }
             Self::Vector => Value::Vector(vector(bytes)?),
+            Self::Printed(write) => {
+                write(bytes, &mut scratch.text)?;
+                Value::Text(&scratch.text)
+            }
         })
     }
 }

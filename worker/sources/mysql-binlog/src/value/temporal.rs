@@ -13,7 +13,7 @@ pub(crate) const TIME_LEN: usize = 3;
 pub(crate) const DATETIME_LEN: usize = 5;
 pub(crate) const TIMESTAMP_LEN: usize = 4;
 
-const MICROS_PER_SECOND: u64 = 1_000_000;
+pub(super) const MICROS_PER_SECOND: u64 = 1_000_000;
 const PACKED_FRACTION_BITS: u32 = 24;
 
 pub(crate) fn fraction_len(fsp: u8) -> usize {
@@ -66,8 +66,8 @@ fn split_packed(number: u64) -> (u64, u64) {
     (number >> PACKED_FRACTION_BITS, number & ((1 << PACKED_FRACTION_BITS) - 1))
 }
 
-fn checked_date(year: u64, month: u64, day: u64) -> Result<Date> {
-    if year > 9999 || month > 12 {
+pub(super) fn checked_date(year: u64, month: u64, day: u64) -> Result<Date> {
+    if year > 9999 || month > 12 || day > 31 {
         return Err(out_of_range());
     }
     Ok(Date { year: year as u16, month: month as u8, day: day as u8 })
@@ -94,6 +94,6 @@ fn checked_clock(fields: u64, micros: u64, last_hour: u64) -> Result<(u64, u64, 
 }
 
 #[cold]
-fn out_of_range() -> BinlogError {
+pub(super) fn out_of_range() -> BinlogError {
     BinlogError::corrupt("a part of a date or time is out of range")
 }

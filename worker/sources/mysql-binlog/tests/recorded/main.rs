@@ -57,7 +57,7 @@ fn rows_are_counted_without_a_definition() {
 }
 
 #[test]
-fn an_unknown_or_old_column_type_stops_only_the_decoding_of_its_table() {
+fn an_unknown_or_wrong_column_type_stops_only_the_decoding_of_its_table() {
     const YEAR: u8 = 13;
     const OLD_TIME: u8 = 11;
     const DATE: u8 = 10;
@@ -70,17 +70,17 @@ fn an_unknown_or_old_column_type_stops_only_the_decoding_of_its_table() {
         let map = TableMap::parse(&TableMapEvent { body: body.into(), ..event }).unwrap();
         assert_eq!(map.name, sample::table().name);
         match RowDecoder::new(&map, sample::table()) {
-            Err(BinlogError::Unsupported(why)) => (map.count_rows(&sample::changes()[0].1), why),
+            Err(error) => (map.count_rows(&sample::changes()[0].1), error),
             other => panic!("{other:?}"),
         }
     };
     assert_eq!(
         with_types([200, DATE]),
-        (None, "shop.sample, column y: the binlog's column type 200 is unknown".into())
+        (None, BinlogError::Unsupported("shop.sample, column y: the binlog's column type 200 is unknown".into()))
     );
-    let (count, why) = with_types([YEAR, OLD_TIME]);
-    assert_eq!(count, Some(1));
-    assert!(why.starts_with("shop.sample, column day: the type time in the format from before"), "{why}");
+    let why = "shop.sample, column day: the type is date in the definition and time(0) in the format from before \
+               MySQL 5.6 in the binlog";
+    assert_eq!(with_types([YEAR, OLD_TIME]), (Some(1), BinlogError::Mismatch(why.into())));
 }
 
 #[test]

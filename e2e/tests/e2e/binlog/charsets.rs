@@ -60,7 +60,12 @@ async fn codes(server: &Mysql, condition: &str) -> Result<Vec<String>> {
 
 #[tokio::test]
 async fn every_code_of_a_legacy_character_set_means_what_it_means_to_every_server() -> Result<()> {
-    on_every_server(check_legacy_charsets).await
+    // It is slow, so a short run asks only one server.
+    if Flavor::under_test() == Flavor::ALL {
+        on_every_server(check_legacy_charsets).await
+    } else {
+        check_legacy_charsets(&*Server::take_turn().await?).await
+    }
 }
 
 async fn check_legacy_charsets(server: &Mysql) -> Result<()> {

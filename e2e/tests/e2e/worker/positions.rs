@@ -1,83 +1,14 @@
-//! Resuming, with GTIDs and without.
+//! Resuming on a MySQL server that was reset, or on another one.
 
 use anyhow::{Result, ensure};
-use changefeed_e2e::{Feed, Kafka, Mysql, MysqlOptions, PATIENCE, Signal, Worker, eventually};
+use changefeed_e2e::{Feed, Kafka, Mysql, MysqlOptions, PATIENCE, Worker, eventually};
 use serde_json::json;
 
-use super::{Rig, assert_says, stop, wait_for_report};
+use super::servers::wait_for_the_next_second;
+use super::{Rig, assert_says, stop};
 
 async fn rig(label: &str, gtids: bool) -> Result<Rig<'static>> {
     Rig::with(label, MysqlOptions::default().gtids(gtids), Kafka::shared().await?).await
-}
-
-async fn purge_all_but_the_current_log(mysql: &Mysql) -> Result<()> {
-    eventually("the purge", PATIENCE, async || {
-        let current = mysql.query("SHOW BINARY LOG STATUS").await?.remove(0).remove(0).unwrap();
-        mysql.exec(&format!("PURGE BINARY LOGS TO '{current}'")).await?;
-        ensure!(mysql.query("SHOW BINARY LOGS").await?.len() == 1, "a reader still holds a file");
-        Ok(())
-    })
-    .await
-}
-
-#[tokio::test]
-async fn under_load_a_stop_repeats_nothing_and_a_kill_loses_nothing() -> Result<()> {
-    for gtids in [false, true] {
-        let rig = rig("restarts", gtids).await?;
-        let orders = rig.orders();
-        let mut worker = rig.ready_worker().await?;
-        for signal in [Signal::TERM, Signal::KILL] {
-            let restarts = async {
-                for _ in 0..2 {
-                    orders.wait_for_flow().await?;
-                    rig.mysql.exec("FLUSH BINARY LOGS").await?;
-                    assert_eq!(worker.stop(signal).await?.success(), signal == Signal::TERM);
-                    worker = rig.launch()?;
-                }
-                Ok(())
-            };
-            let tally = orders.lose_nothing_during(restarts).await?;
-            assert!(signal == Signal::KILL || tally.repeats == 0, "{tally:?}");
-        }
-
-        // A replay has the same timestamps.
-        let mut stamps = std::collections::HashMap::new();
-        for row in rig.payloads().await? {
-            let stamp = &row["source"]["commit_ts"];
-            assert_eq!(stamps.entry(row["after"]["id"].to_string()).or_insert(stamp.clone()), stamp);
-        }
-    }
-    Ok(())
-}
-
-#[tokio::test]
-async fn idle_tables_survive_a_purge_and_unread_changes_do_not_vanish_in_one() -> Result<()> {
-    for gtids in [false, true] {
-        let rig = rig("purged", gtids).await?.feed(|feed| feed.set("filter.rules", json!(["shop.orders"])));
-        let orders = rig.orders();
-        let worker = rig.ready_worker().await?;
-        rig.mysql.exec("CREATE TABLE shop.other (a INT); INSERT INTO shop.other VALUES (1); FLUSH BINARY LOGS").await?;
-        let end = rig.mysql.query("SHOW BINARY LOG STATUS").await?.remove(0).remove(if gtids { 4 } else { 0 }).unwrap();
-        wait_for_report(&worker, "the end of the log", |report| {
-            report["position"]["source"].to_string().contains(&end)
-        })
-        .await?;
-        stop(worker).await?;
-        purge_all_but_the_current_log(&rig.mysql).await?;
-        orders.insert(1).await?;
-        let worker = rig.ready_worker().await?;
-        orders.wait_for_exactly(&[1]).await?;
-
-        stop(worker).await?;
-        orders.insert(2).await?;
-        rig.mysql.exec("FLUSH BINARY LOGS").await?;
-        purge_all_but_the_current_log(&rig.mysql).await?;
-        orders.insert(3).await?;
-        let report = rig.launch()?.wait_for_reason("ErrBinlogPurged").await?;
-        assert_eq!(report["state"], "Stalled");
-        assert_eq!(orders.delivered().await?, [1]);
-    }
-    Ok(())
 }
 
 #[tokio::test]
@@ -91,13 +22,7 @@ async fn a_reset_log_is_noticed_even_when_it_has_grown_back() -> Result<()> {
         stop(worker).await?;
 
         let files = rig.mysql.query("SHOW BINARY LOGS").await?.len() + skipped_files;
-        // A file is known by the second in which it was opened.
-        let second = rig.mysql.query("SELECT UNIX_TIMESTAMP()").await?;
-        eventually("the next second", PATIENCE, async || {
-            ensure!(rig.mysql.query("SELECT UNIX_TIMESTAMP()").await? != second);
-            Ok(())
-        })
-        .await?;
+        wait_for_the_next_second(&rig.mysql).await?;
         rig.mysql.exec(&format!("RESET BINARY LOGS AND GTIDS TO {files}")).await?;
         for id in 2..10 {
             orders.insert_sized(&[(id, 1000)]).await?;

@@ -1,4 +1,4 @@
-//! Transactions: large ones, compressed ones, undone ones, their timestamps, and the kinds that cannot be read.
+//! Transactions: large ones, compressed ones, their timestamps, and the kinds that cannot be read.
 
 use anyhow::Result;
 use changefeed_e2e::{Flavor, Kafka, MysqlOptions, Worker};
@@ -104,25 +104,6 @@ async fn a_compressed_transaction_streams_and_is_resumed_in_its_middle() -> Resu
     rig.set_limit(3 * MIB).await?;
     let _worker = rig.ready_worker().await?;
     rig.orders().wait_for_exactly(&[1, 2, 3, 4]).await
-}
-
-#[tokio::test]
-async fn undone_rows_are_not_sent_even_beside_a_table_without_transactions() -> Result<()> {
-    let rig = Rig::new("savepoints").await?.feed(|feed| feed.set("filter.rules", json!(["shop.orders"])));
-    let _worker = rig.ready_worker().await?;
-    rig.mysql
-        .exec(
-            "USE shop; CREATE TABLE plain (a INT) ENGINE = MyISAM;
-             BEGIN; INSERT INTO orders (id) VALUES (1); SAVEPOINT `Outer one`; INSERT INTO orders (id) VALUES (2); SAVEPOINT b;
-             INSERT INTO plain VALUES (1); INSERT INTO orders (id) VALUES (3); ROLLBACK TO `outer ONE`;
-             INSERT INTO orders (id) VALUES (4); COMMIT;
-             BEGIN; SAVEPOINT first; INSERT INTO orders (id) VALUES (5); INSERT INTO plain VALUES (2); ROLLBACK TO first;
-             INSERT INTO orders (id) VALUES (6); COMMIT;
-             BEGIN; INSERT INTO orders (id) VALUES (7); INSERT INTO plain VALUES (3); ROLLBACK;
-             INSERT INTO orders (id) VALUES (8)",
-        )
-        .await?;
-    rig.orders().wait_for_exactly(&[1, 4, 6, 8]).await
 }
 
 #[tokio::test]

@@ -28,6 +28,7 @@ CREATE TABLE labels (
 CREATE TABLE label_with_nul (a ENUM('i\0j'));
 -- Not on MariaDB
 CREATE TABLE hexadecimal_number (a INT DEFAULT x'10');
+CREATE TABLE years (a YEAR DEFAULT 1, b YEAR DEFAULT '70', c YEAR DEFAULT '0', d YEAR DEFAULT 0, e YEAR DEFAULT 2024);
 CREATE TABLE defaults (
   a ENUM('5','x','1') DEFAULT 1, b SET('a','B','c') DEFAULT 'c,b', c ENUM('a','b') DEFAULT 'B ', d BIT(9) DEFAULT 'a',
   e BIT(9) DEFAULT 5, f INT DEFAULT 0x10, g BINARY(4) DEFAULT 'a', h VARBINARY(4) DEFAULT x'ff00', i CHAR(4) DEFAULT 'a ',
@@ -65,7 +66,15 @@ ALTER TABLE lax CONVERT TO CHARACTER SET utf8mb4;
 SET explicit_defaults_for_timestamp = OFF;
 CREATE TABLE stamps (a TIMESTAMP, b TIMESTAMP(2), c TIMESTAMP NULL, d TIMESTAMP DEFAULT '2001-01-01', e TIMESTAMP AS (a));
 ALTER TABLE stamps ADD f TIMESTAMP FIRST;
+CREATE TABLE `laid_out_as_printed` (
+  `a` timestamp NOT NULL,
+  `b` timestamp NOT NULL
+) ENGINE=InnoDB;
 SET sql_mode = DEFAULT, explicit_defaults_for_timestamp = ON;
+-- Not on MySQL 8.0, MySQL 8.4, MySQL 9
+SET sql_mode = MAXDB;
+CREATE TABLE old_mode (a TIMESTAMP(3) NULL);
+SET sql_mode = DEFAULT;
 
 -- As a dump and the usual frameworks write.
 CREATE DATABASE /*!32312 IF NOT EXISTS*/ `shop` /*!40100 DEFAULT CHARACTER SET latin1 */ /*!80016 DEFAULT ENCRYPTION='N' */;

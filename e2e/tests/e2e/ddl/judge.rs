@@ -146,6 +146,8 @@ impl Judge {
         let bits = [
             ("ANSI", Session::ANSI),
             ("ORACLE", Session::ORACLE),
+            ("MYSQL40", Session::MYSQL40),
+            ("EMPTY_STRING_IS_NULL", Session::EMPTY_STRING_IS_NULL),
             ("MAXDB", Session::MAXDB),
             ("NO_TABLE_OPTIONS", Session::NO_TABLE_OPTIONS),
             ("REAL_AS_FLOAT", Session::REAL_AS_FLOAT),

@@ -87,6 +87,7 @@ const LOST_ON_MARIADB: &[(&str, &str)] = &[
     ("CREATE TABLE t (a INT NOT NULL UNIQUE)", "ALTER TABLE t DROP CONSTRAINT a"),
     ("DO 0", "CREATE TABLE t (a YEAR(2))"),
     ("DO 0", "SET STATEMENT sql_mode = REAL_AS_FLOAT FOR CREATE TABLE t (a REAL)"),
+    ("SET sql_mode = MYSQL40", "CREATE TABLE t (c CHAR(1) CHARSET latin1) SELECT 1 AS n"),
     ("SET sql_mode = ORACLE", "CREATE TABLE t (a DATE)"),
 ];
 
@@ -109,6 +110,25 @@ async fn what_is_changed_or_left_out_of_the_log_makes_a_table_unknown_on_every_s
             }
             ensure!(matches!(outcome, Outcome::Lost(_)), "{flavor}: {script}\n{outcome:?}");
         }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_statement_that_fails_part_way_is_followed_on_every_server() -> Result<()> {
+    for flavor in servers()? {
+        let mut judge = Judge::start(flavor).await?;
+        judge.run("CREATE TABLE t (a INT)").await?;
+        judge.run("CREATE TABLE u (b INT)").await?;
+        for sql in ["RENAME TABLE t TO v, absent TO w", "ALTER TABLE t ADD b INT, DROP absent", "DROP TABLE u, absent"]
+        {
+            let outcome = judge.run(sql).await?;
+            ensure!(matches!(outcome, Outcome::Refused(_)), "{flavor}: {sql}\n{outcome:?}");
+            judge.oracle.check_names(&judge.followed).await?;
+            judge.check_everything().await?;
+        }
+        let atomic = !matches!(flavor, Flavor::Mysql57 | Flavor::MariaDb);
+        assert_eq!(judge.followed.known(&TableName::new("d1", "u")).is_some(), atomic, "{flavor}");
     }
     Ok(())
 }

@@ -26,8 +26,12 @@ impl Session {
     pub const ORACLE: u64 = 1 << 9;
     pub const MAXDB: u64 = 1 << 12;
     pub const NO_TABLE_OPTIONS: u64 = 1 << 14;
+    pub const MYSQL323: u64 = 1 << 16;
+    pub const MYSQL40: u64 = 1 << 17;
     pub const ANSI: u64 = 1 << 18;
     pub const NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
+    /// Only on MariaDB.
+    pub const EMPTY_STRING_IS_NULL: u64 = 1 << 32;
 
     pub(crate) fn has_mode(&self, mode: u64) -> bool {
         self.sql_mode & mode != 0

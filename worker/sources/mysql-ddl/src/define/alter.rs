@@ -7,10 +7,10 @@
 
 use std::collections::HashSet;
 
-use changefeed_model::{Column, ColumnDefault, DdlKind, Index, IndexRole, TableDef};
+use changefeed_model::{Column, ColumnDefault, Index, IndexRole, TableDef};
 
 use super::column::{self, Surroundings};
-use super::{conditional, default, folded, generated_key, index, long_unique, prefix, same_name};
+use super::{conditional, default, folded, generated_key, index, index_order, long_unique, prefix, same_name};
 use crate::syntax::{Alteration, Author, ColumnEdit, KeyPart, KeySpec, Literal, Place};
 use crate::{DdlError, Result, Session};
 
@@ -35,7 +35,7 @@ pub fn alter_table(
     default_database_charset: Option<&str>,
     session: &Session,
 ) -> Result<(TableDef, Vec<usize>)> {
-    let alteration = &conditional::settle(old, alteration);
+    let alteration = &conditional::settle(old, alteration)?;
     let charset = match &alteration.options.charset {
         Some(charset) => charset,
         None if alteration.convert => default_database_charset
@@ -60,7 +60,11 @@ pub fn alter_table(
     keys.extend(alteration.added_keys.iter().cloned());
 
     let defined: Vec<_> = (0..slots.len()).filter(|&position| slots[position].clause.is_some()).collect();
-    let sorts = !session.mariadb || !alteration.added_keys.is_empty() || breaks_clustered_key(old, &slots);
+    let sorts = !session.mariadb
+        || !alteration.added_keys.is_empty()
+        || index_order::breaks_clustered_key(old, |name| {
+            slots.iter().find(|slot| same_name(&slot.indexed_as, name)).map(|slot| &slot.column)
+        });
     let off_the_clock: Vec<_> =
         slots.iter().map(|slot| slot.off_the_clock.then(|| slot.column.default.clone())).collect();
     let mut columns: Vec<_> = slots.into_iter().map(|slot| slot.column).collect();
@@ -79,34 +83,11 @@ pub fn alter_table(
     long_unique::rule_out(&table, &alteration.added_keys, &alteration.options, session)?;
     if session.mariadb {
         rule_out_doubtful_key(old, &table, alteration)?;
-        if only_restores_indexes(old, &table, alteration) {
+        if index_order::only_restores_indexes(old, &table, alteration) {
             table.indexes.clone_from(&old.indexes);
         }
     }
     Ok((table, defined))
-}
-
-/// MariaDB does nothing for a statement that adds just the indexes that it drops, so they keep their places.
-fn only_restores_indexes(old: &TableDef, new: &TableDef, alteration: &Alteration) -> bool {
-    alteration.kinds.iter().all(|kind| matches!(kind, DdlKind::AddIndex | DdlKind::DropIndex))
-        && old.indexes.len() == new.indexes.len()
-        && old.indexes.iter().all(|index| new.indexes.contains(index))
-}
-
-/// Whether the key that the rows are stored by loses a column or, where it only stands in for a primary key,
-/// gets one that can be NULL. Short of that, or of a new index, MariaDB leaves the indexes in their order.
-fn breaks_clustered_key(old: &TableDef, slots: &[Slot]) -> bool {
-    let columns = |index: &Index| index.columns.iter().filter_map(|&at| old.columns.get(at)).collect::<Vec<_>>();
-    let stands_in = |index: &&Index| {
-        index.unique
-            && index.detail.parts.iter().all(|part| part.prefix == 0)
-            && columns(index).iter().all(|column| !column.nullable)
-    };
-    let Some(key) = old.primary_key().or(old.indexes.iter().find(stands_in)) else { return false };
-    columns(key).iter().any(|column| {
-        let slot = slots.iter().find(|slot| same_name(&slot.indexed_as, &column.name));
-        slot.is_none_or(|slot| slot.column.nullable && key.name != Index::PRIMARY)
-    })
 }
 
 /// A unique index that DROP CONSTRAINT may have spared is kept as a mere name. That will do only while

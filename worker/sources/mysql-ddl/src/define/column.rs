@@ -207,7 +207,13 @@ pub fn add_timestamp_defaults(
     let in_primary = |name: &str| primary.is_some_and(|key| key.parts.iter().any(|part| same_name(&part.column, name)));
     let timestamps = columns.iter_mut().enumerate().filter(|(_, c)| matches!(c.kind, ColumnType::Timestamp { .. }));
     for (rank, (position, column)) in timestamps.enumerate() {
-        if column.nullable || column.default.is_some() || column.generated.is_some() {
+        if column.default.is_some() || column.generated.is_some() {
+            continue;
+        }
+        if column.nullable {
+            if session.mariadb && in_primary(&column.name) {
+                column.default = Some(ColumnDefault::Literal(ZERO_TIME.into()));
+            }
             continue;
         }
         if rank == 0 && !column.on_update_now {

@@ -7,9 +7,10 @@ use changefeed_model::{Index, IndexRole, TableDef};
 
 use super::same_name;
 use crate::syntax::{Alteration, IfPresent, KeySpec, Subject};
+use crate::{DdlError, Result};
 
 /// The clauses that take effect on `old`.
-pub fn settle(old: &TableDef, alteration: &Alteration) -> Alteration {
+pub fn settle(old: &TableDef, alteration: &Alteration) -> Result<Alteration> {
     let has_column = |name: &str| old.columns.iter().any(|column| same_name(&column.name, name));
     let has_index = |name: &str| old.indexes.iter().any(|index| same_name(&index.name, name));
 
@@ -37,16 +38,26 @@ pub fn settle(old: &TableDef, alteration: &Alteration) -> Alteration {
     for mut key in std::mem::take(&mut settled.added_keys) {
         let name = judged_name(&key).to_owned();
         let repeats = |earlier: &KeySpec| same_sort(earlier, &key) && same_name(judged_name(earlier), &name);
+        let holder = old.indexes.iter().find(|index| same_name(&index.name, &name));
         match key.if_present {
-            IfPresent::Skip if has_index(&name) || settled.added_keys.iter().any(repeats) => continue,
+            IfPresent::Skip if settled.added_keys.iter().any(repeats) => continue,
             // This one is judged by the names of foreign keys, which a definition lacks.
-            IfPresent::Skip if key.role == IndexRole::Implicit => key.role = IndexRole::PerhapsDropped,
+            IfPresent::Skip if key.role == IndexRole::Implicit && (key.name.is_none() || holder.is_none()) => {
+                key.role = IndexRole::PerhapsDropped;
+            }
+            IfPresent::Skip if holder.is_some_and(|index| index.detail.role == IndexRole::PerhapsDropped) => {
+                if key.unique {
+                    return Err(DdlError(format!("a new unique index depends on whether the server dropped `{name}`")));
+                }
+                (key.name, key.role) = (Some(name), IndexRole::PerhapsDropped);
+            }
+            IfPresent::Skip if holder.is_some() => continue,
             IfPresent::Replace if has_index(&name) => settled.dropped_keys.push(Subject { name, if_exists: false }),
             _ => {}
         }
         settled.added_keys.push(key);
     }
-    settled
+    Ok(settled)
 }
 
 fn settle_drops(drops: &mut Vec<Subject>, exists: impl Fn(&str) -> bool) {

@@ -1,11 +1,11 @@
 //! CREATE TABLE.
 
-use changefeed_model::{TableDef, TableName};
+use changefeed_model::{Column, ColumnType, TableDef, TableName};
 
 use super::column::{self, Surroundings};
 use super::{alter_table, generated_key, implicit_index, index, long_unique};
-use crate::syntax::{Alteration, Author, TableSpec};
-use crate::{Result, Session};
+use crate::syntax::{Alteration, Author, ColumnSpec, TableSpec};
+use crate::{DdlError, Result, Session};
 
 /// A table whose character set cannot be told gets an empty one. That is an error only once a column needs it.
 pub fn create_table(
@@ -15,7 +15,7 @@ pub fn create_table(
     session: &Session,
 ) -> Result<TableDef> {
     // In these modes the server prints no table options, so a missing character set says nothing.
-    let bare = session.has_mode(Session::ANSI | Session::NO_TABLE_OPTIONS);
+    let bare = session.has_mode(Session::ANSI | Session::NO_TABLE_OPTIONS | Session::MYSQL323 | Session::MYSQL40);
     // Nor does it print that of a temporary table's copy. Only MySQL 8 has table maps that would show a wrong guess.
     let unguarded_copy = session.used_temporary_table && !session.is_mysql_since(80000);
     let options_left_out = spec.author == Author::Log && (bare || unguarded_copy);
@@ -25,11 +25,13 @@ pub fn create_table(
     let mut columns = spec.columns.iter().map(|spec| column::define(spec, &around)).collect::<Result<Vec<_>>>()?;
     if matches!(spec.author, Author::Client | Author::Dump) {
         column::add_timestamp_defaults(&mut columns, &spec.keys, |_| true, session)?;
+    } else if spec.author == Author::Log {
+        add_defaults_left_out(&mut columns, spec, session)?;
     }
     let indexes = match spec.author {
         Author::Client | Author::Dump => index::define(spec.keys.clone(), true, &mut columns, session),
-        Author::Log => index::define(implicit_index::suspect(&spec.keys, true), true, &mut columns, session),
-        Author::Show => index::as_listed(implicit_index::suspect(&spec.keys, false), &mut columns, session),
+        Author::Log => index::define(implicit_index::suspect(&spec.keys, true, session), true, &mut columns, session),
+        Author::Show => index::as_listed(implicit_index::suspect(&spec.keys, false, session), &mut columns, session),
     }?;
     let mut table = TableDef { name: name.clone(), columns, indexes, charset: charset.into() };
     if generated_key::exists(session) {
@@ -37,6 +39,19 @@ pub fn create_table(
     }
     long_unique::rule_out(&table, &spec.keys, &spec.options, session)?;
     Ok(table)
+}
+
+/// People write in the server's layout too, and leave out the TIMESTAMP defaults that it would print. The
+/// server leaves one out only for the copy of a column that has none, and names no engine unless asked to.
+fn add_defaults_left_out(columns: &mut [Column], spec: &TableSpec, session: &Session) -> Result<()> {
+    let as_written = columns.to_vec();
+    column::add_timestamp_defaults(columns, &spec.keys, |_| true, session)?;
+    let terse =
+        |own: &ColumnSpec| matches!(own.column.kind, ColumnType::Timestamp { .. }) && own.declared_nullable.is_none();
+    if *columns != as_written && spec.options.engine.is_none() && !spec.columns.iter().any(terse) {
+        return Err(DdlError("it is not certain whether a TIMESTAMP without a default now follows the clock".into()));
+    }
+    Ok(())
 }
 
 /// CREATE TABLE ... LIKE. The server goes over the indexes again as an ALTER would, but adds no defaults.

@@ -54,6 +54,12 @@ fn constant(written: &Literal, column: &Column, session: &Session) -> Option<Col
             members.map(|position| labels[position].as_str()).collect::<Vec<_>>().join(",")
         }
         (ColumnType::Bit { .. }, Literal::Text(text)) => big_endian(text.as_bytes())?,
+        (ColumnType::Year, Literal::Number(text) | Literal::Text(text)) => match text.parse::<u16>() {
+            Ok(year @ 1..70) => (2000 + year).to_string(),
+            Ok(year @ 70..100) => (1900 + year).to_string(),
+            Ok(0) if text.len() < 4 && matches!(written, Literal::Text(_)) => "2000".into(),
+            _ => text.clone(),
+        },
         (_, Literal::Bytes(bytes)) => big_endian(bytes)?,
         (_, Literal::Number(text) | Literal::Text(text)) => text.clone(),
         _ => return None,

@@ -7,19 +7,20 @@
 //! open, both cases are worked through, and an index that survives only one becomes `PerhapsDropped`.
 //! The table is given up only if such an index would decide the name of a unique one.
 
-use changefeed_model::{Index, IndexRole};
+use changefeed_model::{Index, IndexPart, IndexRole};
 
 use super::same_name;
+use crate::Session;
 use crate::syntax::KeySpec;
 
 /// Leaves out each implicit key that another key can serve for.
-pub fn drop_redundant(keys: &[KeySpec]) -> Vec<KeySpec> {
-    let if_implicit = redundant(keys, true);
-    let if_declared = redundant(keys, false);
+pub fn drop_redundant(keys: &[KeySpec], session: &Session) -> Vec<KeySpec> {
+    let if_implicit = redundant(keys, true, session);
+    let if_declared = redundant(keys, false, session);
     let settle = |(position, key): (usize, &KeySpec)| {
         // With several suspects, the truth may lie between the two cases.
-        let rivalled =
-            key.role == IndexRole::PerhapsImplicit && keys.iter().filter(|other| serves(other, key)).count() > 1;
+        let rivalled = key.role == IndexRole::PerhapsImplicit
+            && keys.iter().filter(|other| serves(other, key, session)).count() > 1;
         match (if_implicit[position], if_declared[position]) {
             (true, true) => None,
             (false, false) if !rivalled => Some(key.clone()),
@@ -31,10 +32,10 @@ pub fn drop_redundant(keys: &[KeySpec]) -> Vec<KeySpec> {
 
 /// Which keys the server drops. `wary` takes no doubtful key to be declared, present or able to serve;
 /// otherwise all of them are.
-fn redundant(keys: &[KeySpec], wary: bool) -> Vec<bool> {
+fn redundant(keys: &[KeySpec], wary: bool, session: &Session) -> Vec<bool> {
     let implicit = |key: &KeySpec| key.role == IndexRole::Implicit || (wary && key.role == IndexRole::PerhapsImplicit);
     // Where an expression stands among a key's parts is not recorded.
-    let yields = |key: &KeySpec, to: &KeySpec| implicit(key) && serves(to, key) && !(wary && to.functional);
+    let yields = |key: &KeySpec, to: &KeySpec| implicit(key) && serves(to, key, session) && !(wary && to.functional);
 
     let mut redundant: Vec<_> = keys.iter().map(|key| wary && key.role == IndexRole::PerhapsDropped).collect();
     for (later, key) in keys.iter().enumerate() {
@@ -50,11 +51,12 @@ fn redundant(keys: &[KeySpec], wary: bool) -> Vec<bool> {
     redundant
 }
 
-/// Whether `key` starts with the parts of `needed`.
-fn serves(key: &KeySpec, needed: &KeySpec) -> bool {
+/// Whether `key` starts with the parts of `needed`. To MariaDB their direction is all the same.
+fn serves(key: &KeySpec, needed: &KeySpec, session: &Session) -> bool {
+    let alike = |a: IndexPart, b: IndexPart| a.prefix == b.prefix && (a.descending == b.descending || session.mariadb);
     !matches!(key.role, IndexRole::FullText | IndexRole::Spatial)
         && key.parts.len() >= needed.parts.len()
-        && key.parts.iter().zip(&needed.parts).all(|(a, b)| same_name(&a.column, &b.column) && a.form == b.form)
+        && key.parts.iter().zip(&needed.parts).all(|(a, b)| same_name(&a.column, &b.column) && alike(a.form, b.form))
 }
 
 /// The indexes of a definition that the server printed, with those that may be implicit marked.
@@ -62,7 +64,7 @@ fn serves(key: &KeySpec, needed: &KeySpec) -> bool {
 ///
 /// An implicit index outlives its foreign key, so any plain index could be one. They are all
 /// suspected only in a table without a primary key, where a unique index identifies the rows.
-pub fn suspect(keys: &[KeySpec], or_client: bool) -> Vec<KeySpec> {
+pub fn suspect(keys: &[KeySpec], or_client: bool, session: &Session) -> Vec<KeySpec> {
     let is_foreign = |key: &&KeySpec| key.role == IndexRole::Implicit;
     let has_primary = keys.iter().any(|key| key.name.as_deref() == Some(Index::PRIMARY));
     let indexes = || keys.iter().filter(|key| !is_foreign(key));
@@ -70,13 +72,16 @@ pub fn suspect(keys: &[KeySpec], or_client: bool) -> Vec<KeySpec> {
     let mut result = Vec::new();
     for key in keys {
         if is_foreign(&key) {
-            if or_client && !indexes().any(|index| serves(index, key)) {
+            if or_client && !indexes().any(|index| serves(index, key, session)) {
                 result.push(key.clone());
             }
             continue;
         }
         let plain = key.role == IndexRole::Declared && !key.unique && !key.functional;
-        let fits = keys.iter().filter(is_foreign).any(|foreign| serves(key, foreign) && serves(foreign, key));
+        let fits = keys
+            .iter()
+            .filter(is_foreign)
+            .any(|foreign| serves(key, foreign, session) && serves(foreign, key, session));
         let suspected = plain && (fits || !has_primary);
         result.push(KeySpec { role: if suspected { IndexRole::PerhapsImplicit } else { key.role }, ..key.clone() });
     }

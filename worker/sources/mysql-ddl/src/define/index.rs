@@ -28,8 +28,13 @@ pub fn define(mut keys: Vec<KeySpec>, sorts: bool, columns: &mut [Column], sessi
         }
     }
     let mut named: Vec<KeySpec> = Vec::new();
-    for key in implicit_index::drop_redundant(&keys) {
+    for key in implicit_index::drop_redundant(&keys, session) {
         if let Some(name) = &key.name {
+            // An index that may not exist, and whose name is certainly taken, does not.
+            if key.role == IndexRole::PerhapsDropped && named.iter().any(|other| other.unique && is_named(other, name))
+            {
+                continue;
+            }
             // The server took the name, so an index that we still have under it was implicit and is gone.
             named.retain(|other| other.unique || !is_named(other, name));
             if named.iter().any(|other| is_named(other, name)) {

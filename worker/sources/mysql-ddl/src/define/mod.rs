@@ -9,6 +9,7 @@ mod default;
 pub mod generated_key;
 mod implicit_index;
 mod index;
+mod index_order;
 mod label;
 mod long_unique;
 mod prefix;

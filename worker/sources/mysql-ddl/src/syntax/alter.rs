@@ -126,6 +126,7 @@ fn partitioning(cursor: &mut Cursor<'_>, alteration: &mut Alteration) -> Result<
     const CLAUSES: &[(&str, DdlKind)] = &[
         ("PARTITION BY", DdlKind::PartitionBy),
         ("REMOVE PARTITIONING", DdlKind::RemovePartitioning),
+        ("UPGRADE PARTITIONING", DdlKind::AlterTable),
         ("ADD PARTITION", DdlKind::AddPartition),
         ("DROP PARTITION", DdlKind::DropPartition),
         ("TRUNCATE PARTITION", DdlKind::TruncatePartition),

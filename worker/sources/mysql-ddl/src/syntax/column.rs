@@ -5,8 +5,8 @@ use changefeed_model::{Generated, Index, IndexPart, IndexRole};
 use super::cursor::Cursor;
 use super::table::{CHARACTER_SET, refuse_time_periods};
 use super::{ColumnSpec, KeyPart, KeySpec, Literal, Token, data_type, key};
-use crate::Result;
 use crate::define::charset;
+use crate::{Result, Session};
 
 /// From these versions on, a column's own REFERENCES makes a foreign key. Before, it is ignored.
 const MYSQL_INLINE_FOREIGN_KEYS: u32 = 90000;
@@ -252,6 +252,9 @@ fn constant(cursor: &mut Cursor<'_>) -> Result<Literal> {
     if let Literal::Text(text) = &mut constant {
         while let Ok(adjacent) = cursor.text() {
             text.push_str(&adjacent);
+        }
+        if text.is_empty() && cursor.session.mariadb && cursor.session.has_mode(Session::EMPTY_STRING_IS_NULL) {
+            return Ok(Literal::Null);
         }
     }
     Ok(constant)

@@ -6,9 +6,9 @@ use super::cursor::Cursor;
 use super::{IfPresent, KeyPart, KeySpec};
 use crate::Result;
 
-/// From this version on, MySQL lets no descending key part serve a foreign key. To other servers the
-/// direction makes no difference that a definition shows, so it is not recorded.
-const DESCENDING_PARTS: u32 = 80000;
+/// Before these versions, DESC is accepted and ignored.
+const MYSQL_DESCENDING: u32 = 80000;
+const MARIADB_DESCENDING: u32 = 100_800;
 
 const KEY: &[&str] = &["KEY", "INDEX"];
 const CONSTRAINTS: &[&str] = &["PRIMARY", "UNIQUE", "FOREIGN", "CHECK"];
@@ -77,7 +77,8 @@ fn index_name(cursor: &mut Cursor<'_>, key: &mut KeySpec) -> Result<Option<Strin
 
 /// Completes `key` from `(part, ...) [option]...`.
 pub fn body(cursor: &mut Cursor<'_>, mut key: KeySpec) -> Result<KeySpec> {
-    let descends = cursor.session.is_mysql_since(DESCENDING_PARTS);
+    let descends =
+        cursor.session.is_mysql_since(MYSQL_DESCENDING) || cursor.session.is_mariadb_since(MARIADB_DESCENDING);
     cursor.bracketed_list(|cursor| {
         if cursor.at_symbol('(') {
             cursor.skip_brackets()?;

@@ -6,19 +6,19 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
 use changefeed_e2e::{Flavor, Kafka, Mysql, MysqlOptions, PATIENCE, Signal, eventually};
+use futures::future::try_join_all;
 use serde_json::json;
 
 use super::{Rig, assert_says, stop, wait_for_metric, wait_for_report};
 
-/// Runs `scenario` on a new server of each kind, and tells it whether GTIDs are on. It mostly waits, so two run at once.
+/// Runs `scenario` on a new server of each kind, and tells it whether GTIDs are on. It mostly waits, so four run at once.
 async fn on_each_server(
     label: &str,
     gtids: &[bool],
     scenario: impl AsyncFn(Rig<'static>, bool) -> Result<()>,
 ) -> Result<()> {
     let kafka = Kafka::shared().await?;
-    let run = async |case: Option<&(Flavor, bool)>| {
-        let Some(&(flavor, gtids)) = case else { return Ok(()) };
+    let run = async |&(flavor, gtids): &(Flavor, bool)| {
         let name = format!("{flavor} with GTIDs {}", if gtids { "on" } else { "off" });
         println!("Starting {name}");
         let options = MysqlOptions::default().flavor(flavor).gtids(gtids);
@@ -26,8 +26,8 @@ async fn on_each_server(
     };
     let cases: Vec<_> =
         Flavor::under_test().into_iter().flat_map(|flavor| gtids.iter().map(move |&on| (flavor, on))).collect();
-    for pair in cases.chunks(2) {
-        tokio::try_join!(Box::pin(run(pair.first())), Box::pin(run(pair.get(1))))?;
+    for together in cases.chunks(4) {
+        try_join_all(together.iter().map(&run)).await?;
     }
     Ok(())
 }

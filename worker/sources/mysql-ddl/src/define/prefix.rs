@@ -42,7 +42,9 @@ pub fn after_redefinition(prefix: u32, old: &Column, new: &Column, session: &Ses
     };
     let bytes = key_bytes(prefix, old);
     let was_partial = shown.is_some_and(|length| length.saturating_mul(width(old)) != bytes);
-    let fits = limit(new).is_some_and(|length| bytes <= length.saturating_mul(width(new)));
+    // MariaDB compares characters, and MySQL bytes.
+    let room = width(if session.mariadb { old } else { new });
+    let fits = limit(new).is_some_and(|length| bytes <= length.saturating_mul(room));
     if was_partial && fits { after_replacement(prefix, old) } else { 0 }
 }
 

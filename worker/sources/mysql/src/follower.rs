@@ -14,6 +14,9 @@ use crate::replication::{Binlog, Connection, Next, Until};
 use crate::server::Server;
 use crate::{definitions, resume};
 
+/// Compressed columns can make a buffer's rows a thousand times its size.
+const MAX_BYTES_PER_READ: usize = 4 << 20;
+
 pub struct MysqlSource {
     control: Control,
     binlog: Binlog,
@@ -63,6 +66,9 @@ impl MysqlSource {
     async fn assemble(&mut self, out: &mut Events) -> Result<()> {
         let server_now = unix_millis().saturating_add_signed(self.control.clock_ahead_millis);
         loop {
+            if out.weight > MAX_BYTES_PER_READ {
+                self.binlog.pause();
+            }
             let (header, event) = match self.binlog.next()? {
                 Next::Event(header, event) => (header, event),
                 Next::NotYet => return Ok(()),

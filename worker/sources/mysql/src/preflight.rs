@@ -75,12 +75,15 @@ async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings)
             .push(Fault::new(Reason::ErrSourceAccessDenied, message).with_remedy(format!("On the server: {grant};")));
     }
 
-    let cascading: Vec<(String, String)> = query(
+    // On a server with very many tables this can time out, which must not keep a feed from running.
+    let cascading = query::<(String, String)>(
         &mut connection,
         "SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints \
          WHERE update_rule NOT IN ('RESTRICT', 'NO ACTION') OR delete_rule NOT IN ('RESTRICT', 'NO ACTION') ORDER BY 1, 2",
     )
-    .await?;
+    .await
+    .inspect_err(|fault| findings.warnings.push(format!("Cascading foreign keys were not looked for: {}.", fault.message)))
+    .unwrap_or_default();
     let cascading = cascading.iter().filter(|(schema, table)| filter.matches(schema, table));
     findings.warnings.extend(some_of(cascading.map(|(schema, table)| format!("{schema}.{table}"))).map(|tables| {
         format!("The binlog lacks rows that a cascading foreign key changes, so those are not delivered: {tables}.")

@@ -153,6 +153,23 @@ async fn a_replica_takes_over_by_gtid_in_every_domain() -> Result<()> {
 }
 
 #[tokio::test]
+async fn deleting_a_domain_does_not_hide_its_purged_transactions() -> Result<()> {
+    let rig = rig("domain", options().gtids(true)).await?;
+    let worker = rig.ready_worker().await?;
+    let insert = |id| format!("SET gtid_domain_id = 5; INSERT INTO shop.orders (id) VALUES ({id})");
+    rig.mysql.exec(&insert(1)).await?;
+    rig.orders().wait_for_exactly(&[1]).await?;
+    stop(worker).await?;
+
+    rig.mysql.exec(&insert(2)).await?;
+    for flush in ["FLUSH BINARY LOGS", "FLUSH BINARY LOGS DELETE_DOMAIN_ID = (5)"] {
+        rig.mysql.exec(flush).await?;
+        purge_all_but_the_current_log(&rig.mysql).await?;
+    }
+    rig.launch()?.wait_for_reason("ErrSourceChanged").await.map(drop)
+}
+
+#[tokio::test]
 async fn a_purge_of_only_what_was_read_is_survived_and_a_reset_is_not() -> Result<()> {
     let rig = rig("reset", options().gtids(true)).await?;
     let orders = rig.orders();

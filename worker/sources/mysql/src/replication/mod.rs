@@ -158,6 +158,11 @@ impl Binlog {
         Ok(Next::Event(header, event))
     }
 
+    /// Makes `next` pause, for a caller whose rows have grown in decoding.
+    pub(crate) fn pause(&mut self) {
+        self.given = usize::MAX;
+    }
+
     /// Waits for more bytes, unless `next` only paused.
     pub(crate) async fn wait(&mut self) -> Result<()> {
         if std::mem::take(&mut self.given) > READ_BYTES {

@@ -41,7 +41,8 @@ pub(super) async fn verify(
             Fate::Replaced => return Err(replaced(&cursor)),
             Fate::Purged(oldest) => {
                 let start = start_of(control, &oldest).await?;
-                if start.is_empty() || !is_ours(&start) {
+                // Without the file, a domain that has been deleted may have had more than we read.
+                if start.is_empty() || !start.gtids().eq(ours.gtids()) {
                     check_none_purged(ours, &start)?;
                     return Err(replaced(&cursor));
                 }

@@ -204,7 +204,8 @@ fn place_columns(
             && let Some(edit) = edits.take(&slot.column.name)
         {
             let written = if let ColumnEdit::Default(written) = edit { written } else { &Literal::Null };
-            slot.column.default = default::resolve(written, &slot.column, around.session);
+            let clock = slot.column.default.take().filter(|default| *default == ColumnDefault::CurrentTimestamp);
+            slot.column.default = default::resolve(written, &slot.column, around.session).or(clock);
         }
         let position = match &change.place {
             None => slots.len(),

@@ -39,13 +39,17 @@ pub fn settle(old: &TableDef, alteration: &Alteration) -> Result<Alteration> {
         let name = judged_name(&key).to_owned();
         let repeats = |earlier: &KeySpec| same_sort(earlier, &key) && same_name(judged_name(earlier), &name);
         let holder = old.indexes.iter().find(|index| same_name(&index.name, &name));
+        // A plain DROP beside it proves that the index was there.
+        let proven = alteration.dropped_keys.iter().any(|drop| !drop.if_exists && same_name(&drop.name, &name));
         match key.if_present {
             IfPresent::Skip if settled.added_keys.iter().any(repeats) => continue,
             // This one is judged by the names of foreign keys, which a definition lacks.
             IfPresent::Skip if key.role == IndexRole::Implicit && (key.name.is_none() || holder.is_none()) => {
                 key.role = IndexRole::PerhapsDropped;
             }
-            IfPresent::Skip if holder.is_some_and(|index| index.detail.role == IndexRole::PerhapsDropped) => {
+            IfPresent::Skip
+                if !proven && holder.is_some_and(|index| index.detail.role == IndexRole::PerhapsDropped) =>
+            {
                 if key.unique {
                     return Err(DdlError(format!("a new unique index depends on whether the server dropped `{name}`")));
                 }

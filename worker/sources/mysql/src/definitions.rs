@@ -152,7 +152,7 @@ async fn read_table(control: &mut Control, name: &TableName, label_search: Durat
     let sql = format!("SHOW CREATE TABLE {}", quoted_table(name));
     let unknown = |why: String| Ok(Some(TableEntry::Unknown { why }));
     let statement = match control.try_query::<mysql_async::Row>(&sql).await? {
-        Ok(mut rows) => rows.pop().and_then(|mut row| row.take_opt::<String, _>(1)?.ok()),
+        Ok(mut rows) => rows.pop().and_then(|mut row| row.take_opt::<Vec<u8>, _>(1)?.ok()),
         Err(error) => {
             return match error.code {
                 code::NO_SUCH_TABLE
@@ -163,8 +163,9 @@ async fn read_table(control: &mut Control, name: &TableName, label_search: Durat
             };
         }
     };
-    let Some(statement) = statement else { return unknown("its CREATE TABLE is not UTF-8".to_owned()) };
-    match parse_create_table(&statement, name, &control.facts.session) {
+    let Some(statement) = statement else { return unknown("the server shows no CREATE TABLE for it".to_owned()) };
+    // MariaDB prints binary defaults raw, and the parser claims nothing of text that was replaced.
+    match parse_create_table(&String::from_utf8_lossy(&statement), name, &control.facts.session) {
         Ok(table) => Ok(Some(TableEntry::Known(Arc::new(labels::verify(control, table, label_search).await?)))),
         Err(error) => unknown(error.to_string()),
     }

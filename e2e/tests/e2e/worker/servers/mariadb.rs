@@ -77,6 +77,22 @@ async fn a_table_that_a_failed_replacement_drops_is_reported_despite_the_rollbac
 }
 
 #[tokio::test]
+async fn a_raw_default_is_harmless_and_a_copy_of_a_temporary_table_is_not_guessed() -> Result<()> {
+    let rig = rig("definitions", options()).await?;
+    rig.mysql.exec("CREATE TABLE shop.raw (id INT PRIMARY KEY, b BINARY(1) DEFAULT x'ff')").await?;
+    let worker = rig.ready_worker().await?;
+    rig.mysql.exec("INSERT INTO shop.raw (id) VALUES (1)").await?;
+    rig.wait_for_rows(&[r#"raw c {"id":1,"b":"/w=="}"#]).await?;
+
+    // The log gives the copy's columns without their character set.
+    rig.mysql
+        .exec("USE shop; CREATE TEMPORARY TABLE model (t TEXT) CHARSET koi8r; CREATE TABLE copy LIKE model")
+        .await?;
+    assert_says(&worker.wait_for_reason("ErrUnsupportedDdl").await?["message"], &["shop.copy"]);
+    Ok(())
+}
+
+#[tokio::test]
 async fn undoing_more_than_can_be_held_stops_the_feed() -> Result<()> {
     let rig = rig("undone", options()).await?.feed(|feed| feed.set("filter.rules", json!(["shop.orders"])));
     let worker = rig.ready_worker().await?;

@@ -19,7 +19,7 @@ pub struct QueryEvent {
     pub exec_time: u32,
     /// Not zero if the statement failed after it had changed something.
     pub error_code: u16,
-    used_temporary_table: bool,
+    pub used_temporary_table: bool,
     status_variables: Bytes,
     dialect: Dialect,
 }

@@ -31,6 +31,7 @@ impl<'a> Query<'a> {
             explicit_defaults_for_timestamp: event
                 .explicit_defaults_for_timestamp()
                 .unwrap_or(facts.explicit_defaults_for_timestamp),
+            used_temporary_table: event.used_temporary_table,
             ..*defaults
         };
         Self { statement: classify(&sql, &session), sql, session, doubt }

@@ -23,6 +23,13 @@ pub struct Boundary {
     pub catalog: Arc<Catalog>,
 }
 
+impl Boundary {
+    /// The first one of a feed.
+    pub fn new(cursor: Arc<dyn Cursor>, clock: Clock, time_millis: u64, catalog: Catalog) -> Self {
+        Self { cursor, clock, time_millis, catalog: Arc::new(catalog) }
+    }
+}
+
 /// Identifies a transaction across connections: a GTID's source and number, or a file and offset.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,33 +1,32 @@
-//! The `Source`: feeds the binlog to the assembler, and asks the server what the assembler cannot know.
+//! Feeds the binlog to the assembler, and asks the server what the assembler cannot know.
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Boundary, Clock, Events, Result, Source, unix_millis};
+use changefeed_model::{Boundary, Events, Result, unix_millis};
 
 use crate::assembler::{Assembler, Need};
 use crate::control::Control;
 use crate::cursor::BinlogCursor;
 use crate::errors::broken;
+use crate::place::Place;
 use crate::replication::{Binlog, Connection, Next, Until};
 use crate::server::Server;
-use crate::{definitions, resume};
+use crate::{resume, start};
 
 /// Compressed columns can make a buffer's rows a thousand times its size.
 const MAX_BYTES_PER_READ: usize = 4 << 20;
 
-pub struct MysqlSource {
+pub(crate) struct Follower {
     control: Control,
     binlog: Binlog,
     assembler: Assembler,
     start: Boundary,
+    /// The furthest place that a heartbeat has named.
+    heard: Place,
     warnings: Vec<String>,
 }
 
-impl MysqlSource {
-    /// Goes on from `resume_from`, or starts at the end of the log.
-    pub async fn open(server: Server, filter: TableFilter, resume_from: Option<Boundary>) -> Result<Self> {
+impl Follower {
+    pub(crate) async fn open(server: Server, filter: TableFilter, resume_from: Option<Boundary>) -> Result<Self> {
         let connection = Connection::open(&server).await?;
         let mut control = Control::open(server).await?;
         let end = control.log_end().await?;
@@ -36,11 +35,7 @@ impl MysqlSource {
                 let stored = BinlogCursor::from_json(boundary.cursor.to_json())?;
                 (resume::verify(&mut control, &end, stored).await?, boundary)
             }
-            None => {
-                let (cursor, time_millis, catalog) = definitions::at_end_of_log(&mut control).await?;
-                let clock = Clock::starting_at(time_millis);
-                (cursor.clone(), Boundary { cursor: Arc::new(cursor), clock, time_millis, catalog: Arc::new(catalog) })
-            }
+            None => start::first(&mut control).await?,
         };
         let binlog = connection.dump(&cursor, Until::Forever).await?;
         tracing::info!(server = control.server.address(), position = %cursor, "following the binlog");
@@ -60,13 +55,34 @@ impl MysqlSource {
             );
         }
         let assembler = Assembler::new(control.facts.clone(), filter, cursor, start.clone());
-        Ok(Self { control, binlog, assembler, start, warnings })
+        Ok(Self { control, binlog, assembler, start, heard: Place::default(), warnings })
     }
 
-    async fn assemble(&mut self, out: &mut Events) -> Result<()> {
+    pub(crate) fn start(&self) -> Boundary {
+        self.start.clone()
+    }
+
+    /// Between transactions, the place before which everything has been given out. Inside one, `None`.
+    pub(crate) fn place(&self) -> Option<Place> {
+        self.assembler.place().map(|place| place.max(self.heard))
+    }
+
+    /// Returns once `advance` may have something to give. Safe to cancel.
+    pub(crate) async fn wait(&mut self) -> Result<()> {
+        self.binlog.wait().await
+    }
+
+    /// Gives out what has arrived, but no transaction that begins at `until` or after it.
+    pub(crate) async fn advance(&mut self, until: Option<Place>, out: &mut Events) -> Result<()> {
+        out.warnings.append(&mut self.warnings);
+        out.clock_ahead_millis = self.control.clock_ahead_millis;
+        self.assemble(until, out).await.map_err(|fault| self.assembler.locate(fault))
+    }
+
+    async fn assemble(&mut self, until: Option<Place>, out: &mut Events) -> Result<()> {
         let server_now = unix_millis().saturating_add_signed(self.control.clock_ahead_millis);
         loop {
-            if out.weight > MAX_BYTES_PER_READ {
+            if out.weight > MAX_BYTES_PER_READ || until.is_some_and(|until| self.place() >= Some(until)) {
                 self.binlog.pause();
             }
             let (header, event) = match self.binlog.next()? {
@@ -86,6 +102,7 @@ impl MysqlSource {
                 },
                 // A heartbeat may have waited in a buffer, so only the server can say that it is current.
                 Need::LogEnd { file, offset } => {
+                    self.heard = Place::new(&file, offset);
                     let end = self.control.log_end().await?;
                     if end.file == file && end.offset == offset {
                         self.assembler.caught_up(end.time_millis, out);
@@ -93,19 +110,5 @@ impl MysqlSource {
                 }
             }
         }
-    }
-}
-
-#[async_trait]
-impl Source for MysqlSource {
-    fn start(&self) -> Boundary {
-        self.start.clone()
-    }
-
-    async fn read(&mut self, out: &mut Events) -> Result<()> {
-        out.warnings.append(&mut self.warnings);
-        out.clock_ahead_millis = self.control.clock_ahead_millis;
-        self.binlog.wait().await?;
-        self.assemble(out).await.map_err(|fault| self.assembler.locate(fault))
     }
 }

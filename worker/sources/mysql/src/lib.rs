@@ -17,12 +17,15 @@ mod errors;
 mod follower;
 mod labels;
 mod lookup;
+mod place;
 mod preflight;
 mod replication;
 mod resume;
 mod server;
 mod settings;
+mod source;
+mod start;
 
-pub use follower::MysqlSource;
 pub use preflight::{check_server, check_tables};
 pub use server::{Credentials, Server};
+pub use source::MysqlSource;

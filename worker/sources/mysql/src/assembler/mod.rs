@@ -22,6 +22,7 @@ pub(crate) use self::query::Query;
 use self::tables::{Rows, Tables};
 use crate::cursor::{BinlogCursor, BinlogFile};
 use crate::lookup::{Found, Missing};
+use crate::place::Place;
 use crate::settings::Facts;
 
 /// What the assembler must be told before, or instead of, the next event.
@@ -80,6 +81,11 @@ impl Assembler {
 
     pub(crate) fn cursor(&self) -> &BinlogCursor {
         &self.cursor
+    }
+
+    /// Where the last event ended, unless that is inside a transaction.
+    pub(crate) fn place(&self) -> Option<Place> {
+        self.open.is_none().then(|| Place::new(&self.file.name, self.offset))
     }
 
     pub(crate) fn accept(&mut self, header: &Header, event: &Event, server_now: u64, out: &mut Events) -> Result<Need> {

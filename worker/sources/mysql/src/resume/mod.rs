@@ -13,6 +13,7 @@ use changefeed_mysql_binlog::Event;
 use crate::control::{Control, LogEnd};
 use crate::cursor::{BinlogCursor, BinlogFile};
 use crate::errors::broken;
+use crate::place::file_number;
 use crate::replication::{Connection, FIRST_EVENT_OFFSET, Next, Until};
 
 /// What has become of the cursor's file.
@@ -112,8 +113,4 @@ pub(crate) async fn created(control: &Control, file: &Arc<BinlogFile>) -> Result
             Next::End => return Err(broken(format!("binlog {} has no first event", file.name))),
         }
     }
-}
-
-fn file_number(name: &str) -> Option<u64> {
-    name.rsplit('.').next()?.parse().ok()
 }

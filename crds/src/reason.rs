@@ -52,6 +52,10 @@ reasons! {
     Starting: since 0, NotNeeded, "";
     /// The checkpoint advances, or the feed has caught up.
     Streaming: since 0, NotNeeded, "";
+    /// Rows that existed are being copied, while changes are delivered.
+    Copying: since 1, NotNeeded, "";
+    /// The copy of mode `snapshot` is complete, or `target-ts` is reached.
+    Finished: since 1, NotNeeded, "";
     /// Delivering what was read before the process exits.
     Draining: since 0, NotNeeded, "";
     /// Stands in for a code that is newer than the reader.
@@ -86,6 +90,15 @@ reasons! {
         "Grant the feed's user SELECT on the whole table, or exclude the table in filter.rules.";
     ErrBinlogCorrupt: since 1, Automatic,
         "If it persists, check the binlog with mysqlbinlog --verify-binlog-checksum.";
+    /// `source.start-from` names no place that the server can serve.
+    ErrStartPosition: since 1, AfterRemedy, "Set source.start-from to a place that the server's binlog holds.";
+    /// What must wait fits neither in the quota nor on the disk.
+    ErrSpillFull: since 1, AfterRemedy, "Raise source.spill-quota, or free the worker's disk. Nothing is lost.";
+    /// A table cannot be copied.
+    ErrCopyFailed: since 1, AfterRemedy,
+        "Remove the cause that the message names, or exclude the table in filter.rules.";
+    /// `target-ts` passed before the copy was complete.
+    ErrTargetBeforeCopy: since 1, AfterRemedy, "Raise or remove target-ts, so that the copy can complete.";
 
     /// The protocol's type for a column cannot hold one of its values.
     ErrValueOutOfRange: since 1, AfterRemedy, "Set the option that the message names.";

@@ -36,6 +36,9 @@ pub struct Report {
     pub lag_seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
+    /// The copy of existing rows that is under way, or the one that this process completed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<CopyProgress>,
     /// Things that a person should know although data moves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -57,6 +60,8 @@ pub enum State {
     /// Another worker owns the checkpoint.
     Standby,
     Stopping,
+    /// Everything that the spec asks for is delivered.
+    Finished,
 }
 
 impl State {
@@ -68,6 +73,7 @@ impl State {
         State::Stalled,
         State::Standby,
         State::Stopping,
+        State::Finished,
     ];
 }
 
@@ -89,6 +95,20 @@ pub struct Position {
     pub commit_ts: u64,
     /// Everything that the source committed up to this time is delivered.
     pub time: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CopyProgress {
+    pub tables_done: u64,
+    pub tables_total: u64,
+    /// The rows copied so far.
+    pub rows: u64,
+    /// The rows of the whole copy, by the server's statistics.
+    pub estimated_rows: u64,
+    /// Absent until there is a rate to judge by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds_left: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

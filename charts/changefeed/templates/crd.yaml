@@ -709,9 +709,11 @@ spec:
                 description: The database to read.
                 properties:
                   mode:
-                    description: What to deliver. "follow" delivers the changes committed after the feed first starts, and does not copy the rows that exist already.
+                    description: What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing.
                     enum:
+                    - snapshot
                     - follow
+                    - snapshot-and-follow
                     type: string
                   secret:
                     description: The name of a Secret in this namespace, with the keys username and password.
@@ -722,7 +724,6 @@ spec:
                     maxLength: 512
                     type: string
                 required:
-                - mode
                 - secret
                 - uri
                 type: object

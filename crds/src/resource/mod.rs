@@ -71,15 +71,19 @@ pub struct Source {
     #[schemars(length(max = 253))]
     pub secret: String,
 
-    /// What to deliver. "follow" delivers the changes committed after the feed first starts, and does not copy
-    /// the rows that exist already.
-    pub mode: SourceMode,
+    /// What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later
+    /// change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<SourceMode>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SourceMode {
+    Snapshot,
     Follow,
+    #[default]
+    SnapshotAndFollow,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -13,12 +13,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::TableFilter;
+pub use crate::resource::SourceMode;
 use crate::resource::{Changefeed, MAX_NAME_LENGTH};
 use sink_uri::SinkUri;
 pub use sink_uri::{IGNORED_URI_PARAMETERS, URI_PARAMETERS};
 
 /// T, unless the feed sets `max-message-bytes`.
 pub const DEFAULT_MAX_MESSAGE_BYTES: u64 = 10 * 1024 * 1024;
+
+pub const DEFAULT_SPILL_QUOTA_BYTES: u64 = 1 << 30;
 
 /// Everything that a worker needs, apart from credentials.
 #[derive(Clone, Debug)]
@@ -29,6 +32,8 @@ pub struct Settings {
     pub filter: TableFilter,
     pub sink: KafkaSettings,
     pub protocol: Protocol,
+    /// A TSO. The feed delivers every transaction whose `commit_ts` is at most this, and is then finished.
+    pub target_ts: Option<u64>,
     /// One line for each key that was accepted and has no effect.
     pub warnings: Vec<String>,
 }
@@ -56,6 +61,7 @@ impl Settings {
             filter,
             sink,
             protocol,
+            target_ts: None,
             warnings,
         })
     }
@@ -85,13 +91,62 @@ impl SpecError {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct MysqlSettings {
     /// A name or an address; an IPv6 address has no brackets.
     pub host: String,
     pub port: u16,
     /// The Secret that holds `username` and `password`.
     pub secret: String,
+    pub mode: SourceMode,
+    /// Always `Latest` in a mode that copies.
+    pub start_from: StartFrom,
+    pub snapshot: SnapshotSettings,
+    /// The disk that may hold what must wait.
+    pub spill_quota_bytes: u64,
+}
+
+/// Where a feed that has no checkpoint starts to read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum StartFrom {
+    #[default]
+    Latest,
+    Earliest,
+    /// The transactions already read, in MySQL's or MariaDB's notation. Only its length and characters are checked.
+    GtidSet(String),
+    FileOffset {
+        file: String,
+        offset: u64,
+    },
+    Timestamp {
+        millis: u64,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct SnapshotSettings {
+    pub chunk_rows: u32,
+    pub parallelism: usize,
+    /// For all tables together. At least 1.
+    pub max_rows_per_second: Option<u64>,
+    /// All that match a table apply.
+    pub conditions: Vec<SnapshotCondition>,
+}
+
+impl Default for SnapshotSettings {
+    fn default() -> Self {
+        Self { chunk_rows: 10_000, parallelism: 4, max_rows_per_second: None, conditions: Vec::new() }
+    }
+}
+
+/// One entry of `source.snapshot-filter`.
+#[derive(Clone, Debug)]
+pub struct SnapshotCondition {
+    /// The pattern as it was written.
+    pub tables: String,
+    pub matcher: TableFilter,
+    /// Under `sql_mode=''` it cannot leave the parentheses that it is put in.
+    pub sql: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

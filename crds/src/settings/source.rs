@@ -1,6 +1,6 @@
 //! Resolves `spec.source` and `spec.filter`.
 
-use super::{MysqlSettings, SpecError, syntax};
+use super::{DEFAULT_SPILL_QUOTA_BYTES, MysqlSettings, SnapshotSettings, SpecError, StartFrom, syntax};
 use crate::filter::TableFilter;
 use crate::resource::{Filter, Source};
 
@@ -11,7 +11,15 @@ pub(super) fn resolve(source: &Source) -> Result<MysqlSettings, SpecError> {
     if !syntax::is_object_name(&source.secret, 253) {
         return Err(SpecError::new("spec.source.secret", "must be the name of a Secret"));
     }
-    Ok(MysqlSettings { host: host.trim_matches(['[', ']']).to_owned(), port, secret: source.secret.clone() })
+    Ok(MysqlSettings {
+        host: host.trim_matches(['[', ']']).to_owned(),
+        port,
+        secret: source.secret.clone(),
+        mode: source.mode.unwrap_or_default(),
+        start_from: StartFrom::default(),
+        snapshot: SnapshotSettings::default(),
+        spill_quota_bytes: DEFAULT_SPILL_QUOTA_BYTES,
+    })
 }
 
 fn address(uri: &str) -> Result<(&str, u16), String> {

@@ -14,6 +14,7 @@ pub enum State {
     Stalled,
     Standby,
     Stopping,
+    Finished,
     Suspended,
     Deleting,
     Unknown,
@@ -30,6 +31,7 @@ impl State {
             Self::Stalled => "Stalled",
             Self::Standby => "Standby",
             Self::Stopping => "Stopping",
+            Self::Finished => "Finished",
             Self::Suspended => "Suspended",
             Self::Deleting => "Deleting",
             Self::Unknown => "Unknown",
@@ -47,6 +49,7 @@ impl From<report::State> for State {
             report::State::Stalled => Self::Stalled,
             report::State::Standby => Self::Standby,
             report::State::Stopping => Self::Stopping,
+            report::State::Finished => Self::Finished,
         }
     }
 }

@@ -178,6 +178,7 @@ impl Status {
             lag_seconds: facts.position.as_ref().map(|at| (source_now - at.time.as_millisecond()).max(0) as f64 / 1e3),
             position: facts.position.clone(),
             limits: facts.sink.limits.clone(),
+            copy: None,
             warnings: facts.warnings.iter().chain(&facts.checked).chain(&facts.sink.warnings).cloned().collect(),
             last_error: facts.last_error.clone(),
         }

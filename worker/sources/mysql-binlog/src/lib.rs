@@ -6,6 +6,8 @@
 //!                        Event::Rows ------------------------> RowDecoder --> RowBatch
 //! ```
 //!
+//! A [`SelectDecoder`] gives the same values for the rows of a SELECT.
+//!
 //! Whatever cannot be decoded exactly is an error or an [`Event::Unsupported`], never a guess. No
 //! input causes a panic, and time and memory stay in proportion to the input's size.
 
@@ -15,6 +17,7 @@ mod error;
 mod event;
 mod gtid;
 mod row;
+mod select;
 mod table_map;
 mod value;
 
@@ -26,4 +29,5 @@ pub use event::{
 };
 pub use gtid::{Gtid, GtidSet, GtidSource, InvalidGtid, MariadbGtid, MariadbPosition};
 pub use row::RowDecoder;
+pub use select::{SelectDecoder, is_orderable, key_literal, select_cells, select_expression};
 pub use table_map::TableMap;

@@ -10,6 +10,7 @@ pub(crate) mod temporal;
 use std::sync::Arc;
 
 use changefeed_model::{Column, ColumnType, OtherType, TableDef, Value, Vector};
+pub(crate) use json::DEEPEST as JSON_DEEPEST;
 
 use crate::charset::{Charset, CodeTable, CodeTables, TextDecoder};
 use crate::cursor::{Cursor, big_endian, little_endian};
@@ -180,14 +181,8 @@ impl ValueDecoder {
                 Value::Bytes(&scratch.bytes)
             }
             Self::PaddedBytes { .. } => return Err(BinlogError::corrupt("the value is longer than its column")),
-            Self::Enum { labels } => match little_endian(bytes) as u16 {
-                position if usize::from(position) <= labels => Value::Enum(position),
-                _ => return Err(undefined_label(labels)),
-            },
-            Self::Set { labels } => match little_endian(bytes) {
-                bits if fits(bits, labels) => Value::Set(bits),
-                _ => return Err(undefined_label(labels)),
-            },
+            Self::Enum { labels } => enum_value(little_endian(bytes) as u16, labels)?,
+            Self::Set { labels } => set_value(little_endian(bytes), labels)?,
             Self::Json => {
                 json::write(bytes, &mut scratch.members, &mut scratch.text)?;
                 Value::Json(&scratch.text)
@@ -211,6 +206,16 @@ pub(crate) fn edited_json<'a>(old: &[u8], edits: &[u8], scratch: &'a mut Scratch
     scratch.text.clear();
     json::edit::write(old, edits, &mut scratch.members, &mut scratch.text)?;
     Ok(Value::Json(&scratch.text))
+}
+
+#[inline]
+pub(crate) fn enum_value(position: u16, labels: usize) -> Result<Value<'static>> {
+    if usize::from(position) <= labels { Ok(Value::Enum(position)) } else { Err(undefined_label(labels)) }
+}
+
+#[inline]
+pub(crate) fn set_value(bits: u64, labels: usize) -> Result<Value<'static>> {
+    if fits(bits, labels) { Ok(Value::Set(bits)) } else { Err(undefined_label(labels)) }
 }
 
 fn vector(bytes: &[u8]) -> Result<Vector<'_>> {

@@ -15,7 +15,7 @@ use crate::cursor::{Cursor, to_len};
 use crate::error::{BinlogError, Result};
 
 /// The server stops at 100.
-const DEEPEST: usize = 200;
+pub(crate) const DEEPEST: usize = 200;
 
 mod kind {
     pub const SMALL_OBJECT: u8 = 0;

@@ -10,6 +10,7 @@ use crate::errors::broken;
 use crate::place::Place;
 use crate::replication::{Binlog, Connection, Next, Until};
 use crate::server::Server;
+use crate::spill::Spill;
 use crate::{resume, start};
 
 /// Compressed columns can make a buffer's rows a thousand times its size.
@@ -20,6 +21,7 @@ pub(crate) struct Follower {
     binlog: Binlog,
     assembler: Assembler,
     start: Boundary,
+    spill: Spill,
     /// The furthest place that a heartbeat has named.
     heard: Place,
     warnings: Vec<String>,
@@ -54,12 +56,17 @@ impl Follower {
                     .to_owned(),
             );
         }
+        let spill = Spill::new(control.server.settings.spill_quota_bytes);
         let assembler = Assembler::new(control.facts.clone(), filter, cursor, start.clone());
-        Ok(Self { control, binlog, assembler, start, heard: Place::default(), warnings })
+        Ok(Self { control, binlog, assembler, start, spill, heard: Place::default(), warnings })
     }
 
     pub(crate) fn start(&self) -> Boundary {
         self.start.clone()
+    }
+
+    pub(crate) fn spill(&self) -> &Spill {
+        &self.spill
     }
 
     /// Between transactions, the place before which everything has been given out. Inside one, `None`.

@@ -24,6 +24,7 @@ mod resume;
 mod server;
 mod settings;
 mod source;
+mod spill;
 mod start;
 
 pub use preflight::{check_server, check_tables};

@@ -4,10 +4,13 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use changefeed_crds::manifest::Manifest;
-use changefeed_crds::settings::Settings;
-use changefeed_model::{Boundary, Destination, Encoder, Fault, Findings, Reason, Result, Source};
+use changefeed_crds::settings::{Settings, SourceMode};
+use changefeed_model::{Boundary, Destination, Encoder, Fault, Findings, Reason, Result, Source, Tso};
 use changefeed_sink_kafka::KafkaDestination;
 use changefeed_source_mysql::{Credentials, MysqlSource, Server, check_server, check_tables};
+use sha2::{Digest, Sha256};
+
+use crate::pipeline::Goal;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
@@ -29,6 +32,14 @@ impl Feed {
     /// `namespace/name`
     pub fn identity(&self) -> String {
         format!("{}/{}", self.settings.namespace, self.settings.name)
+    }
+
+    pub fn goal(&self) -> Goal {
+        let rules = self.manifest.feed.spec.filter.as_ref().map(|filter| &filter.rules);
+        let Settings { source, target_ts, .. } = &self.settings;
+        // Only a snapshot has more to do when tables are added.
+        let end = serde_json::json!([target_ts, (source.mode == SourceMode::Snapshot).then_some([rules])]);
+        Goal { target_ts: target_ts.map(Tso), digest: hex::encode(&Sha256::digest(end.to_string())[..16]) }
     }
 
     pub fn destination(&self) -> Result<Box<dyn Destination>> {

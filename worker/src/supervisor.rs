@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::feed::Feed;
 use crate::observe::Status;
 use crate::ownership::Ownership;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Outcome, Pipeline};
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
@@ -35,14 +35,14 @@ impl Supervisor {
         Ok(Self { destination: feed.destination()?, feed, ownership, status, stop, watermark: Tso::default() })
     }
 
-    /// Returns once stopped: with an error if the last checkpoint could not be stored.
-    pub async fn run(mut self) -> Result<()> {
+    /// Returns once stopped or finished: with an error if the last checkpoint could not be stored.
+    pub async fn run(mut self) -> Result<Outcome> {
         let mut delay = FIRST_DELAY;
         loop {
             let began = Instant::now();
             let attempt = AssertUnwindSafe(self.attempt()).catch_unwind().await;
             let fault = match attempt {
-                Ok(Ok(())) => return Ok(()),
+                Ok(Ok(outcome)) => return Ok(outcome),
                 Ok(Err(fault)) => fault,
                 Err(_) => Fault::new(Reason::ErrInternal, "the pipeline panicked"),
             };
@@ -55,21 +55,27 @@ impl Supervisor {
             let awaits_person = !progressed && fault.reason.retry() == Retry::AfterRemedy;
             let rest = if awaits_person { LONGEST_REST.min(began.elapsed() * REST_PER_TRY) } else { Duration::ZERO };
             if self.stop.run_until_cancelled(tokio::time::sleep(delay.max(rest))).await.is_none() {
-                return Ok(());
+                return Ok(Outcome::Stopped);
             }
         }
     }
 
-    async fn attempt(&mut self) -> Result<()> {
+    async fn attempt(&mut self) -> Result<Outcome> {
         let stop = self.stop.clone();
-        let Some(started) = stop.run_until_cancelled(self.start()).await else { return Ok(()) };
-        let (source, sink, checkpoint) = started?;
-        Pipeline::new(source, sink, checkpoint, &self.status, &self.stop, &mut self.watermark).run().await
+        let Some(started) = stop.run_until_cancelled(self.start()).await else { return Ok(Outcome::Stopped) };
+        let Some((source, sink, checkpoint)) = started? else { return Ok(Outcome::Finished) };
+        Pipeline::new(source, sink, checkpoint, self.feed.goal(), &self.status, &self.stop, &mut self.watermark)
+            .run()
+            .await
     }
 
-    /// Connects both ends, and stores the checkpoint under this worker's epoch.
-    async fn start(&mut self) -> Result<(Box<dyn Source>, Box<dyn Sink>, Checkpoint)> {
+    /// Connects both ends, and stores the checkpoint under this worker's epoch. A feed that has finished gives
+    /// `None`, and needs its source no more.
+    async fn start(&mut self) -> Result<Option<(Box<dyn Source>, Box<dyn Sink>, Checkpoint)>> {
         let opened = self.open_sink().await;
+        if matches!(&opened, Ok((_, _, Some(stored))) if stored.finished == Some(self.feed.goal().digest)) {
+            return Ok(None);
+        }
         // Also when the sink has failed, so that all problems are told at once.
         let Findings { problems, mut warnings } = self.feed.check_source().await;
         let (mut sink, epoch, stored) = match (opened, problems.into_iter().reduce(Fault::and)) {
@@ -83,7 +89,7 @@ impl Supervisor {
 
         let is_first = stored.is_none();
         let checkpoint = match stored {
-            Some(stored) => Checkpoint { epoch, ..stored },
+            Some(stored) => Checkpoint { epoch, finished: None, ..stored },
             None => Checkpoint::first(
                 uuid::Uuid::new_v4().to_string(),
                 self.feed.identity(),
@@ -98,7 +104,7 @@ impl Supervisor {
         if is_first {
             self.status.streaming();
         }
-        Ok((source, sink, checkpoint))
+        Ok(Some((source, sink, checkpoint)))
     }
 
     /// Returns the sink with this worker's epoch, and the checkpoint that it holds.

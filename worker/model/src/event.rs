@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{Boundary, RowBatch, TableDef, TableName, TransactionId, Tso};
+use crate::{AfterRows, Boundary, RowBatch, TableDef, TableName, TransactionId, Tso};
 
-/// A stream is `(Begin (Rows | Ddl)* Commit | Progress)*`, in commit order.
+/// A stream is transactions, `Begin (Rows | Ddl)* Commit`, in commit order. All other events lie between them.
 ///
 /// Each row and each `Ddl` has an ordinal within its transaction. Ordinals are counted before
 /// filtering, so they may have gaps, and mean the same under any filter.
@@ -20,8 +20,24 @@ pub enum Event {
         ddl: Box<Ddl>,
     },
     Commit(Boundary),
-    /// The log or the source's clock has moved on without a transaction.
+    /// The log, the source's clock or the copy has moved on without a transaction.
     Progress(Boundary),
+    /// The same, but nothing that follows may be sent until this boundary is stored.
+    Milestone(Boundary),
+    /// Rows of a copy. Their `commit_ts` is above that of the last boundary, and at most that of the next
+    /// transaction. Without `after_rows`, the last boundary holds until the next one.
+    Copied {
+        stamp: Transaction,
+        batch: RowBatch,
+        after_rows: Option<AfterRows>,
+    },
+    /// A copy starts over: consumers must empty the table.
+    Truncate {
+        stamp: Transaction,
+        ddl: Box<Ddl>,
+    },
+    /// The source has nothing more to give.
+    End,
 }
 
 /// The source transaction that a change belongs to.

@@ -11,6 +11,7 @@ mod batch;
 mod catalog;
 mod checkpoint;
 mod codec;
+mod copy;
 mod event;
 mod fault;
 mod position;
@@ -22,8 +23,9 @@ mod value;
 
 pub use batch::{Row, RowBatch, RowBatchBuilder, RowImage, RowOp};
 pub use catalog::{Catalog, DatabaseDef, TableEntry};
-pub use checkpoint::{Checkpoint, Chunk, ChunkedCatalog, Record};
+pub use checkpoint::{Checkpoint, Chunk, ChunkedTables, Record};
 pub use codec::{Encoder, Message, Messages};
+pub use copy::{AfterRows, BegunTable, CopyState, Coverage, Key, KeyRange, Tally};
 pub use event::{Ddl, DdlKind, Event, Origin, Transaction};
 pub use fault::{Fault, Findings, Reason, Result};
 pub use position::{Boundary, Cursor, Partial, Position, TransactionId};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Catalog, Clock};
+use crate::{Catalog, Clock, CopyState};
 
 /// A source's own note of where a transaction ended. Its `Display` is for people.
 pub trait Cursor: fmt::Display + fmt::Debug + Send + Sync {
@@ -21,12 +21,13 @@ pub struct Boundary {
     /// By the source's clock, every commit up to this time lies before this place.
     pub time_millis: u64,
     pub catalog: Arc<Catalog>,
+    pub copy: Arc<CopyState>,
 }
 
 impl Boundary {
     /// The first one of a feed.
     pub fn new(cursor: Arc<dyn Cursor>, clock: Clock, time_millis: u64, catalog: Catalog) -> Self {
-        Self { cursor, clock, time_millis, catalog: Arc::new(catalog) }
+        Self { cursor, clock, time_millis, catalog: Arc::new(catalog), copy: Arc::default() }
     }
 }
 

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::feed::Feed;
 use crate::observe::{self, Status};
 use crate::ownership::{Expectation, Ownership};
+use crate::pipeline::Outcome;
 use crate::supervisor::Supervisor;
 
 /// Within the 30 s that Kubernetes gives a pod to stop.
@@ -30,6 +31,9 @@ pub struct Run {
     /// Where to find Secrets that FILE lacks, as DIR/<name>/<key>
     #[arg(long, value_name = "DIR")]
     secrets_dir: Option<PathBuf>,
+    /// Keep serving the endpoints once the feed has finished, instead of exiting
+    #[arg(long)]
+    stay_when_finished: bool,
 }
 
 impl Run {
@@ -57,6 +61,18 @@ impl Run {
             file: self.expect_checkpoint_file,
         });
         let supervisor = Supervisor::new(feed, ownership, status.clone(), stop.clone())?;
+        let work = {
+            let (status, stop) = (status.clone(), stop.clone());
+            async move {
+                if supervisor.run().await? == Outcome::Finished {
+                    status.finished();
+                    if self.stay_when_finished {
+                        stop.cancelled().await;
+                    }
+                }
+                Ok(())
+            }
+        };
         // On a task of its own, so that a busy pipeline does not keep it from seeing the signal.
         let give_up = tokio::spawn(async move {
             tokio::select! {
@@ -71,7 +87,7 @@ impl Run {
             }
         });
         tokio::select! {
-            result = supervisor.run() => result,
+            result = work => result,
             _ = give_up => Err(Fault::new(Reason::ErrSinkUnavailable, "stopped before the last checkpoint was stored")
                 .with_remedy("Nothing is lost: the next start sends the last changes again.")),
         }

@@ -76,6 +76,7 @@ impl Metrics {
 fn gauges(report: &Report) -> Registry {
     let mut registry = Registry::with_prefix(PREFIX);
     let (position, limits) = (report.position.as_ref(), report.limits.as_ref());
+    let copy = report.copy.as_ref();
     for (name, help, value) in [
         ("ready", "1 while the checkpoint advances or the feed has caught up", Some(f64::from(report.ready))),
         ("lag_seconds", "How far the checkpoint is behind the source's clock", report.lag_seconds),
@@ -86,6 +87,11 @@ fn gauges(report: &Report) -> Registry {
         ),
         ("epoch", "The epoch of the stored checkpoint", position.map(|at| at.epoch as f64)),
         ("max_message_bytes", "T, the feed's max-message-bytes", limits.map(|limits| limits.max_message_bytes as f64)),
+        ("copy_tables", "Tables in the latest copy", copy.map(|copy| copy.tables_total as f64)),
+        ("copy_tables_done", "How many of them are complete", copy.map(|copy| copy.tables_done as f64)),
+        ("copy_rows", "Rows that it has read", copy.map(|copy| copy.rows as f64)),
+        ("copy_estimated_rows", "An estimate of all its rows", copy.map(|copy| copy.estimated_rows as f64)),
+        ("copy_seconds_left", "An estimate", copy.and_then(|copy| copy.seconds_left).map(|seconds| seconds as f64)),
         ("warnings", "How many warnings the report holds", Some(report.warnings.len() as f64)),
     ] {
         if let Some(value) = value {

@@ -1,5 +1,6 @@
 //! How the worker shows its state: the report, metrics, the endpoints that serve them, and logs.
 
+mod copy;
 mod http;
 mod metrics;
 mod status;

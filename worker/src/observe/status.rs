@@ -9,6 +9,7 @@ use changefeed_crds::report::{LastError, Position, REPORT_VERSION, Report, State
 use changefeed_model::{Change, Checkpoint, Fault, Reason, SinkStatus, unix_millis};
 use jiff::Timestamp;
 
+use super::copy::{CopyGauge, describe};
 use super::metrics::Metrics;
 
 /// A running worker that has stored no checkpoint for this long is not ready.
@@ -33,6 +34,7 @@ struct Facts {
     last_stored: Option<Instant>,
     last_motion: Option<Instant>,
     clock_ahead_millis: i64,
+    copy: CopyGauge,
     sink: SinkStatus,
     warnings: BTreeSet<String>,
     /// From the checks at the pipeline's last start.
@@ -49,6 +51,7 @@ enum Phase {
     Streaming,
     /// Stays through retries, until there is progress again.
     Troubled(State, Fault),
+    Finished,
     Stopping,
 }
 
@@ -69,6 +72,12 @@ impl Status {
         self.trouble(State::Blocked, fault);
     }
 
+    pub fn finished(&self) {
+        let mut facts = self.facts();
+        tracing::info!(position = facts.position.as_ref().map(|at| &at.source), "finished");
+        facts.phase = Phase::Finished;
+    }
+
     pub fn stopping(&self) {
         tracing::info!("draining");
         self.facts().phase = Phase::Stopping;
@@ -83,6 +92,7 @@ impl Status {
     pub fn found(&self, checkpoint: &Checkpoint) {
         let boundary = &checkpoint.position.boundary;
         let mut facts = self.facts();
+        facts.copy.note(boundary.copy.tally, Instant::now());
         // An idle feed's time runs ahead of the stored one.
         let known_time = facts.position.as_ref().map_or(Timestamp::MIN, |known| known.time);
         let source = checkpoint.position.to_string();
@@ -153,6 +163,7 @@ impl Status {
         let trouble =
             |state, fault: &Fault| (state, fault.reason, fault.message.clone(), Some(fault.remedy().to_owned()));
         let calm = |state, reason, message: &str| (state, reason, message.to_owned(), None);
+        let copy = facts.copy.progress(Instant::now());
         let (state, reason, message, remedy) = match &facts.phase {
             Phase::Starting => calm(State::Starting, Reason::Starting, "connecting"),
             Phase::Streaming if facts.last_stored.is_some_and(|at| at.elapsed() > MAX_CHECKPOINT_AGE) => {
@@ -163,7 +174,11 @@ impl Status {
                 let message = format!("the source has given nothing for over {} s", MAX_STANDSTILL.as_secs());
                 trouble(State::Retrying, &Fault::new(Reason::ErrSourceUnavailable, message))
             }
-            Phase::Streaming => calm(State::Running, Reason::Streaming, "following the source"),
+            Phase::Streaming => match copy.as_ref().filter(|_| facts.copy.is_copying()) {
+                Some(progress) => calm(State::Running, Reason::Copying, &describe(progress)),
+                None => calm(State::Running, Reason::Streaming, "following the source"),
+            },
+            Phase::Finished => calm(State::Finished, Reason::Finished, "delivered all that it was to deliver"),
             Phase::Troubled(state, fault) => trouble(*state, fault),
             Phase::Stopping => calm(State::Stopping, Reason::Draining, "storing the last checkpoint"),
         };
@@ -174,11 +189,12 @@ impl Status {
             reason,
             message,
             remedy,
-            ready: state == State::Running,
-            lag_seconds: facts.position.as_ref().map(|at| (source_now - at.time.as_millisecond()).max(0) as f64 / 1e3),
+            ready: matches!(state, State::Running | State::Finished),
+            lag_seconds: (facts.position.as_ref().filter(|_| state != State::Finished))
+                .map(|at| (source_now - at.time.as_millisecond()).max(0) as f64 / 1e3),
             position: facts.position.clone(),
             limits: facts.sink.limits.clone(),
-            copy: None,
+            copy,
             warnings: facts.warnings.iter().chain(&facts.checked).chain(&facts.sink.warnings).cloned().collect(),
             last_error: facts.last_error.clone(),
         }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use changefeed_model::{Boundary, Partial, Position, TransactionId};
+use changefeed_model::{AfterRows, Boundary, Partial, Position, TransactionId};
 
 pub struct Ledger {
     /// In log order, and never empty.
@@ -21,12 +21,15 @@ struct Mark {
     first_change: u64,
     changes: u64,
     position: Position,
+    /// For copied rows, which move the boundary instead.
+    after_rows: Option<AfterRows>,
 }
 
 impl Ledger {
     pub fn new(start: Position) -> Self {
         let (boundary, current) = (start.boundary.clone(), start.partial.clone());
-        Self { marks: [Mark { first_change: 0, changes: 0, position: start }].into(), boundary, current, moves: 0 }
+        let first = Mark { first_change: 0, changes: 0, position: start, after_rows: None };
+        Self { marks: [first].into(), boundary, current, moves: 0 }
     }
 
     /// After a failover the identity differs, and the part that was delivered is sent again.
@@ -47,13 +50,20 @@ impl Ledger {
         delivered
     }
 
+    /// Notes that `count` copied rows are about to follow the `taken` that the sink has.
+    pub fn offer_copied(&mut self, taken: u64, count: u64, after_rows: Option<AfterRows>) {
+        self.mark(taken, count, None).after_rows = after_rows;
+    }
+
     pub fn commit(&mut self, taken: u64, boundary: Boundary) {
         self.current = None;
         self.progress(taken, boundary);
     }
 
     pub fn progress(&mut self, taken: u64, boundary: Boundary) {
-        self.moves += u64::from(!Arc::ptr_eq(&boundary.cursor, &self.boundary.cursor));
+        let Boundary { cursor, copy, clock, .. } = &self.boundary;
+        let is_same = Arc::ptr_eq(&boundary.cursor, cursor) && Arc::ptr_eq(&boundary.copy, copy);
+        self.moves += u64::from(!is_same || boundary.clock != *clock);
         self.boundary = boundary;
         self.mark(taken, 0, self.current.clone());
     }
@@ -62,14 +72,18 @@ impl Ledger {
         self.moves
     }
 
-    pub fn time_millis(&self) -> u64 {
-        self.boundary.time_millis
+    /// The last one that the source gave.
+    pub fn boundary(&self) -> &Boundary {
+        &self.boundary
     }
 
     /// The furthest position that covers no change beyond the first `stored`.
     pub fn position_after(&self, stored: u64) -> Position {
         let mark = &self.marks[self.index_of(stored)];
         let within = stored.saturating_sub(mark.first_change).min(mark.changes);
+        if let Some(AfterRows(after_rows)) = mark.after_rows.as_ref().filter(|_| within > 0) {
+            return Position { boundary: after_rows(within as usize), partial: None };
+        }
         let Position { boundary, partial } = mark.position.clone();
         let partial = partial.map(|partial| Partial { ordinal: partial.ordinal + within, ..partial });
         Position { boundary, partial: partial.filter(|partial| partial.ordinal > 0) }
@@ -84,13 +98,10 @@ impl Ledger {
         self.marks.partition_point(|mark| mark.first_change <= stored).saturating_sub(1)
     }
 
-    fn mark(&mut self, first_change: u64, changes: u64, partial: Option<Partial>) {
+    fn mark(&mut self, first_change: u64, changes: u64, partial: Option<Partial>) -> &mut Mark {
         self.marks.pop_back_if(|last| last.first_change == first_change);
-        self.marks.push_back(Mark {
-            first_change,
-            changes,
-            position: Position { boundary: self.boundary.clone(), partial },
-        });
+        let position = Position { boundary: self.boundary.clone(), partial };
+        self.marks.push_back_mut(Mark { first_change, changes, position, after_rows: None })
     }
 }
 
@@ -118,7 +129,7 @@ mod tests {
     }
 
     fn at(n: u64) -> Boundary {
-        Boundary { cursor: Arc::new(At(n)), clock: Clock::starting_at(n), time_millis: n, catalog: Arc::default() }
+        Boundary::new(Arc::new(At(n)), Clock::starting_at(n), n, Default::default())
     }
 
     fn id(number: u64) -> TransactionId {
@@ -154,6 +165,16 @@ mod tests {
             assert_eq!(ledger.position_after(stored).to_string(), expected);
         }
         assert_eq!(ledger.marks.len(), 1);
+    }
+
+    #[test]
+    fn copied_rows_move_the_position_only_where_the_source_says_how() {
+        let mut ledger = Ledger::new(Position { boundary: at(0), partial: None });
+        ledger.offer_copied(0, 2, Some(AfterRows(Arc::new(|rows| at(10 + rows as u64)))));
+        ledger.progress(2, at(20));
+        ledger.offer_copied(2, 2, None);
+        let positions: Vec<_> = (0..5).map(|stored| ledger.position_after(stored).to_string()).collect();
+        assert_eq!(positions, ["at 0", "at 11", "at 20", "at 20", "at 20"]);
     }
 
     #[test]

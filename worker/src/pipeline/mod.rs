@@ -5,9 +5,11 @@
 //! barrier behind them. However the run ends, the sink first forgets what it could not store, and one
 //! last checkpoint marks the rest. So a stop repeats nothing, and a crash about a second's worth.
 
+mod goal;
 mod ledger;
 mod queue;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use changefeed_model::{Change, Checkpoint, Event, Fault, Reason, Result, Sink, Source, Transaction, Tso, Written};
@@ -15,6 +17,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use tokio_util::sync::CancellationToken;
 
+pub use self::goal::Goal;
 use self::ledger::Ledger;
 use self::queue::Queue;
 use crate::observe::Status;
@@ -30,6 +33,9 @@ pub struct Pipeline<'a> {
     queue: Queue,
     sink: Box<dyn Sink>,
     ledger: Ledger,
+    goal: Goal,
+    /// The one being delivered.
+    transaction: Option<Transaction>,
     status: &'a Status,
     stop: &'a CancellationToken,
     watermark: &'a mut Tso,
@@ -52,9 +58,16 @@ struct Reach {
     moves: u64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Stopped,
+    Finished,
+}
+
 /// Why the run ends.
 enum End {
     Stopped,
+    Finished,
     Failed(Fault),
 }
 
@@ -70,6 +83,7 @@ impl<'a> Pipeline<'a> {
         source: Box<dyn Source>,
         sink: Box<dyn Sink>,
         checkpoint: Checkpoint,
+        goal: Goal,
         status: &'a Status,
         stop: &'a CancellationToken,
         watermark: &'a mut Tso,
@@ -79,6 +93,8 @@ impl<'a> Pipeline<'a> {
             queue: Queue::start(source),
             sink,
             ledger: Ledger::new(checkpoint.position.clone()),
+            goal,
+            transaction: None,
             status,
             stop,
             watermark,
@@ -92,15 +108,16 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    /// Runs until stopped, or until an error.
-    pub async fn run(mut self) -> Result<()> {
+    /// Runs until stopped or finished, or until an error.
+    pub async fn run(mut self) -> Result<Outcome> {
         let Err(end) = self.pump().await;
         match end {
-            End::Stopped => self.finish().await,
+            End::Stopped => self.wind_down().await.map(|()| Outcome::Stopped),
+            End::Finished => self.finish().await.map(|()| Outcome::Finished),
             End::Failed(fault) if fault.reason == Reason::Superseded => Err(fault),
             End::Failed(fault) => {
                 self.status.fail(&fault);
-                if let Err(also) = self.finish().await {
+                if let Err(also) = self.wind_down().await {
                     tracing::warn!(error = %also, "the last checkpoint was not stored, so some changes will repeat");
                 }
                 Err(fault)
@@ -111,7 +128,6 @@ impl<'a> Pipeline<'a> {
     async fn pump(&mut self) -> Result<std::convert::Infallible, End> {
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut transaction = None;
         loop {
             let mut queued = tokio::select! {
                 queued = self.queue.next() => queued?,
@@ -123,40 +139,61 @@ impl<'a> Pipeline<'a> {
             self.status
                 .heard_from_source(queued.events.clock_ahead_millis, std::mem::take(&mut queued.events.warnings));
             for event in queued.events.events.drain(..) {
-                match event {
-                    Event::Begin(id, begun) => {
-                        self.ledger.begin(id);
-                        transaction = Some(begun);
-                    }
-                    Event::Rows { first_ordinal, batch } => {
-                        self.deliver(transaction, first_ordinal, batch.len(), |from| Change::Rows(&batch, from))
-                            .await?;
-                    }
-                    Event::Ddl { ordinal, ddl } => self.deliver(transaction, ordinal, 1, |_| Change::Ddl(&ddl)).await?,
-                    Event::Commit(boundary) => {
-                        self.ledger.commit(self.sink.taken(), boundary);
-                        (transaction, self.under_way) = (None, true);
-                    }
-                    Event::Progress(boundary) => {
-                        self.ledger.progress(self.sink.taken(), boundary);
-                        self.under_way = true;
-                    }
-                }
+                self.handle(event).await?;
             }
         }
     }
 
-    /// Writes `count` changes, which `change` gives from any index on, and waits out a block.
+    async fn handle(&mut self, event: Event) -> Result<(), End> {
+        if self.goal.ends_before(&event, self.ledger.boundary())? {
+            return Err(End::Finished);
+        }
+        let taken = self.sink.taken();
+        let begun =
+            || self.transaction.ok_or_else(|| Fault::new(Reason::ErrInternal, "a change came before its begin"));
+        match event {
+            Event::Begin(id, transaction) => {
+                self.ledger.begin(id);
+                self.transaction = Some(transaction);
+            }
+            Event::Rows { first_ordinal, batch } => {
+                let (transaction, delivered) = (begun()?, self.ledger.offer(taken, first_ordinal, batch.len() as u64));
+                self.deliver(transaction, delivered as usize..batch.len(), |from| Change::Rows(&batch, from)).await?;
+            }
+            Event::Ddl { ordinal, ddl } => {
+                let (transaction, delivered) = (begun()?, self.ledger.offer(taken, ordinal, 1));
+                self.deliver(transaction, delivered as usize..1, |_| Change::Ddl(&ddl)).await?;
+            }
+            Event::Commit(boundary) => {
+                self.ledger.commit(taken, boundary);
+                (self.transaction, self.under_way) = (None, true);
+            }
+            Event::Progress(boundary) => {
+                self.ledger.progress(taken, boundary);
+                self.under_way = true;
+            }
+            Event::Milestone(boundary) => {
+                self.ledger.progress(taken, boundary);
+                self.store_now().await?;
+            }
+            Event::Copied { stamp, batch, after_rows } => {
+                self.ledger.offer_copied(taken, batch.len() as u64, after_rows);
+                self.deliver(stamp, 0..batch.len(), |from| Change::Rows(&batch, from)).await?;
+            }
+            Event::Truncate { stamp, ddl } => self.deliver(stamp, 0..1, |_| Change::Ddl(&ddl)).await?,
+            Event::End => return Err(End::Finished),
+        }
+        Ok(())
+    }
+
+    /// Writes those changes, which `change` gives from any index on, and waits out a block.
     async fn deliver<'c>(
         &mut self,
-        transaction: Option<Transaction>,
-        first_ordinal: u64,
-        count: usize,
+        transaction: Transaction,
+        indexes: Range<usize>,
         change: impl Fn(usize) -> Change<'c>,
     ) -> Result<(), End> {
-        let transaction =
-            transaction.ok_or_else(|| Fault::new(Reason::ErrInternal, "a change came before its begin"))?;
-        let mut next = self.ledger.offer(self.sink.taken(), first_ordinal, count as u64) as usize;
+        let Range { start: mut next, end: count } = indexes;
         while next < count {
             let taken_before = self.sink.taken();
             let written = self.sink.write(&transaction, change(next)).await;
@@ -179,9 +216,7 @@ impl<'a> Pipeline<'a> {
     async fn wait_while_blocked(&mut self, fault: &Fault) -> Result<(), End> {
         self.blocked = true;
         if self.reach() != self.stored.1 {
-            self.collect_barrier().await?;
-            self.start_barrier();
-            self.collect_barrier().await?;
+            self.store_now().await?;
         }
         self.status.sink_changed(self.sink.status());
         self.status.block(fault);
@@ -200,19 +235,15 @@ impl<'a> Pipeline<'a> {
         }
         self.ledger.trim(self.sink.acknowledged());
 
-        let (checkpoint, stored_reach) = &self.stored;
+        let stored_reach = &self.stored.1;
         let is_stored = self.reach() == *stored_reach;
         if self.under_way && !self.blocked && (is_stored || *stored_reach != Reach::default()) {
             self.status.streaming();
         }
         if is_stored {
-            self.status.caught_up(self.ledger.time_millis());
+            self.status.caught_up(self.ledger.boundary().time_millis);
         }
-        let whole = checkpoint.position.boundary.clock.commit_ts;
-        if whole > *self.watermark {
-            self.sink.watermark(whole).await?;
-            *self.watermark = whole;
-        }
+        self.send_watermark().await?;
 
         let period = if is_stored { CHECKPOINT_WHEN_STILL } else { CHECKPOINT_WHEN_MOVED };
         if self.storing.is_empty() && self.last_barrier.elapsed() >= period {
@@ -226,8 +257,27 @@ impl<'a> Pipeline<'a> {
         Ok(())
     }
 
-    /// Stores the position after the last change that is safely in the sink.
+    async fn send_watermark(&mut self) -> Result<()> {
+        let whole = self.stored.0.position.boundary.clock.commit_ts;
+        if whole > *self.watermark {
+            self.sink.watermark(whole).await?;
+            *self.watermark = whole;
+        }
+        Ok(())
+    }
+
+    /// The checkpoint says so only behind the last watermark, since a finished feed sends nothing more.
     async fn finish(&mut self) -> Result<()> {
+        self.store_now().await?;
+        self.send_watermark().await?;
+        self.stored.0.finished = Some(self.goal.digest.clone());
+        self.store_now().await?;
+        self.status.sink_changed(self.sink.status());
+        Ok(())
+    }
+
+    /// Stores the position after the last change that is safely in the sink.
+    async fn wind_down(&mut self) -> Result<()> {
         self.sink.settle().await;
         // Its failure is the one that ended the run, or shows again below.
         let _ = self.collect_barrier().await;
@@ -242,6 +292,12 @@ impl<'a> Pipeline<'a> {
 
     fn reach(&self) -> Reach {
         Reach { changes: self.sink.taken(), moves: self.ledger.moves() }
+    }
+
+    async fn store_now(&mut self) -> Result<()> {
+        self.collect_barrier().await?;
+        self.start_barrier();
+        self.collect_barrier().await
     }
 
     fn start_barrier(&mut self) {

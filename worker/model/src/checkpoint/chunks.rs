@@ -1,4 +1,4 @@
-//! The stored form of a catalog: JSON lines, cut into chunks that are named by their content.
+//! The stored form of a catalog and of each table's coverage: JSON lines, cut into chunks that are named by their content.
 //!
 //! Where a chunk ends depends on the names in it and not on their count, so a DDL statement changes
 //! one chunk, or a few, however many tables there are.
@@ -6,15 +6,17 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::unreadable;
-use crate::{Catalog, DatabaseDef, Result, TableDef, TableEntry, TableName};
+use crate::{Boundary, Catalog, Coverage, DatabaseDef, Result, TableDef, TableEntry, TableName};
 
 /// Far below Kafka's default limit for a message. A longer line continues in the next chunk.
 const MAX_CHUNK_BYTES: usize = 128 << 10;
-const TABLES_PER_CHUNK: u8 = 64;
+const DEFINITIONS_PER_CHUNK: u8 = 64;
+const COVERAGES_PER_CHUNK: u8 = 128;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
@@ -22,6 +24,7 @@ enum Line<'a> {
     Database { name: Cow<'a, str>, definition: Cow<'a, DatabaseDef> },
     Table(Arc<TableDef>),
     Unknown { name: Cow<'a, TableName>, why: Cow<'a, str> },
+    Copy { name: Cow<'a, TableName>, coverage: Coverage },
 }
 
 #[derive(Debug)]
@@ -30,52 +33,64 @@ pub struct Chunk {
     pub bytes: Vec<u8>,
 }
 
-#[derive(Debug)]
-pub struct ChunkedCatalog {
-    catalog: Arc<Catalog>,
-    chunks: Vec<Chunk>,
+/// The chunks of one boundary. Each half is kept with what it was made from, and made again only when that changes.
+#[derive(Debug, Default)]
+pub struct ChunkedTables {
+    definitions: (Arc<Catalog>, Vec<Chunk>),
+    coverages: (OrdMap<TableName, Coverage>, Vec<Chunk>),
 }
 
-impl ChunkedCatalog {
-    pub fn new(catalog: &Arc<Catalog>) -> Self {
-        let mut chunks = Vec::new();
-        let mut text = Vec::new();
-        let mut add = |line: Option<Line<'_>>, ends_chunk: bool| {
-            if let Some(line) = line {
-                serde_json::to_writer(&mut text, &line).expect("a definition has only string keys");
-                text.push(b'\n');
-            }
-            if ends_chunk {
-                let parts = text.chunks(MAX_CHUNK_BYTES);
-                chunks.extend(parts.map(|bytes| Chunk { id: content_id(bytes), bytes: bytes.to_vec() }));
-                text.clear();
-            }
-        };
-        for (name, definition) in &catalog.databases {
-            add(Some(Line::Database { name: name.into(), definition: Cow::Borrowed(definition) }), false);
+impl ChunkedTables {
+    pub fn update(&mut self, boundary: &Boundary) {
+        let (catalog, coverages) = (&boundary.catalog, &boundary.copy.tables);
+        if !Arc::ptr_eq(&self.definitions.0, catalog) {
+            let databases = (catalog.databases.iter())
+                .map(|(name, found)| (Line::Database { name: name.into(), definition: Cow::Borrowed(found) }, false));
+            let tables = catalog.tables.iter().map(|(name, entry)| {
+                let line = match entry {
+                    TableEntry::Known(table) => Line::Table(table.clone()),
+                    TableEntry::Unknown { why } => Line::Unknown { name: Cow::Borrowed(name), why: why.into() },
+                };
+                (line, ends_chunk(name, DEFINITIONS_PER_CHUNK))
+            });
+            self.definitions = (catalog.clone(), cut(databases.chain(tables)));
         }
-        for (name, entry) in &catalog.tables {
-            let line = match entry {
-                TableEntry::Known(table) => Line::Table(table.clone()),
-                TableEntry::Unknown { why } => Line::Unknown { name: Cow::Borrowed(name), why: why.into() },
-            };
-            add(Some(line), Sha256::digest(name.to_string())[0].is_multiple_of(TABLES_PER_CHUNK));
+        if !self.coverages.0.ptr_eq(coverages) {
+            let lines = coverages.iter().map(|(name, &coverage)| {
+                (Line::Copy { name: Cow::Borrowed(name), coverage }, ends_chunk(name, COVERAGES_PER_CHUNK))
+            });
+            self.coverages = (coverages.clone(), cut(lines));
         }
-        add(None, true);
-        Self { catalog: catalog.clone(), chunks }
     }
 
-    /// Whether this was made from that very catalog, and so can be used again.
-    pub fn is_of(&self, catalog: &Arc<Catalog>) -> bool {
-        Arc::ptr_eq(&self.catalog, catalog)
-    }
-
-    pub fn chunks(&self) -> &[Chunk] {
-        &self.chunks
+    pub fn chunks(&self) -> impl Iterator<Item = &Chunk> {
+        self.definitions.1.iter().chain(&self.coverages.1)
     }
 }
 
-pub(super) fn join<'a>(manifest: &[String], chunk: impl Fn(&str) -> Option<&'a [u8]>) -> Result<Catalog> {
+fn ends_chunk(name: &TableName, one_in: u8) -> bool {
+    Sha256::digest(name.to_string())[0].is_multiple_of(one_in)
+}
+
+/// Each line comes with whether a chunk ends after it.
+fn cut<'a>(lines: impl Iterator<Item = (Line<'a>, bool)>) -> Vec<Chunk> {
+    let (mut chunks, mut text, mut lines) = (Vec::new(), Vec::new(), lines.peekable());
+    while let Some((line, ends_chunk)) = lines.next() {
+        serde_json::to_writer(&mut text, &line).expect("a line has only string keys");
+        text.push(b'\n');
+        if ends_chunk || lines.peek().is_none() {
+            let parts = text.chunks(MAX_CHUNK_BYTES);
+            chunks.extend(parts.map(|bytes| Chunk { id: content_id(bytes), bytes: bytes.to_vec() }));
+            text.clear();
+        }
+    }
+    chunks
+}
+
+pub(super) fn join<'a>(
+    manifest: &[String],
+    chunk: impl Fn(&str) -> Option<&'a [u8]>,
+) -> Result<(Catalog, OrdMap<TableName, Coverage>)> {
     let mut text = Vec::new();
     for id in manifest {
         let bytes = chunk(id).ok_or_else(|| unreadable(format!("its table definitions {id} are missing")))?;
@@ -84,7 +99,7 @@ pub(super) fn join<'a>(manifest: &[String], chunk: impl Fn(&str) -> Option<&'a [
         }
         text.extend_from_slice(bytes);
     }
-    let mut catalog = Catalog::default();
+    let (mut catalog, mut coverages) = (Catalog::default(), OrdMap::new());
     for line in serde_json::Deserializer::from_slice(&text).into_iter() {
         match line.map_err(unreadable)? {
             Line::Database { name, definition } => {
@@ -99,9 +114,12 @@ pub(super) fn join<'a>(manifest: &[String], chunk: impl Fn(&str) -> Option<&'a [
             Line::Unknown { name, why } => {
                 catalog.tables.insert(name.into_owned(), TableEntry::Unknown { why: why.into_owned() });
             }
+            Line::Copy { name, coverage } => {
+                coverages.insert(name.into_owned(), coverage);
+            }
         }
     }
-    Ok(catalog)
+    Ok((catalog, coverages))
 }
 
 fn content_id(bytes: &[u8]) -> String {

@@ -1,5 +1,5 @@
 //! What a worker stores so that it, or its successor, can go on. Every sink stores the same two things:
-//! a small `Record`, and the `Chunk`s of table definitions that the record's manifest names.
+//! a small `Record`, and the `Chunk`s of what is known of each table, which the record's manifest names.
 //!
 //! A sink writes chunks before the record that names them, and removes them only after a record that
 //! does not. So the newest record is always whole, and one that is not is refused rather than used.
@@ -9,7 +9,7 @@ mod record;
 
 use std::collections::BTreeMap;
 
-pub use chunks::{Chunk, ChunkedCatalog};
+pub use chunks::{Chunk, ChunkedTables};
 pub use record::Record;
 
 use crate::{Fault, Position, Reason, Result};
@@ -27,12 +27,14 @@ pub struct Checkpoint {
     pub requests: BTreeMap<String, String>,
     /// The sink's own state, where it has any.
     pub sink: serde_json::Value,
+    /// Set once the feed has finished, to a digest of the settings that say where it ends.
+    pub finished: Option<String>,
 }
 
 impl Checkpoint {
     /// The checkpoint of a feed that has none yet.
     pub fn first(id: String, feed: String, epoch: u64, position: Position) -> Self {
-        Self { id, feed, epoch, position, requests: BTreeMap::new(), sink: serde_json::Value::Null }
+        Self { id, feed, epoch, position, requests: BTreeMap::new(), sink: serde_json::Value::Null, finished: None }
     }
 
     /// Fails if another feed stored it. That feed has passed over rows that this one needs.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, ChunkedCatalog, chunks, unreadable};
-use crate::{Boundary, Clock, Cursor, Partial, Position, Result};
+use super::{Checkpoint, ChunkedTables, chunks, unreadable};
+use crate::{BegunTable, Boundary, Clock, CopyState, Cursor, Partial, Position, Result, Tally};
 
 /// Raise it for any change that an older worker would misread, and go on reading the older ones.
 const FORMAT_VERSION: u32 = 1;
@@ -27,10 +27,22 @@ pub struct Record {
     time_millis: u64,
     source: StoredCursor,
     partial: Option<Partial>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    copy: Option<StoredCopy>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    finished: Option<String>,
     requests: BTreeMap<String, String>,
     sink: serde_json::Value,
     /// The manifest: the ids of the chunks, in order.
     tables: Vec<String>,
+}
+
+/// Each table's coverage is in the chunks.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredCopy {
+    begun: Vec<BegunTable>,
+    tally: Tally,
 }
 
 /// This worker's part of the feed's work.
@@ -64,9 +76,10 @@ impl Cursor for StoredCursor {
 }
 
 impl Record {
-    /// `catalog` must have been made from the checkpoint's own.
-    pub fn new(checkpoint: &Checkpoint, catalog: &ChunkedCatalog) -> Self {
+    /// `tables` must have been made from the checkpoint's own boundary.
+    pub fn new(checkpoint: &Checkpoint, tables: &ChunkedTables) -> Self {
         let Position { boundary, partial } = &checkpoint.position;
+        let copy = StoredCopy { begun: boundary.copy.begun.clone(), tally: boundary.copy.tally };
         Self {
             version: FORMAT_VERSION,
             id: checkpoint.id.clone(),
@@ -77,9 +90,11 @@ impl Record {
             time_millis: boundary.time_millis,
             source: StoredCursor { text: boundary.cursor.to_string(), state: boundary.cursor.to_json() },
             partial: partial.clone(),
+            copy: (copy != StoredCopy::default()).then_some(copy),
+            finished: checkpoint.finished.clone(),
             requests: checkpoint.requests.clone(),
             sink: checkpoint.sink.clone(),
-            tables: catalog.chunks().iter().map(|chunk| chunk.id.clone()).collect(),
+            tables: tables.chunks().map(|chunk| chunk.id.clone()).collect(),
         }
     }
 
@@ -111,11 +126,14 @@ impl Record {
 
     /// Joins the record with its chunks, which `chunk` looks up by id.
     pub fn into_checkpoint<'a>(self, chunk: impl Fn(&str) -> Option<&'a [u8]>) -> Result<Checkpoint> {
+        let (catalog, tables) = chunks::join(&self.tables, chunk)?;
+        let StoredCopy { begun, tally } = self.copy.unwrap_or_default();
         let boundary = Boundary {
             cursor: Arc::new(self.source),
             clock: self.clock,
             time_millis: self.time_millis,
-            catalog: Arc::new(chunks::join(&self.tables, chunk)?),
+            catalog: Arc::new(catalog),
+            copy: Arc::new(CopyState { tables, begun, tally }),
         };
         Ok(Checkpoint {
             id: self.id,
@@ -124,6 +142,7 @@ impl Record {
             position: Position { boundary, partial: self.partial },
             requests: self.requests,
             sink: self.sink,
+            finished: self.finished,
         })
     }
 }

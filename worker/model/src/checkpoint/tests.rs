@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::*;
-use crate::{Catalog, Column, ColumnType, TableDef, TableEntry, TableName};
+use crate::{Boundary, Catalog, Column, ColumnType, Coverage, Key, TableDef, TableEntry, TableName};
 
 /// As format version 1 stored them. Every later version must go on reading these.
 const RECORD_V1: &str = r#"{"version":1,"id":"c0ffee","feed":"shop/orders","epoch":7,"share":{"index":0,"of":1},"clock":{"commit_ts":445644800000000001,"in_second":1},"time_millis":1700000000000,"source":{"text":"binlog.000002:158","state":{"offset":158}},"partial":{"transaction":{"series":"binlog.000002","number":158,"server":"u"},"ordinal":3},"requests":{"rewind":"a"},"sink":null,"tables":["8ee9dece28c89382f333c92a59efd68d"]}"#;
@@ -31,14 +31,39 @@ fn catalog(tables: usize, columns_of_first: usize) -> Arc<Catalog> {
     Arc::new(Catalog { tables: (0..tables).map(table).collect(), ..Catalog::default() })
 }
 
+fn chunked(boundary: &Boundary) -> ChunkedTables {
+    let mut tables = ChunkedTables::default();
+    tables.update(boundary);
+    tables
+}
+
+fn holding(catalog: Arc<Catalog>) -> Boundary {
+    Boundary { catalog, ..open(RECORD_V1, Some(CHUNK_V1)).unwrap().position.boundary }
+}
+
 #[test]
 fn version_1_opens_and_is_written_back_unchanged() {
     let checkpoint = open(RECORD_V1, Some(CHUNK_V1)).unwrap();
     assert_eq!(checkpoint.position.to_string(), "binlog.000002:158, then 3 rows of binlog.000002:158");
 
-    let chunked = ChunkedCatalog::new(&checkpoint.position.boundary.catalog);
-    assert_eq!(chunked.chunks()[0].bytes, CHUNK_V1.as_bytes());
+    let chunked = chunked(&checkpoint.position.boundary);
+    assert_eq!(chunked.chunks().next().unwrap().bytes, CHUNK_V1.as_bytes());
     assert_eq!(Record::new(&checkpoint, &chunked).to_bytes(), RECORD_V1.as_bytes());
+}
+
+#[test]
+fn so_does_one_with_a_copy() {
+    const COPY: &str = r#""copy":{"begun":[{"name":{"schema":"shop","table":"orders"},"rows":2,"ranges":[{"after":["37"],"up_to":["39"]}]}],"tally":{"tables_done":0,"tables_left":1,"rows":2,"rows_left":5}},"finished":"f","requests""#;
+    const COVERAGE: &str = "{\"copy\":{\"name\":{\"schema\":\"shop\",\"table\":\"orders\"},\"coverage\":\"part\"}}\n";
+    let id = hex::encode(&<sha2::Sha256 as sha2::Digest>::digest(COVERAGE)[..16]);
+    let record = RECORD_V1.replace(r#""requests""#, COPY).replace(r#"68d"]"#, &format!(r#"68d","{id}"]"#));
+    let chunk = |wanted: &str| Some(if wanted == id { COVERAGE } else { CHUNK_V1 }.as_bytes());
+    let checkpoint = Record::parse(record.as_bytes()).unwrap().into_checkpoint(chunk).unwrap();
+
+    let boundary = &checkpoint.position.boundary;
+    assert_eq!(boundary.copy.tables[&TableName::new("shop", "orders")], Coverage::Part);
+    assert_eq!(boundary.copy.begun[0].ranges[0].after, Some(Key(vec![b"7".into()])));
+    assert_eq!(Record::new(&checkpoint, &chunked(boundary)).to_bytes(), record.as_bytes());
 }
 
 #[test]
@@ -61,19 +86,19 @@ fn what_cannot_be_interpreted_is_refused_whole() {
 
 #[test]
 fn a_change_to_one_table_leaves_the_other_chunks_as_they_are() {
-    let (before, after) = (ChunkedCatalog::new(&catalog(2000, 3)), ChunkedCatalog::new(&catalog(2000, 4)));
-    let is_new = |chunk: &&Chunk| before.chunks().iter().all(|old| old.id != chunk.id);
-    assert!(after.chunks().len() > 10);
-    assert_eq!(after.chunks().iter().filter(is_new).count(), 1);
+    let (before, after) = (chunked(&holding(catalog(2000, 3))), chunked(&holding(catalog(2000, 4))));
+    let is_new = |chunk: &&Chunk| before.chunks().all(|old| old.id != chunk.id);
+    assert!(after.chunks().count() > 10);
+    assert_eq!(after.chunks().filter(is_new).count(), 1);
 }
 
 #[test]
 fn a_definition_larger_than_a_chunk_survives() {
     let original = catalog(5, 9000);
-    let chunked = ChunkedCatalog::new(&original);
-    assert!(chunked.chunks().len() > 2 && chunked.chunks().iter().all(|chunk| chunk.bytes.len() <= 128 << 10));
+    let chunked = chunked(&holding(original.clone()));
+    assert!(chunked.chunks().count() > 2 && chunked.chunks().all(|chunk| chunk.bytes.len() <= 128 << 10));
 
-    let manifest: Vec<_> = chunked.chunks().iter().map(|chunk| chunk.id.clone()).collect();
-    let by_id: HashMap<_, _> = chunked.chunks().iter().map(|chunk| (&*chunk.id, &*chunk.bytes)).collect();
-    assert_eq!(chunks::join(&manifest, |id| by_id.get(id).copied()).unwrap(), *original);
+    let manifest: Vec<_> = chunked.chunks().map(|chunk| chunk.id.clone()).collect();
+    let by_id: HashMap<_, _> = chunked.chunks().map(|chunk| (&*chunk.id, &*chunk.bytes)).collect();
+    assert_eq!(chunks::join(&manifest, |id| by_id.get(id).copied()).unwrap().0, *original);
 }

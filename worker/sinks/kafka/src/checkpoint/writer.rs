@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use changefeed_crds::settings::KafkaSettings;
-use changefeed_model::{Checkpoint, ChunkedCatalog, Fault, Reason, Record, Result, unix_millis};
+use changefeed_model::{Checkpoint, ChunkedTables, Fault, Reason, Record, Result, unix_millis};
 use futures::future::try_join_all;
 
 use super::{Key, Log, Summary, epoch_of_claim};
@@ -57,7 +57,7 @@ pub(crate) struct CheckpointWriter {
     producer: Awaited,
     epoch: u64,
     log: Summary,
-    catalog: Option<ChunkedCatalog>,
+    tables: ChunkedTables,
     pub(crate) warning: Option<String>,
     /// Once this worker is found not to be the owner, it writes nothing more.
     fenced: Result<()>,
@@ -67,7 +67,7 @@ impl CheckpointWriter {
     pub(crate) async fn open(settings: Arc<KafkaSettings>, admin: Admin, epoch: u64, log: Summary) -> Result<Self> {
         let warning = check_compaction(&settings, &admin).await?;
         let producer = Awaited::new(&settings)?;
-        Ok(Self { settings, admin, producer, epoch, log, catalog: None, warning, fenced: Ok(()) })
+        Ok(Self { settings, admin, producer, epoch, log, tables: ChunkedTables::default(), warning, fenced: Ok(()) })
     }
 
     pub(crate) fn producer(&self) -> &Awaited {
@@ -75,22 +75,21 @@ impl CheckpointWriter {
     }
 
     pub(crate) async fn store(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let wanted = &checkpoint.position.boundary.catalog;
-        let catalog =
-            self.catalog.take().filter(|known| known.is_of(wanted)).unwrap_or_else(|| ChunkedCatalog::new(wanted));
+        let mut tables = std::mem::take(&mut self.tables);
+        tables.update(&checkpoint.position.boundary);
         let epoch = self.epoch;
         let chunks: BTreeMap<Key, &[u8]> =
-            catalog.chunks().iter().map(|chunk| (Key::Chunk { epoch, id: chunk.id.clone() }, &*chunk.bytes)).collect();
+            tables.chunks().map(|chunk| (Key::Chunk { epoch, id: chunk.id.clone() }, &*chunk.bytes)).collect();
         let missing = chunks.iter().filter(|(key, _)| !self.log.keys.contains(key));
         self.write(missing.map(|(key, bytes)| (key.clone(), Some(*bytes))).collect()).await?;
 
-        let record = Record::new(checkpoint, &catalog).to_bytes();
+        let record = Record::new(checkpoint, &tables).to_bytes();
         self.write(vec![(Key::Record { epoch }, Some(&record))]).await?;
 
         let needed: BTreeSet<Key> = chunks.into_keys().chain([Key::Record { epoch }]).collect();
         let obsolete = self.log.keys.difference(&needed).filter(|key| key.epoch() <= Some(epoch));
         self.write(obsolete.map(|key| (key.clone(), None)).collect()).await?;
-        self.catalog = Some(catalog);
+        self.tables = tables;
         Ok(())
     }
 

@@ -1,0 +1,32 @@
+//! Where a feed ends, if it does.
+
+use changefeed_model::{Boundary, Event, Fault, Reason, Result, Tso};
+
+/// Some servers date a commit to the second, so one that is still to come may be stamped this much earlier.
+const COMMIT_TIME_GRAIN_MILLIS: u64 = 1000;
+
+#[derive(Clone)]
+pub struct Goal {
+    pub target_ts: Option<Tso>,
+    /// Changes with any setting that could make a finished feed go on.
+    pub digest: String,
+}
+
+impl Goal {
+    /// Whether all that the feed is to deliver lies before this event, which follows `boundary`.
+    pub(super) fn ends_before(&self, event: &Event, boundary: &Boundary) -> Result<bool> {
+        let Some(target) = self.target_ts else { return Ok(false) };
+        let is_beyond = match event {
+            Event::Begin(_, transaction) => transaction.commit_ts > target,
+            Event::Progress(next) => next.time_millis > target.millis() + COMMIT_TIME_GRAIN_MILLIS,
+            _ => false,
+        };
+        match boundary.copy.tally.tables_left {
+            left @ 1.. if is_beyond => Err(Fault::new(
+                Reason::ErrTargetBeforeCopy,
+                format!("target-ts {} has passed, and tables are left to copy: {left}", target.0),
+            )),
+            _ => Ok(is_beyond),
+        }
+    }
+}

@@ -1,14 +1,14 @@
 //! Every character set and collation that the server has.
 
 use anyhow::Result;
-use changefeed_e2e::{Flavor, Mysql};
+use changefeed_e2e::Flavor;
 use changefeed_model::Origin;
 use changefeed_mysql_binlog::{BinlogError, Event, RowDecoder};
 use mysql_async::prelude::Queryable;
 
-use super::oracle::{changes, check_table, decoder, definition, events, on_every_server, run};
+use super::oracle::check_table;
 use super::random::text;
-use super::server::Server;
+use super::server::{Server, on_every_server};
 
 const UNICODE: [&str; 6] = ["ucs2", "utf16", "utf16le", "utf32", "utf8mb3", "utf8mb4"];
 /// The other sets in which statements can be read.
@@ -16,7 +16,7 @@ const BUILT_IN: [&str; 10] =
     ["cp1250", "cp1251", "cp1257", "cp932", "euckr", "koi8r", "latin1", "latin2", "latin7", "macroman"];
 
 /// The name of each set that is neither Unicode nor binary, and the bytes of its longest code.
-async fn legacy_charsets(server: &Mysql) -> Result<Vec<(String, u8)>> {
+async fn legacy_charsets(server: &Server) -> Result<Vec<(String, u8)>> {
     let sql = "SELECT character_set_name, maxlen FROM information_schema.character_sets
         WHERE character_set_name NOT IN ('binary', 'ucs2') AND character_set_name NOT LIKE 'utf%'";
     Ok(server.connect().await?.query(sql).await?)
@@ -24,7 +24,7 @@ async fn legacy_charsets(server: &Mysql) -> Result<Vec<(String, u8)>> {
 
 /// Lists each code that the server stores as one character, and whether it knows which one that is.
 /// Of gb18030's four-byte codes it takes all that start with 0x81 to 0x84, and one in 42 of the others.
-async fn list_codes(server: &Mysql, charset: &str, widest: u8) -> Result<()> {
+async fn list_codes(server: &Server, charset: &str, widest: u8) -> Result<()> {
     let bytes: Vec<_> = (0..=255).map(|byte| format!("({byte})")).collect();
     let longest = match widest {
         3 => "UNION ALL SELECT 0x8F0000 + a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= 128",
@@ -37,9 +37,8 @@ async fn list_codes(server: &Mysql, charset: &str, widest: u8) -> Result<()> {
     };
     let character = format!("CONVERT(CHAR(n) USING {charset})");
     let meaning = format!("HEX(CONVERT({character} USING utf32))");
-    run(
-        server,
-        &format!(
+    server
+        .run(&format!(
             "SET sql_log_bin = 0; DROP TABLE IF EXISTS bytes, codes;
             CREATE TABLE bytes (n BIGINT PRIMARY KEY) ENGINE = MyISAM; INSERT INTO bytes VALUES {};
             CREATE TABLE codes ENGINE = MyISAM
@@ -48,12 +47,11 @@ async fn list_codes(server: &Mysql, charset: &str, widest: u8) -> Result<()> {
                 SELECT a.n * 256 + b.n FROM bytes a, bytes b WHERE a.n >= 128 AND {widest} > 1 {longest}) numbers
             WHERE CHAR_LENGTH({character}) = 1 AND HEX({character}) = HEX(CHAR(n)) AND {meaning} != ''",
             bytes.join(", ")
-        ),
-    )
-    .await
+        ))
+        .await
 }
 
-async fn codes(server: &Mysql, condition: &str) -> Result<Vec<String>> {
+async fn codes(server: &Server, condition: &str) -> Result<Vec<String>> {
     let rows = server.query(&format!("SELECT HEX(code) FROM d.codes WHERE {condition}")).await?;
     Ok(rows.into_iter().flatten().flatten().collect())
 }
@@ -64,26 +62,24 @@ async fn every_code_of_a_legacy_character_set_means_what_it_means_to_every_serve
     if Flavor::under_test() == Flavor::ALL {
         on_every_server(check_legacy_charsets).await
     } else {
-        check_legacy_charsets(&*Server::take_turn().await?).await
+        check_legacy_charsets(&Server::take_turn().await?).await
     }
 }
 
-async fn check_legacy_charsets(server: &Mysql) -> Result<()> {
+async fn check_legacy_charsets(server: &Server) -> Result<()> {
     let charsets = legacy_charsets(server).await?;
     assert!(charsets.len() >= 33, "{charsets:?}");
     let mut refused = 0;
     for (charset, widest) in charsets {
         list_codes(server, &charset, widest).await?;
-        run(
-            server,
-            &format!(
+        server
+            .run(&format!(
                 "FLUSH BINARY LOGS;
                 CREATE TABLE known_{charset} (id INT PRIMARY KEY, t TEXT CHARSET {charset}) ENGINE = MyISAM;
                 INSERT INTO known_{charset}
                     SELECT n DIV 32 AS id, GROUP_CONCAT(code SEPARATOR '') FROM codes WHERE known GROUP BY id"
-            ),
-        )
-        .await?;
+            ))
+            .await?;
         let rows_of_32_codes = check_table(server, &format!("known_{charset}")).await?;
         assert!(rows_of_32_codes >= if widest == 1 { 4 } else { 200 }, "{charset}: {rows_of_32_codes}");
 
@@ -95,11 +91,12 @@ async fn check_legacy_charsets(server: &Mysql) -> Result<()> {
         let insert = |hex| format!("INSERT INTO unknown_{charset} VALUES (_{charset} x'{hex}');");
         let inserts: String = codes.iter().map(insert).collect();
         let create = format!("CREATE TABLE unknown_{charset} (t VARCHAR(1) CHARSET {charset})");
-        run(server, &format!("{create}; BEGIN; {inserts} COMMIT")).await?;
-        let table = definition(server, &format!("unknown_{charset}")).await?;
-        let changes = changes(server, &table.name.table).await?;
+        server.run(&format!("{create}; BEGIN; {inserts} COMMIT")).await?;
+        let table = server.definition(&format!("unknown_{charset}")).await?;
+        let changes = server.changes(&table.name.table).await?;
         assert_eq!(changes.len(), codes.len());
-        let mut decoder = decoder(server, &changes[0].map, &table).await?;
+        let mut decoder =
+            RowDecoder::with_code_tables(&changes[0].map, table.clone(), &server.code_tables(&table).await?)?;
         // Some codes pass CONVERT, and yet no column takes them.
         let stored = server.query(&format!("SELECT HEX(t) FROM {}", table.name)).await?.concat();
         for ((change, code), stored) in changes.iter().zip(codes).zip(stored) {
@@ -201,8 +198,8 @@ async fn every_collation_has_the_character_set_that_every_server_gives_it() -> R
     on_every_server(check_collations).await
 }
 
-async fn check_collations(server: &Mysql) -> Result<()> {
-    run(server, "CREATE TABLE t (n INT)").await?;
+async fn check_collations(server: &Server) -> Result<()> {
+    server.run("CREATE TABLE t (n INT)").await?;
     let mut session = server.connect().await?;
     // MariaDB gives no id here to the collations that several character sets share.
     let list = if server.flavor() == Flavor::MariaDb { "collation_character_set_applicability" } else { "collations" };
@@ -215,10 +212,11 @@ async fn check_collations(server: &Mysql) -> Result<()> {
     session.query_drop("COMMIT").await?;
     session.disconnect().await?;
 
-    let logged: Vec<_> = events(server)
+    let logged: Vec<_> = server
+        .events()
         .await?
         .into_iter()
-        .filter_map(|event| match event {
+        .filter_map(|(_, event)| match event {
             Event::Query(query) if query.sql.starts_with(b"INSERT") => Some(query.server_charset()),
             _ => None,
         })
@@ -226,12 +224,7 @@ async fn check_collations(server: &Mysql) -> Result<()> {
     assert!(collations.len() > if server.flavor() == Flavor::Mysql57 { 200 } else { 250 });
     assert_eq!(logged.len(), collations.len());
     for (logged, (id, charset)) in logged.into_iter().zip(&collations) {
-        let expected = match charset.as_str() {
-            // MariaDB's NO PAD collations have the ids that MySQL leaves to a server's owner.
-            _ if (1024..2048).contains(id) => None,
-            "utf8" => Some("utf8mb3"),
-            name => Some(name),
-        };
+        let expected = Some(if charset == "utf8" { "utf8mb3" } else { charset });
         assert_eq!(logged, expected, "{id}");
     }
     Ok(())

@@ -7,8 +7,8 @@ use changefeed_e2e::Flavor;
 use changefeed_model::{ColumnType, RowImage, TableDef, Value};
 use changefeed_mysql_binlog::{BinlogError, RowDecoder};
 
-use super::oracle::{check_table, on_every_server, run};
-use super::server::Server;
+use super::oracle::check_table;
+use super::server::{Server, on_every_server};
 
 #[tokio::test]
 async fn generated_invisible_and_indexed_columns_keep_their_places() -> Result<()> {
@@ -190,11 +190,11 @@ async fn full_metadata_agrees_with_every_kind_of_key_on_every_server() -> Result
     let keys = ["KEY (id)", "PRIMARY KEY (s(2), id)", "PRIMARY KEY (id DESC)", "UNIQUE (s, id)", "UNIQUE (s(2))"];
     on_every_server(async |server| {
         if server.flavor() != Flavor::Mysql57 {
-            run(server, "SET GLOBAL binlog_row_metadata = FULL").await?;
+            server.run("SET GLOBAL binlog_row_metadata = FULL").await?;
         }
         for (number, key) in keys.into_iter().enumerate() {
             let create = format!("CREATE TABLE t{number} (id INT NOT NULL, s VARCHAR(9) NOT NULL, {key})");
-            run(server, &format!("{create}; INSERT INTO t{number} VALUES (1, 'one')")).await?;
+            server.run(&format!("{create}; INSERT INTO t{number} VALUES (1, 'one')")).await?;
             assert_eq!(check_table(server, &format!("t{number}")).await?, 1);
         }
         Ok(())
@@ -209,7 +209,7 @@ async fn generated_columns_keep_their_places_on_every_server() -> Result<()> {
                 vt TEXT AS (REPEAT(s, 9)) VIRTUAL, st INT UNSIGNED AS (id + 1) STORED, last DATE);
             INSERT INTO t (id, s, last) VALUES (1, 'a', '2024-02-29'), (2, 'b', NULL), (3, NULL, NULL);
             UPDATE t SET s = 'new' WHERE id < 3; UPDATE t SET last = '2000-01-01'; DELETE FROM t WHERE id = 2";
-        run(server, sql).await?;
+        server.run(sql).await?;
         assert_eq!(check_table(server, "t").await?, 2);
         Ok(())
     })

@@ -1,15 +1,15 @@
 //! Binary JSON, which must print as the server prints it, but for the order of keys.
 
 use anyhow::Result;
-use changefeed_e2e::{Flavor, Mysql};
+use changefeed_e2e::Flavor;
 use changefeed_model::Value;
 use changefeed_mysql_binlog::BinlogError;
 
-use super::oracle::{check_table, check_values, on_every_server, run};
+use super::oracle::{check_table, check_values};
 use super::random::{Random, text};
-use super::server::Server;
+use super::server::{Server, on_every_server};
 
-async fn check_documents(server: &Mysql, documents: Vec<String>) -> Result<()> {
+async fn check_documents(server: &Server, documents: Vec<String>) -> Result<()> {
     check_values(server, "t", "InnoDB", &[("JSON".into(), documents)]).await
 }
 
@@ -18,8 +18,15 @@ fn array(elements: impl IntoIterator<Item = String>) -> String {
 }
 
 #[tokio::test]
-async fn every_kind_of_value_prints_as_the_server_prints_it() -> Result<()> {
-    let server = Server::take_turn().await?;
+async fn every_kind_of_value_prints_as_every_server_prints_it() -> Result<()> {
+    // MariaDB stores JSON as text.
+    on_every_server(
+        async |server| if server.flavor() == Flavor::MariaDb { Ok(()) } else { check_every_kind(server).await },
+    )
+    .await
+}
+
+async fn check_every_kind(server: &Server) -> Result<()> {
     server
         .run(
             "CREATE TABLE sql_values
@@ -52,11 +59,11 @@ async fn every_kind_of_value_prints_as_the_server_prints_it() -> Result<()> {
         format!("'{}1{}'", "[".repeat(99), "]".repeat(99)),
         format!("'{}1{}'", r#"{"b": 0, "aa": "#.repeat(99), "}".repeat(99)),
     ]);
-    check_documents(&server, documents).await
+    check_documents(server, documents).await
 }
 
 #[tokio::test]
-async fn doubles_print_as_the_server_prints_them() -> Result<()> {
+async fn doubles_print_as_every_server_prints_them() -> Result<()> {
     let mut random = Random::seeded();
     let mut doubles: Vec<_> = ["0e0", "-0e0", "5e-324", "1.7976931348623157e308"].map(String::from).into();
     doubles.extend((-323..=308).map(|exponent| format!("1e{exponent}")));
@@ -65,8 +72,8 @@ async fn doubles_print_as_the_server_prints_them() -> Result<()> {
     for (exponent, digits) in (-18..=18).flat_map(|exponent| (0..=17).map(move |digits| (exponent, digits))) {
         doubles.push(format!("{}{}.{}0e{exponent}", random.sign(), random.within(1..=9), random.digits(digits)));
     }
-    let documents = doubles.chunks(10).map(|doubles| array(doubles.to_vec())).collect();
-    check_documents(&*Server::take_turn().await?, documents).await
+    let documents: Vec<_> = doubles.chunks(10).map(|doubles| array(doubles.to_vec())).collect();
+    on_every_server(async |server| check_documents(server, documents.clone()).await).await
 }
 
 fn random_value(random: &mut Random, depth: u64) -> String {
@@ -188,7 +195,7 @@ async fn random_partial_updates_give_the_documents_that_every_server_holds() -> 
         .await
 }
 
-async fn check_random_edits(server: &Mysql) -> Result<()> {
+async fn check_random_edits(server: &Server) -> Result<()> {
     const UPDATES: usize = 400;
 
     let mut random = Random::seeded();
@@ -214,7 +221,7 @@ async fn check_random_edits(server: &Mysql) -> Result<()> {
         };
         sql += &format!("UPDATE t SET j = {j}, {also}, n = {n} WHERE id BETWEEN {first} AND {first} + 3;");
     }
-    run(server, &(sql + "COMMIT")).await?;
+    server.run(&(sql + "COMMIT")).await?;
 
     // Each new image must be the next update's old one, which the server logs whole.
     assert_eq!(check_table(server, "t").await?, 40);

@@ -1,87 +1,22 @@
-//! Replays a table's logged changes and compares the result with the table itself.
+//! Compares a table with what the two decoders make of it: its replayed changes, and its selected rows.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
-use bytes::Bytes;
-use changefeed_e2e::{Flavor, Mysql, MysqlOptions};
-use changefeed_model::{Column, ColumnType, Origin, OtherType, RowImage, TableDef, TableName, Value};
-use changefeed_mysql_binlog::{CodeTable, CodeTables, Event, EventReader, RowDecoder, TableMap};
-use changefeed_mysql_ddl::{Session, parse_create_table};
+use anyhow::{Result, bail, ensure};
+use changefeed_model::{Column, ColumnType, Origin, OtherType, RowBatchBuilder, RowImage, RowOp, TableDef, Value};
+use changefeed_mysql_binlog::{CodeTables, RowDecoder, SelectDecoder};
+use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 use serde_json::value::RawValue;
 
-use super::server::{Change, Server};
+use super::server::Server;
 
 type Rows = BTreeMap<String, Vec<Option<String>>>;
 
-/// Gives each server under test to `check`, with the empty database `d`.
-pub async fn on_every_server(check: impl AsyncFn(&Mysql) -> Result<()>) -> Result<()> {
-    for flavor in Flavor::under_test() {
-        println!("{flavor}");
-        if flavor == Flavor::default() {
-            check(&*Server::take_turn().await?).await?;
-        } else {
-            check(&start(flavor).await?).await?;
-        }
-    }
-    Ok(())
-}
-
-pub async fn start(flavor: Flavor) -> Result<Mysql> {
-    let server = Mysql::start_with(MysqlOptions::default().flavor(flavor)).await?;
-    server.exec("CREATE DATABASE d CHARSET utf8mb4").await?;
-    Ok(server)
-}
-
-/// Runs statements in `d`, in a mode that accepts every value that can be stored.
-pub async fn run(server: &Mysql, sql: &str) -> Result<()> {
-    server.exec(&format!("USE d; SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00'; {sql}")).await
-}
-
-async fn field(server: &Mysql, sql: &str, position: usize) -> Result<String> {
-    server.query(sql).await?.first().and_then(|row| row[position].clone()).context("no value")
-}
-
-pub async fn definition(server: &Mysql, table: &str) -> Result<Arc<TableDef>> {
-    let session = match server.flavor() {
-        Flavor::MariaDb => Session { mariadb: true, server_version: 101_100, ..Session::default() },
-        _ => Session::default(),
-    };
-    let sql = field(server, &format!("SHOW CREATE TABLE d.{table}"), 1).await?;
-    Ok(Arc::new(parse_create_table(&sql, &TableName::new("d", table), &session)?))
-}
-
-/// Those of the newest file.
-pub async fn events(server: &Mysql) -> Result<Vec<Event>> {
-    let folder = field(server, "SELECT @@datadir", 0).await?;
-    let file = field(server, server.flavor().show_log_status(), 0).await?;
-    let mut log = Bytes::from(std::fs::read(format!("{folder}/{file}"))?).split_off(b"\xfebin".len());
-    let (mut reader, mut events) = (EventReader::new(false), Vec::new());
-    while !log.is_empty() {
-        let size = u32::from_le_bytes(log[9..13].try_into()?);
-        events.push(reader.read(log.split_to(size as usize))?.1);
-    }
-    Ok(events)
-}
-
-/// For a table whose statements touch no other.
-pub async fn changes(server: &Mysql, table: &str) -> Result<Vec<Change>> {
-    let (mut current, mut changes) = (None, Vec::new());
-    for event in events(server).await? {
-        match event {
-            Event::TableMap(event) => current = Some(TableMap::parse(&event)?).filter(|map| map.name.table == table),
-            Event::Rows(rows) => changes.extend(current.clone().map(|map| Change { map, rows })),
-            _ => {}
-        }
-    }
-    Ok(changes)
-}
-
 /// Creates a table with `id` and the columns given as a definition and SQL values, fills it, and
 /// checks it. Shorter lists of values start over. Each row is also updated, and a copy of it deleted.
-pub async fn check_values(server: &Mysql, table: &str, engine: &str, columns: &[(String, Vec<String>)]) -> Result<()> {
+pub async fn check_values(server: &Server, table: &str, engine: &str, columns: &[(String, Vec<String>)]) -> Result<()> {
     let definitions: Vec<_> = columns.iter().enumerate().map(|(at, (kind, _))| format!("c{at} {kind}")).collect();
     let names: Vec<_> = (0..columns.len()).map(|at| format!("c{at}")).collect();
     let count = columns.iter().map(|(_, values)| values.len()).max().unwrap_or(0);
@@ -91,58 +26,79 @@ pub async fn check_values(server: &Mysql, table: &str, engine: &str, columns: &[
     };
     let (definitions, names) = (definitions.join(", "), names.join(", "));
     let rows = (0..count).map(row).collect::<Vec<_>>().join(", ");
-    run(
-        server,
-        &format!(
+    server
+        .run(&format!(
             "CREATE TABLE {table} (id INT PRIMARY KEY, {definitions}) ENGINE = {engine};
             INSERT INTO {table} VALUES {rows};
             INSERT INTO {table} SELECT -1 - id, {names} FROM {table};
             DELETE FROM {table} WHERE id < 0;
             UPDATE {table} SET id = id + {count}"
-        ),
-    )
-    .await?;
+        ))
+        .await?;
     assert_eq!(check_table(server, table).await?, count);
     Ok(())
 }
 
 /// The table's first column must be its key. Returns the number of rows compared.
-pub async fn check_table(server: &Mysql, table: &str) -> Result<usize> {
-    let table = definition(server, table).await?;
-    let (replayed, selected) = (replay(server, &table).await?, select(server, &table).await?);
-    assert!(replayed.keys().eq(selected.keys()), "{}: the keys differ", table.name);
-    for ((key, replayed), selected) in replayed.iter().zip(selected.values()) {
-        for ((column, replayed), selected) in table.columns.iter().zip(replayed).zip(selected) {
-            assert_eq!(replayed, selected, "{}, row {key}, {column:?}", table.name);
+pub async fn check_table(server: &Server, table: &str) -> Result<usize> {
+    let table = server.definition(table).await?;
+    let code_tables = server.code_tables(&table).await?;
+    let (replayed, copied) = (replay(server, &table, &code_tables).await?, copy(server, &table, &code_tables).await?);
+    let selected = select(server, &table).await?;
+    for (how, decoded) in [("replayed", replayed), ("copied", copied)] {
+        assert!(decoded.keys().eq(selected.keys()), "{} {how}: the keys differ", table.name);
+        for ((key, decoded), selected) in decoded.iter().zip(selected.values()) {
+            for ((column, decoded), selected) in table.columns.iter().zip(decoded).zip(selected) {
+                assert_eq!(decoded, selected, "{} {how}, row {key}, {column:?}", table.name);
+            }
         }
     }
     Ok(selected.len())
 }
 
-/// Asks the server for code tables as the source does.
-pub async fn decoder(server: &Mysql, map: &TableMap, table: &Arc<TableDef>) -> Result<RowDecoder> {
-    let mut code_tables = CodeTables::default();
-    while let Some(charset) = code_tables.missing(table) {
-        let mut session = server.connect().await?;
-        code_tables.insert(CodeTable::new(charset, &session.query(CodeTable::query(charset)?).await?)?);
-        session.disconnect().await?;
-    }
-    Ok(RowDecoder::with_code_tables(map, table.clone(), &code_tables)?)
+/// A session with the settings that a [`SelectDecoder`] expects.
+pub async fn copying_session(server: &Server) -> Result<Conn> {
+    let mut session = server.connect().await?;
+    let settings = "character_set_results = binary, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES'";
+    session.query_drop(format!("USE d; SET NAMES utf8mb4, {settings}")).await?;
+    Ok(session)
 }
 
-async fn replay(server: &Mysql, table: &Arc<TableDef>) -> Result<Rows> {
-    let changes = changes(server, &table.name.table).await?;
+async fn copy(server: &Server, table: &Arc<TableDef>, code_tables: &CodeTables) -> Result<Rows> {
+    let mut decoder = SelectDecoder::new(table.clone(), code_tables)?;
+    let mut batch = RowBatchBuilder::new(table.clone(), RowOp::Read, Origin::Snapshot, Default::default());
+    let mut session = copying_session(server).await?;
+    let rows: Vec<mysql_async::Row> =
+        session.query(format!("SELECT {} FROM {}", decoder.expressions(), table.name)).await?;
+    session.disconnect().await?;
+    for row in rows {
+        // The client library has taken the packet apart.
+        let cell = |value| match value {
+            mysql_async::Value::Bytes(cell) if cell.len() < 0xfb => [&[cell.len() as u8], &cell[..]].concat(),
+            mysql_async::Value::Bytes(cell) => [&[0xfe], &(cell.len() as u64).to_le_bytes()[..], &cell].concat(),
+            _ => vec![0xfb],
+        };
+        decoder.push(&row.unwrap().into_iter().map(cell).collect::<Vec<_>>().concat(), &mut batch)?;
+    }
+    batch.finish().rows().map(|row| keyed(table, row.latest())).collect()
+}
+
+/// Different values have different texts, so two decoders that agree with the server agree with each other.
+fn keyed(table: &TableDef, image: RowImage<'_>) -> Result<(String, Vec<Option<String>>)> {
+    let values = table.columns.iter().zip(image.values()).map(|(column, value)| decoded_text(column, value));
+    Ok((image.get(0).to_string(), values.collect::<Result<_>>()?))
+}
+
+async fn replay(server: &Server, table: &Arc<TableDef>, code_tables: &CodeTables) -> Result<Rows> {
+    let changes = server.changes(&table.name.table).await?;
     ensure!(!changes.is_empty(), "{} has no logged rows", table.name);
-    let mut decoder = decoder(server, &changes[0].map, table).await?;
+    let mut decoder = RowDecoder::with_code_tables(&changes[0].map, table.clone(), code_tables)?;
     let mut rows = Rows::new();
     for change in &changes {
         let batch = decoder.decode(&change.rows, Origin::Snapshot)?;
         assert_eq!(change.count(), Some(batch.len()));
         assert!(change.rows.is_full_image());
-        let keyed = |image: RowImage<'_>| -> Result<_> {
-            let values = table.columns.iter().zip(image.values()).map(|(column, value)| decoded_text(column, value));
-            Ok((image.get(0).to_string(), values.collect::<Result<Vec<_>>>()?))
-        };
+        let keyed = |image| keyed(table, image);
         for row in batch.rows() {
             if let Some((key, old)) = row.before().map(keyed).transpose()? {
                 assert_eq!(rows.remove(&key), Some(old), "{}: an old image is not the last new one", table.name);
@@ -155,7 +111,7 @@ async fn replay(server: &Mysql, table: &Arc<TableDef>) -> Result<Rows> {
     Ok(rows)
 }
 
-async fn select(server: &Mysql, table: &TableDef) -> Result<Rows> {
+async fn select(server: &Server, table: &TableDef) -> Result<Rows> {
     let expressions: Vec<_> = table.columns.iter().map(expression).collect();
     let mut rows = Rows::new();
     for row in server.query(&format!("SELECT {} FROM {}", expressions.join(", "), table.name)).await? {
@@ -169,7 +125,9 @@ async fn select(server: &Mysql, table: &TableDef) -> Result<Rows> {
 /// Makes the server print the column without loss.
 fn expression(Column { name, kind, .. }: &Column) -> String {
     match kind {
-        ColumnType::Int { .. } | ColumnType::Year | ColumnType::Bit { .. } => format!("{name} + 0"),
+        ColumnType::Int { .. } | ColumnType::Decimal { .. } | ColumnType::Year | ColumnType::Bit { .. } => {
+            format!("{name} + 0")
+        }
         ColumnType::Float { .. } | ColumnType::Double { .. } => format!("{name} * 1e0"),
         ColumnType::Timestamp { .. } => format!("UNIX_TIMESTAMP({name})"),
         ColumnType::Binary { .. } | ColumnType::VarBinary { .. } | ColumnType::Blob { .. } => format!("HEX({name})"),
@@ -187,8 +145,7 @@ fn selected_text(column: &Column, text: String) -> Result<String> {
             let (seconds, fraction) = text.split_once('.').unwrap_or((&text, ""));
             format!("{seconds}.{fraction:0<6}")
         }
-        // MySQL 5.7.20 forgets to escape this one character.
-        ColumnType::Json => with_sorted_keys(&text.replace('\u{1f}', r"\u001f"))?,
+        ColumnType::Json => delivered_json(&text)?,
         _ => text,
     })
 }
@@ -224,6 +181,11 @@ fn decoded_text(column: &Column, value: Value<'_>) -> Result<Option<String>> {
         }
         _ => bail!("{column:?} was decoded as {value:?}"),
     }))
+}
+
+/// What becomes of the JSON that a server prints. MySQL 5.7 forgets to escape two characters.
+pub fn delivered_json(printed: &str) -> Result<String> {
+    with_sorted_keys(&printed.replace('\u{1f}', r"\u001f").replace('\n', r"\n"))
 }
 
 /// Leaves each scalar as the server spelled it.

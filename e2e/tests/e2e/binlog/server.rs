@@ -1,20 +1,42 @@
-//! One server for these tests, which take turns, and its binlog as the decoder reads it.
+//! The servers of these tests, and their binlogs as the decoder reads them.
 
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use changefeed_e2e::{Mysql, MysqlOptions};
+use changefeed_e2e::{Flavor, Mysql, MysqlOptions};
 use changefeed_model::{Origin, RowBatch, TableDef, TableName};
-use changefeed_mysql_binlog::{BinlogError, Event, EventReader, Header, Inflater, RowDecoder, RowsEvent, TableMap};
+use changefeed_mysql_binlog::{
+    BinlogError, CodeTable, CodeTables, Event, EventReader, Header, Inflater, RowDecoder, RowsEvent, TableMap,
+};
 use changefeed_mysql_ddl::{Session, parse_create_table};
+use mysql_async::prelude::Queryable;
 use tokio::sync::{Mutex, OwnedMutexGuard};
+
+/// Gives each server under test to `check`.
+pub async fn on_every_server(check: impl AsyncFn(&Server) -> Result<()>) -> Result<()> {
+    for flavor in Flavor::under_test() {
+        println!("{flavor}");
+        let server =
+            if flavor == Flavor::default() { Server::take_turn().await? } else { Server::start(flavor).await? };
+        check(&server).await?;
+    }
+    Ok(())
+}
 
 /// A server with an empty log, default settings but for GTIDs, and the empty database `d`.
 pub struct Server(OwnedMutexGuard<Mysql>);
 
 impl Server {
+    /// One that no other test uses.
+    pub async fn start(flavor: Flavor) -> Result<Self> {
+        let mysql = Mysql::start_with(MysqlOptions::default().flavor(flavor)).await?;
+        mysql.exec("CREATE DATABASE d CHARSET utf8mb4").await?;
+        Ok(Self(Arc::new(Mutex::new(mysql)).lock_owned().await))
+    }
+
+    /// The shared one.
     pub async fn take_turn() -> Result<Self> {
         // The server stops once no test uses it or waits for it.
         static RUNNING: Mutex<Weak<Mutex<Mysql>>> = Mutex::const_new(Weak::new());
@@ -48,13 +70,28 @@ impl Server {
 
     pub async fn definition(&self, table: &str) -> Result<Arc<TableDef>> {
         let sql = &self.first_row(&format!("SHOW CREATE TABLE d.{table}")).await?[1];
-        Ok(Arc::new(parse_create_table(sql, &TableName::new("d", table), &Session::default())?))
+        let session = match self.flavor() {
+            Flavor::MariaDb => Session { mariadb: true, server_version: 101_100, ..Session::default() },
+            _ => Session::default(),
+        };
+        Ok(Arc::new(parse_create_table(sql, &TableName::new("d", table), &session)?))
+    }
+
+    /// Asks for them as the source does.
+    pub async fn code_tables(&self, table: &TableDef) -> Result<CodeTables> {
+        let mut code_tables = CodeTables::default();
+        while let Some(charset) = code_tables.missing(table) {
+            let mut session = self.connect().await?;
+            code_tables.insert(CodeTable::new(charset, &session.query(CodeTable::query(charset)?).await?)?);
+            session.disconnect().await?;
+        }
+        Ok(code_tables)
     }
 
     /// The events of the newest file, undecoded.
     pub async fn raw_events(&self) -> Result<Vec<Bytes>> {
         let folder = &self.first_row("SELECT @@datadir").await?[0];
-        let file = &self.first_row("SHOW BINARY LOG STATUS").await?[0];
+        let file = &self.first_row(self.flavor().show_log_status()).await?[0];
         let mut log = Bytes::from(std::fs::read(format!("{folder}/{file}"))?).split_off(b"\xfebin".len());
         let mut events = Vec::new();
         while !log.is_empty() {

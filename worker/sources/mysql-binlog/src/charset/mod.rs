@@ -30,6 +30,11 @@ pub(crate) struct Charset {
 impl Charset {
     pub const UTF8MB4: &Self = &ALL[0];
 
+    /// MariaDB numbers each NO PAD collation 1024 above its twin. MySQL leaves those ids to a server's owner.
+    pub fn of_mariadb_collation(id: u64) -> Option<&'static Self> {
+        Self::of_collation(if (1024..2048).contains(&id) { id - 1024 } else { id })
+    }
+
     pub fn of_collation(id: u64) -> Option<&'static Self> {
         ALL.iter().find(|charset| charset.collations.iter().any(|ids| ids.contains(&id)))
     }

@@ -95,7 +95,8 @@ impl QueryEvent {
     fn charset(&self, offset: usize) -> Option<&'static Charset> {
         let mut collations = self.variable(variable::COLLATIONS)?;
         collations.take(offset).ok()?;
-        Charset::of_collation(collations.u16().ok()?.into())
+        let id = collations.u16().ok()?.into();
+        if self.dialect == Dialect::Mysql { Charset::of_collation(id) } else { Charset::of_mariadb_collation(id) }
     }
 
     /// A cursor at the variable's value. Variables do not say how long they are, so the server puts

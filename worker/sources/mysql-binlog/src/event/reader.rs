@@ -13,6 +13,7 @@ use super::{
 };
 use crate::cursor::Cursor;
 use crate::error::{BinlogError, Result};
+use crate::value::JsonStyle;
 
 const CHECKSUM_LEN: usize = 4;
 /// Part of the server version in a format description.
@@ -26,20 +27,24 @@ const FLAG_IGNORABLE: u16 = 0x80;
 pub struct EventReader {
     checksummed: bool,
     dialect: Dialect,
+    json_style: JsonStyle,
 }
 
 impl EventReader {
     /// `checksummed` holds until the first format description event. A stream needs it for the
     /// artificial rotate event that comes before that one.
     pub fn new(checksummed: bool) -> Self {
-        Self { checksummed, dialect: Dialect::Mysql }
+        Self { checksummed, dialect: Dialect::Mysql, json_style: JsonStyle::default() }
     }
 
     /// Takes exactly one event. What is returned shares the event's buffer.
     pub fn read(&mut self, event: Bytes) -> Result<(Header, Event), BinlogError> {
         let header = Header::parse(&event).map_err(|error| error.within("header"))?;
         match self.body(&header, event).and_then(|body| parse(&header, body, self.dialect)) {
-            Ok(event) => {
+            Ok(mut event) => {
+                if let Event::Rows(rows) = &mut event {
+                    rows.json_style = self.json_style;
+                }
                 if let Event::MariadbGtid(opening) = &event {
                     self.dialect = Dialect::Mariadb(opening.group);
                 }
@@ -59,6 +64,8 @@ impl EventReader {
             self.checksummed = describes_checksums(header, &event)?;
             let mariadb = event.windows(MARIADB.len()).any(|text| text == MARIADB);
             self.dialect = if mariadb { Dialect::Mariadb(Group::Statement) } else { Dialect::Mysql };
+            let version = &event[Header::LEN + size_of::<u16>()..];
+            self.json_style = if version.starts_with(b"5.") { JsonStyle::Mysql5 } else { JsonStyle::Mysql8 };
         } else if self.checksummed {
             let (covered, checksum) = split_checksum(&event)?;
             compare_checksums(crc32fast::hash(covered), checksum)?;

@@ -6,6 +6,7 @@ use changefeed_model::RowOp;
 use super::mariadb;
 use crate::cursor::{Cursor, bit, to_len};
 use crate::error::{BinlogError, Result};
+use crate::value::JsonStyle;
 
 const TABLE_ID_LEN: usize = 6;
 
@@ -43,6 +44,7 @@ pub struct RowsEvent {
     /// The table ids of this statement mean nothing after this event.
     pub end_of_statement: bool,
     pub(crate) partial_json: bool,
+    pub(crate) json_style: JsonStyle,
     pub(crate) column_count: usize,
     /// A bitmap of the logged columns for each image of a row, and then the rows.
     pub(crate) data: Bytes,
@@ -66,6 +68,7 @@ impl RowsEvent {
             op,
             end_of_statement: flags & FLAG_END_OF_STATEMENT != 0,
             partial_json: format == RowsFormat::PartialJson,
+            json_style: JsonStyle::default(),
             column_count,
             data: body,
         };

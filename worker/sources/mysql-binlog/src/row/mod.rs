@@ -59,6 +59,7 @@ impl RowDecoder {
         let rows = self.layout.count_rows(event).map_err(|error| error.within(&self.table.name))?;
         let mut batch = RowBatchBuilder::new(self.table.clone(), event.op, origin, event.data.clone());
         batch.reserve(rows);
+        self.scratch.json_style = event.json_style;
         let outcome = match Image::of(event) {
             (old, Some(new)) if event.partial_json => self.push_edited_rows(event, old, new, &mut batch),
             _ => self.push_rows(event, &mut batch),

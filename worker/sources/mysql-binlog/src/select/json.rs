@@ -9,6 +9,9 @@ use super::unexpected;
 use crate::error::Result;
 use crate::value::JSON_DEEPEST;
 
+/// MySQL 5.7 forgets to escape U+001F, and the line breaks of its own base64.
+const UNESCAPED: [char; 2] = ['\u{1f}', '\n'];
+
 #[derive(Debug, Default)]
 pub(super) struct Sorter {
     /// Each value, followed by those within it.
@@ -39,13 +42,16 @@ impl Sorter {
 
     pub fn sorted<'a>(&'a mut self, cell: &'a [u8]) -> Result<&'a str> {
         let text = str::from_utf8(cell).map_err(|_| unexpected("JSON in valid UTF-8"))?;
-        if !text.contains('{') && !text.is_empty() {
+        if !text.contains('{') && !text.contains(UNESCAPED) && !text.is_empty() {
             return Ok(text);
         }
         self.nodes.clear();
         self.out.clear();
         self.read(cell, 0..0, 0, 0).filter(|&end| end == cell.len()).ok_or_else(|| unexpected("JSON"))?;
         self.write(text, 0);
+        if self.out.contains(UNESCAPED) {
+            self.out = self.out.replace('\u{1f}', r"\u001f").replace('\n', r"\n");
+        }
         Ok(&self.out)
     }
 

@@ -20,9 +20,13 @@ pub fn select_expression(column: &Column) -> String {
 }
 
 /// Whether [`key_literal`] works for such a column.
+///
+/// A definition has no collations, so the caller must rule out one more: on MariaDB, a CHAR column with a NO PAD
+/// collation is indexed with its padding and compared without. ENUM and SET are exact, but never read as a range.
 pub fn is_orderable(column: &Column) -> bool {
     match column.kind {
-        ColumnType::Json => false,
+        // An index holds only a prefix of these, and a sort compares no more than `max_sort_length` bytes.
+        ColumnType::Json | ColumnType::Text { .. } | ColumnType::Blob { .. } => false,
         // The server compares a SET with a number as a double.
         ColumnType::Set { ref labels } => labels.len() <= f64::MANTISSA_DIGITS as usize,
         ColumnType::Other { .. } => {
@@ -56,12 +60,6 @@ fn literal(table: &TableDef, column: &Column, cell: &[u8]) -> Result<String> {
         T::DateTime { .. } | T::Timestamp { .. } => format!("'{}'", Value::DateTime(temporal::datetime(cell)?)),
         T::Other { .. } => format!("'{}'", cell::printed(cell)?),
         // The column's collation wins over a literal's.
-        T::Char { .. }
-        | T::VarChar { .. }
-        | T::Text { .. }
-        | T::Binary { .. }
-        | T::VarBinary { .. }
-        | T::Blob { .. }
-        | T::Json => format!("_{} X'{}'", Charset::of_column(table, column)?.name, hex::encode(cell)),
+        _ => format!("_{} X'{}'", Charset::of_column(table, column)?.name, hex::encode(cell)),
     })
 }

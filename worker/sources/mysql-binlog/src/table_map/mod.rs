@@ -4,6 +4,7 @@
 //! indexes are not, so a map has exactly the columns of a `TableDef`.
 
 mod check;
+mod define;
 mod logged_type;
 mod metadata;
 

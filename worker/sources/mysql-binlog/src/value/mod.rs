@@ -10,7 +10,7 @@ pub(crate) mod temporal;
 use std::sync::Arc;
 
 use changefeed_model::{Column, ColumnType, OtherType, TableDef, Value, Vector};
-pub(crate) use json::DEEPEST as JSON_DEEPEST;
+pub(crate) use json::{DEEPEST as JSON_DEEPEST, Style as JsonStyle};
 
 use crate::charset::{Charset, CodeTable, CodeTables, TextDecoder};
 use crate::cursor::{Cursor, big_endian, little_endian};
@@ -23,6 +23,7 @@ pub(crate) struct Scratch {
     text: String,
     bytes: Vec<u8>,
     members: Vec<json::Member>,
+    pub json_style: JsonStyle,
 }
 
 impl Scratch {
@@ -184,7 +185,7 @@ impl ValueDecoder {
             Self::Enum { labels } => enum_value(little_endian(bytes) as u16, labels)?,
             Self::Set { labels } => set_value(little_endian(bytes), labels)?,
             Self::Json => {
-                json::write(bytes, &mut scratch.members, &mut scratch.text)?;
+                json::write(bytes, scratch.json_style, &mut scratch.members, &mut scratch.text)?;
                 Value::Json(&scratch.text)
             }
             Self::Geometry if bytes.is_empty() => Value::Geometry { srid: 0, wkb: bytes },

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::path::{self, Step};
-use super::{Container, Member, Printer, Stored, kind, scalar};
+use super::{Container, Member, Printer, Stored, Style, kind, scalar};
 use crate::cursor::Cursor;
 use crate::error::{BinlogError, Result};
 
@@ -26,7 +26,7 @@ enum Node<'a> {
 /// Appends the text of the `old` document after `edits`.
 pub(in crate::value) fn write(old: &[u8], edits: &[u8], members: &mut Vec<Member>, out: &mut String) -> Result<()> {
     members.clear();
-    let mut printer = Printer { out, members, unread: old.len() + edits.len() };
+    let mut printer = Printer { out, style: Style::Mysql8, members, unread: old.len() + edits.len() };
     let mut root = Node::Closed(Stored::document(old));
     let (mut cursor, mut steps) = (Cursor::new(edits), Vec::new());
     while !cursor.is_empty() {

@@ -34,6 +34,15 @@ mod kind {
     pub const OPAQUE: u8 = 15;
 }
 
+/// Servers print a few scalars differently. Each is followed, so that a row's JSON is the same when it is selected.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Style {
+    /// A whole double has no `.0`, and every binary string is in base64.
+    Mysql5,
+    #[default]
+    Mysql8,
+}
+
 /// One member of an object that is being printed.
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
@@ -43,9 +52,9 @@ pub(crate) struct Member {
 }
 
 /// Appends the document's text to `out`. `members` is only room to sort keys in.
-pub(super) fn write(document: &[u8], members: &mut Vec<Member>, out: &mut String) -> Result<()> {
+pub(super) fn write(document: &[u8], style: Style, members: &mut Vec<Member>, out: &mut String) -> Result<()> {
     members.clear();
-    Printer { out, members, unread: document.len() }.value(Stored::document(document), 0)
+    Printer { out, style, members, unread: document.len() }.value(Stored::document(document), 0)
 }
 
 /// A value that has not been read yet.
@@ -70,6 +79,7 @@ impl<'a> Stored<'a> {
 
 struct Printer<'a> {
     out: &'a mut String,
+    style: Style,
     /// A stack, with the members of every object that is open.
     members: &'a mut Vec<Member>,
     unread: usize,
@@ -78,13 +88,13 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn value(&mut self, Stored { kind, data, inline }: Stored<'_>, depth: usize) -> Result<()> {
         match kind {
-            _ if inline => scalar::write(kind, &mut Cursor::new(data), self.out),
+            _ if inline => scalar::write(kind, self.style, &mut Cursor::new(data), self.out),
             _ if depth > DEEPEST => Err(BinlogError::corrupt(format_args!("JSON is nested over {DEEPEST} deep"))),
             kind::SMALL_OBJECT | kind::LARGE_OBJECT => self.object(&Container::parse(kind, data)?, depth),
             kind::SMALL_ARRAY | kind::LARGE_ARRAY => self.array(&Container::parse(kind, data)?, depth),
             _ => {
                 let mut cursor = Cursor::new(data);
-                scalar::write(kind, &mut cursor, self.out)?;
+                scalar::write(kind, self.style, &mut cursor, self.out)?;
                 self.count_read(data.len() - cursor.rest().len())
             }
         }
@@ -199,7 +209,7 @@ mod tests {
 
     fn print(document: &[u8]) -> Result<String> {
         let mut text = String::new();
-        write(document, &mut Vec::new(), &mut text).map(|()| text)
+        write(document, Style::Mysql8, &mut Vec::new(), &mut text).map(|()| text)
     }
 
     /// Arrays within arrays, each with `width` elements that are all stored in the same bytes.

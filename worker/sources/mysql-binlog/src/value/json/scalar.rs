@@ -6,12 +6,12 @@ use std::iter::repeat_n;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use changefeed_model::Value;
 
-use super::kind;
+use super::{Style, kind};
 use crate::cursor::{Cursor, to_len};
 use crate::error::{BinlogError, Result};
 use crate::value::{decimal, finite, temporal};
 
-pub(super) fn write(kind: u8, cursor: &mut Cursor<'_>, out: &mut String) -> Result<()> {
+pub(super) fn write(kind: u8, style: Style, cursor: &mut Cursor<'_>, out: &mut String) -> Result<()> {
     let mut digits = itoa::Buffer::new();
     match kind {
         kind::LITERAL => out.push_str(match cursor.u8()? {
@@ -26,9 +26,9 @@ pub(super) fn write(kind: u8, cursor: &mut Cursor<'_>, out: &mut String) -> Resu
         kind::UINT32 => out.push_str(digits.format(cursor.u32()?)),
         kind::INT64 => out.push_str(digits.format(cursor.uint(8)?.cast_signed())),
         kind::UINT64 => out.push_str(digits.format(cursor.uint(8)?)),
-        kind::DOUBLE => write_double(finite(f64::from_le_bytes(cursor.array()?))?, out),
+        kind::DOUBLE => write_double(finite(f64::from_le_bytes(cursor.array()?))?, style, out),
         kind::STRING => write_string(counted(cursor)?, out)?,
-        kind::OPAQUE => write_opaque(cursor.u8()?, counted(cursor)?, out)?,
+        kind::OPAQUE => write_opaque(cursor.u8()?, counted(cursor)?, style, out)?,
         unknown => return Err(BinlogError::corrupt(format_args!("{unknown} is no JSON type"))),
     }
     Ok(())
@@ -69,14 +69,15 @@ pub(super) fn write_string(bytes: &[u8], out: &mut String) -> Result<()> {
     Ok(())
 }
 
-/// The shortest digits that give the number back, never looking like an integer. There is an
-/// exponent below 1e-15, and from 1e15 unless the number has a fraction.
-fn write_double(number: f64, out: &mut String) {
+/// The shortest digits that give the number back. There is an exponent below 1e-15, and from 1e15
+/// unless the number has a fraction.
+fn write_double(number: f64, style: Style, out: &mut String) {
+    let no_fraction = if style == Style::Mysql5 { "" } else { ".0" };
     if number.is_sign_negative() {
         out.push('-');
     }
     if number == 0.0 {
-        return out.push_str("0.0");
+        return out.extend(["0", no_fraction]);
     }
     let mut buffer = ryu::Buffer::new();
     let text = buffer.format_finite(number.abs());
@@ -104,7 +105,7 @@ fn write_double(number: f64, out: &mut String) {
         }
         1..=15 => {
             out.extend(digits.chain(repeat_n('0', point.unsigned_abs() - len)));
-            out.push_str(".0");
+            out.push_str(no_fraction);
         }
         _ => {
             out.extend(digits.next());
@@ -116,7 +117,7 @@ fn write_double(number: f64, out: &mut String) {
 }
 
 /// A SQL value that JSON has no type for, under the code of its column type.
-fn write_opaque(column_type: u8, bytes: &[u8], out: &mut String) -> Result<()> {
+fn write_opaque(column_type: u8, bytes: &[u8], style: Style, out: &mut String) -> Result<()> {
     const TIMESTAMP: u8 = 7;
     const DATE: u8 = 10;
     const TIME: u8 = 11;
@@ -135,7 +136,7 @@ fn write_opaque(column_type: u8, bytes: &[u8], out: &mut String) -> Result<()> {
             let [precision, scale] = cursor.array()?;
             return decimal::write(cursor.rest(), precision, scale, out);
         }
-        VAR_STRING => return write_string(bytes, out),
+        VAR_STRING if style == Style::Mysql8 => return write_string(bytes, out),
         _ => {
             write_base64(column_type, bytes, out);
             return Ok(());

@@ -2,9 +2,11 @@ IMAGE ?= changefeed:dev
 BUILDER ?= $(firstword $(foreach tool,docker podman buildah,$(shell command -v $(tool))))
 # Runs only the tests whose names contain this.
 ONLY ?=
+FUZZ_SECONDS ?= 600
 
 BIN := $(or $(CARGO_TARGET_DIR),target)/debug
-SCRIPTS := .ci/run $(wildcard charts/image/*.sh e2e/src/*/*.sh)
+FUZZ := worker/sources/fuzz
+SCRIPTS := .ci/run $(FUZZ)/run.sh $(wildcard charts/image/*.sh e2e/src/*/*.sh)
 
 # Cargo chooses a dependency's features from the packages being built. Every command here names the
 # whole workspace, so that nothing is compiled twice.
@@ -15,12 +17,13 @@ export CARGO_INCREMENTAL := 0
 endif
 export CHANGEFEED_BIN_DIR := $(BIN)
 
-.PHONY: help demo test matrix lint crd image build prerequisites linters
+.PHONY: help demo test matrix fuzz lint crd image build prerequisites linters
 
 help:
 	@echo 'make demo    show a feed on a private one-node cluster (DEMO=--no-cluster does without)'
 	@echo 'make test    lint, then run the unit and end-to-end tests (ONLY=name picks some)'
 	@echo 'make matrix  run the tests that loop over servers on MySQL 5.7, 8.0, 8.4 and 9, and MariaDB'
+	@echo 'make fuzz    fuzz the binlog, JSON and DDL parsers, each for FUZZ_SECONDS=$(FUZZ_SECONDS) (ONLY=name picks one)'
 	@echo 'make lint    run rustfmt, clippy, shellcheck and helm lint'
 	@echo 'make crd     regenerate the CRD from the Rust types'
 	@echo 'make image   build the container image (IMAGE=$(IMAGE))'
@@ -35,8 +38,12 @@ test: lint
 matrix: build
 	CHANGEFEED_MATRIX=1 cargo test $(EVERYTHING) --test e2e -- $(or $(ONLY),every_server servers::)
 
+fuzz: prerequisites
+	$(FUZZ)/run.sh $(FUZZ_SECONDS) $(or $(ONLY),binlog json ddl)
+
 lint: linters build
 	cargo fmt --all --check
+	cargo fmt --manifest-path $(FUZZ)/Cargo.toml --check
 	cargo clippy $(EVERYTHING) --all-targets -- -D warnings
 	$(BIN)/changefeed-tool shellcheck $(SCRIPTS)
 	$(BIN)/changefeed-tool helm lint --strict charts/changefeed

@@ -7,13 +7,14 @@ use changefeed_crds::manifest::Manifest;
 use changefeed_crds::settings::{Settings, SourceMode};
 use changefeed_model::{Boundary, Destination, Encoder, Fault, Findings, Reason, Result, Source, Tso};
 use changefeed_sink_kafka::KafkaDestination;
-use changefeed_source_mysql::{Credentials, MysqlSource, Server, check_server, check_tables};
+use changefeed_source_mysql::{Credentials, MysqlSource, Retention, Server, check_server, check_tables};
 use sha2::{Digest, Sha256};
 
 use crate::pipeline::Goal;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
+#[derive(Clone)]
 pub struct Feed {
     pub settings: Settings,
     path: PathBuf,
@@ -55,6 +56,10 @@ impl Feed {
             Ok(server) => check_server(&server, &self.settings.filter).await,
             Err(fault) => Findings { problems: vec![fault], ..Findings::default() },
         }
+    }
+
+    pub async fn retention(&self) -> Result<Retention> {
+        Retention::read(self.server()?).await
     }
 
     /// Returns warnings about the tables as they are at that place.

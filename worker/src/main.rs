@@ -8,6 +8,7 @@ mod feed;
 mod observe;
 mod ownership;
 mod pipeline;
+mod retention;
 mod supervisor;
 
 use std::process::ExitCode;

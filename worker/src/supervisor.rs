@@ -89,7 +89,11 @@ impl Supervisor {
 
         let is_first = stored.is_none();
         let checkpoint = match stored {
-            Some(stored) => Checkpoint { epoch, finished: None, ..stored },
+            Some(stored) => {
+                // The source has brought what is left to copy in line with the filter.
+                let position = Position { boundary: source.start(), ..stored.position };
+                Checkpoint { epoch, position, finished: None, ..stored }
+            }
             None => Checkpoint::first(
                 uuid::Uuid::new_v4().to_string(),
                 self.feed.identity(),

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
-use changefeed_model::{Fault, Findings, Result};
+use changefeed_model::{Fault, Findings, Result, unix_millis};
 
 use crate::feed::Feed;
 
@@ -48,6 +49,11 @@ async fn examine(feed: &Feed) -> Result<Findings> {
             None
         }
     };
+    if source_answers && let Ok(retention) = feed.retention().await {
+        let running = checkpoint.as_ref().map(|found| found.position.boundary.time_millis);
+        let behind = running.map(|millis| Duration::from_millis(unix_millis().saturating_sub(millis)));
+        findings.warnings.extend(retention.warnings(behind));
+    }
     if let Some(Err(taken)) =
         checkpoint.as_ref().map(|found| found.check_feed(&feed.identity(), &destination.checkpoint_location()))
     {

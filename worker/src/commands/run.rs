@@ -60,6 +60,7 @@ impl Run {
             id: self.expect_checkpoint,
             file: self.expect_checkpoint_file,
         });
+        tokio::spawn(crate::retention::watch(feed.clone(), status.clone()));
         let supervisor = Supervisor::new(feed, ownership, status.clone(), stop.clone())?;
         let work = {
             let (status, stop) = (status.clone(), stop.clone());

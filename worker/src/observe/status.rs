@@ -39,6 +39,7 @@ struct Facts {
     warnings: BTreeSet<String>,
     /// From the checks at the pipeline's last start.
     checked: Vec<String>,
+    retention: Vec<String>,
     last_error: Option<LastError>,
     /// It has been streaming since `take_progress`.
     progressed: bool,
@@ -142,6 +143,13 @@ impl Status {
         *known = warnings;
     }
 
+    /// These last only until the next call.
+    pub fn retention(&self, warnings: Vec<String>) {
+        let known = &mut self.facts().retention;
+        log_new(known, &warnings);
+        *known = warnings;
+    }
+
     /// A new sink counts from zero.
     pub fn sink_opened(&self, sink: SinkStatus) {
         let known = &mut self.facts().sink;
@@ -195,7 +203,9 @@ impl Status {
             position: facts.position.clone(),
             limits: facts.sink.limits.clone(),
             copy,
-            warnings: facts.warnings.iter().chain(&facts.checked).chain(&facts.sink.warnings).cloned().collect(),
+            warnings: (facts.retention.iter().chain(&facts.warnings).chain(&facts.checked).chain(&facts.sink.warnings))
+                .cloned()
+                .collect(),
             last_error: facts.last_error.clone(),
         }
     }

@@ -1,10 +1,13 @@
 //! The connection for queries: the server's settings, its clock, and where its log ends.
 
-use changefeed_model::{Result, TableName, unix_millis};
+use std::sync::Arc;
+
+use changefeed_model::{Catalog, Result, TableName, unix_millis};
 use changefeed_mysql_binlog::{GtidSet, InvalidGtid, MariadbGtid, MariadbPosition};
 use mysql_async::prelude::{FromRow, FromValue, Queryable};
 use mysql_async::{Conn, OptsBuilder, Row, Value};
 
+use crate::definitions::History;
 use crate::errors::{broken, from_client};
 use crate::server::{Server, patiently};
 use crate::settings::{Facts, Variables};
@@ -15,6 +18,10 @@ pub(crate) struct Control {
     pub(crate) facts: Facts,
     /// How far the server's clock is ahead of ours, at the last reading.
     pub(crate) clock_ahead_millis: i64,
+    /// What scans of this server's log have shown.
+    pub(crate) history: Option<History>,
+    /// The catalog whose pending tables were last looked up.
+    pub(crate) settled: Arc<Catalog>,
 }
 
 pub(crate) struct LogEnd {
@@ -33,7 +40,12 @@ impl Control {
     pub(crate) async fn open(server: Server) -> Result<Self> {
         let mut connection = connect(&server).await?;
         let facts = variables(&mut connection).await?.facts()?;
-        Ok(Self { server, connection, facts, clock_ahead_millis: 0 })
+        Ok(Self { server, connection, facts, clock_ahead_millis: 0, history: None, settled: Arc::default() })
+    }
+
+    /// Says goodbye, so that the server logs no aborted connection.
+    pub(crate) async fn close(self) {
+        let _ = patiently(async { self.connection.disconnect().await.map_err(from_client) }).await;
     }
 
     /// The inner error is the server's answer to the statement, for a caller that expects some.
@@ -64,9 +76,7 @@ impl Control {
     pub(crate) async fn log_end(&mut self) -> Result<LogEnd> {
         let time_millis: u64 = self.one("SELECT CAST(UNIX_TIMESTAMP(NOW(3)) * 1000 AS UNSIGNED)").await?;
         self.clock_ahead_millis = time_millis.wrapping_sub(unix_millis()).cast_signed();
-        let Facts { session, .. } = &self.facts;
-        let renamed = !session.mariadb && session.server_version >= 80200;
-        let status: Row = self.one(if renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" }).await?;
+        let status: Row = self.one(self.facts.show_log_status()).await?;
         let text = |index| column::<String>(&status, index);
         let executed = if self.facts.session.mariadb { GtidSet::default() } else { gtids(text(4)?.parse())? };
         let filtered = !(text(2)?.is_empty() && text(3)?.is_empty());
@@ -75,6 +85,19 @@ impl Control {
 
     pub(crate) async fn purged(&mut self) -> Result<GtidSet> {
         gtids(self.one::<String>("SELECT @@GLOBAL.gtid_purged").await?.parse())
+    }
+
+    /// All that MySQL had executed when it opened that file.
+    pub(crate) async fn gtids_before(&mut self, file: &str) -> Result<GtidSet> {
+        // The file does not list what the server was told to count as purged. Read first, so that a purge
+        // of the file itself is an error below.
+        let purged = self.purged().await?;
+        let sql = format!("SHOW BINLOG EVENTS IN {} LIMIT 1, 1", Value::from(file).as_sql(false));
+        let event: Row = self.one(&sql).await?;
+        if column::<String>(&event, 2)? != "Previous_gtids" {
+            return Err(broken(format!("binlog {file} does not list the GTIDs before it")));
+        }
+        gtids(format!("{purged},{}", column::<String>(&event, 5)?).parse())
     }
 
     /// Whether it is a replica, or has been one.

@@ -7,6 +7,8 @@ use changefeed_model::{Cursor, Fault, Reason, Result};
 use changefeed_mysql_binlog::{Gtid, GtidSet, MariadbPosition};
 use serde::{Deserialize, Serialize};
 
+use crate::xa::{PreparedSet, StoredSet};
+
 /// With MySQL's GTIDs the set is the position, and file and offset only say where it was last seen.
 /// A clone allocates nothing, since one is made for each transaction.
 #[derive(Clone, Debug)]
@@ -16,6 +18,8 @@ pub(crate) struct BinlogCursor {
     pub(crate) gtids: Option<Gtids>,
     /// On MariaDB, which never has `gtids`.
     pub(crate) domains: Option<Domains>,
+    /// The XA transactions before this place that have their outcome after it, as far as they are known.
+    pub(crate) prepared: PreparedSet,
 }
 
 /// MariaDB's GTID position, which is kept beside the file position for a failover.
@@ -67,13 +71,29 @@ impl Gtids {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 enum Stored {
-    Mysql { server_uuid: Arc<str>, file: Arc<str>, file_created: Option<u32>, offset: u64, gtids: Option<String> },
-    Mariadb { server: Arc<str>, file: Arc<str>, file_created: Option<u32>, offset: u64, gtids: String },
+    Mysql {
+        server_uuid: Arc<str>,
+        file: Arc<str>,
+        file_created: Option<u32>,
+        offset: u64,
+        gtids: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        prepared: Option<StoredSet>,
+    },
+    Mariadb {
+        server: Arc<str>,
+        file: Arc<str>,
+        file_created: Option<u32>,
+        offset: u64,
+        gtids: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        prepared: Option<StoredSet>,
+    },
 }
 
 impl BinlogCursor {
     pub(crate) fn in_file(file: Arc<BinlogFile>, offset: u64) -> Self {
-        Self { file, offset, gtids: None, domains: None }
+        Self { file, offset, gtids: None, domains: None, prepared: PreparedSet::default() }
     }
 
     /// Whether the server is asked by GTID. It then starts at the top of a file and passes over what we have read.
@@ -85,20 +105,22 @@ impl BinlogCursor {
         let unreadable = |cause: &dyn fmt::Display| {
             Fault::new(Reason::ErrCheckpointUnreadable, format!("the checkpoint holds no MySQL position: {cause}"))
         };
-        let place = |server_uuid, name, created, offset| {
-            Self::in_file(Arc::new(BinlogFile { server_uuid, name, created }), offset)
+        let place = |server_uuid, name, created, offset, prepared: Option<StoredSet>| {
+            let prepared = PreparedSet::from_stored(prepared.unwrap_or_default())
+                .ok_or_else(|| unreadable(&"its list of prepared transactions is damaged"))?;
+            Ok(Self { prepared, ..Self::in_file(Arc::new(BinlogFile { server_uuid, name, created }), offset) })
         };
         match serde_json::from_value(json).map_err(|error| unreadable(&error))? {
-            Stored::Mysql { server_uuid, file, file_created, offset, gtids } => {
+            Stored::Mysql { server_uuid, file, file_created, offset, gtids, prepared } => {
                 let gtids =
                     gtids.map(|text| text.parse().map(Gtids::new)).transpose().map_err(|error| unreadable(&error))?;
-                Ok(Self { gtids, ..place(server_uuid, file, file_created, offset) })
+                Ok(Self { gtids, ..place(server_uuid, file, file_created, offset, prepared)? })
             }
-            Stored::Mariadb { server, file, file_created, offset, gtids } => {
+            Stored::Mariadb { server, file, file_created, offset, gtids, prepared } => {
                 let position = Arc::new(gtids.parse().map_err(|error| unreadable(&error))?);
                 Ok(Self {
                     domains: Some(Domains { position, ask_by_gtid: false }),
-                    ..place(server, file, file_created, offset)
+                    ..place(server, file, file_created, offset, prepared)?
                 })
             }
         }
@@ -108,14 +130,15 @@ impl BinlogCursor {
 impl Cursor for BinlogCursor {
     fn to_json(&self) -> serde_json::Value {
         let BinlogFile { server_uuid, name: file, created: file_created } = BinlogFile::clone(&self.file);
-        let offset = self.offset;
+        let (offset, prepared) = (self.offset, self.prepared.to_stored());
         serde_json::json!(match &self.domains {
             Some(domains) => {
-                Stored::Mariadb { server: server_uuid, file, file_created, offset, gtids: domains.position.to_string() }
+                let gtids = domains.position.to_string();
+                Stored::Mariadb { server: server_uuid, file, file_created, offset, gtids, prepared }
             }
             None => {
                 let gtids = self.gtids.as_ref().map(|gtids| gtids.to_set().to_string());
-                Stored::Mysql { server_uuid, file, file_created, offset, gtids }
+                Stored::Mysql { server_uuid, file, file_created, offset, gtids, prepared }
             }
         })
     }
@@ -154,7 +177,10 @@ mod tests {
     #[test]
     fn so_does_one_of_mariadb() {
         let stored = json!({"kind": "mariadb", "server": "mariadb-1", "file": "binlog.000007",
-            "file_created": 1_700_000_000, "offset": 158, "gtids": "0-1-5,3-2-1"});
+            "file_created": 1_700_000_000, "offset": 158, "gtids": "0-1-5,3-2-1",
+            "prepared": {"files": [["mariadb-1", "binlog.000006", 1_600_000_000]], "series": ["0-1"],
+                "tables": [["shop", "orders"]],
+                "transactions": [["0123456789abcdef01234567", 0, 342, [0, 4], [0], false, []]]}});
         let cursor = BinlogCursor::from_json(stored.clone()).unwrap();
         assert_eq!((cursor.to_json(), cursor.to_string().as_str()), (stored, "0-1-5,3-2-1 at binlog.000007:158"));
     }

@@ -4,7 +4,12 @@
 //! result, so a definition is the one in force at a cursor if the log, scanned from that cursor after
 //! the definition was read, holds no DDL for that table.
 
+mod history;
+mod past;
+mod pending;
+
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,11 +17,14 @@ use changefeed_model::{Catalog, DatabaseDef, Fault, Reason, Result, TableEntry, 
 use changefeed_mysql_binlog::Event;
 use changefeed_mysql_ddl::{Statement, affected_tables, parse_create_table};
 
+pub(crate) use self::history::History;
+pub(crate) use self::past::in_the_past;
+pub(crate) use self::pending::{apply, for_rows, is_pending, look_ahead, look_up, settle};
 use crate::assembler::Query;
 use crate::control::{Control, LogEnd, quoted_table};
 use crate::cursor::{BinlogCursor, BinlogFile, Domains, Gtids};
 use crate::errors::{broken, code, from_client};
-use crate::replication::{Connection, Next, Until};
+use crate::scan::Scan;
 use crate::{labels, resume};
 
 const SYSTEM_SCHEMAS: &str = "('mysql', 'sys', 'information_schema', 'performance_schema')";
@@ -32,7 +40,7 @@ pub(crate) async fn at_end_of_log(control: &mut Control) -> Result<(BinlogCursor
         reload(control, &mut catalog, &stale).await?;
         let next_end = control.log_end().await?;
         let mut cursor = cursor_at(control, &end);
-        stale = scan(control, &cursor, |_| false).await?;
+        stale = scan(control, &cursor).await?;
         if stale.statements == 0 {
             Arc::make_mut(&mut cursor.file).created = Some(resume::created(control, &cursor.file).await?);
             if control.facts.session.mariadb {
@@ -53,10 +61,18 @@ pub(crate) async fn at_end_of_log(control: &mut Control) -> Result<(BinlogCursor
 /// with a label in doubt.
 pub(crate) async fn adopt(control: &mut Control, cursor: &BinlogCursor, name: &TableName) -> Result<TableEntry> {
     let entry = read_table(control, name, labels::THOROUGH).await?;
-    if scan(control, cursor, |touched| touched.includes(name)).await?.includes(name) {
-        let message = format!("the definition of {name} at {cursor} is unknown, and DDL may have changed it since");
-        return Err(Fault::new(Reason::ErrTableDefinition, message).with_remedy(Reason::ErrUnsupportedDdl.remedy()));
+    match History::update(control, cursor).await?.last_change(cursor, name) {
+        Some(change) => Err(unprovable(name, format_args!("DDL changes it later, at {}", change.opening.spot))),
+        None => usable(name, entry),
     }
+}
+
+fn unprovable(name: &TableName, why: impl Display) -> Fault {
+    Fault::new(Reason::ErrTableDefinition, format!("the definition of {name} at the feed's position is unknown: {why}"))
+        .with_remedy(Reason::ErrUnsupportedDdl.remedy())
+}
+
+fn usable(name: &TableName, entry: Option<TableEntry>) -> Result<TableEntry> {
     match entry {
         Some(TableEntry::Unknown { why }) => {
             Err(Fault::new(Reason::ErrTableDefinition, format!("the definition of {name} cannot be read: {why}")))
@@ -91,30 +107,21 @@ impl Touched {
     }
 }
 
-/// Reads to the end of the log, unless `enough` holds sooner.
-async fn scan(control: &Control, from: &BinlogCursor, enough: impl Fn(&Touched) -> bool) -> Result<Touched> {
-    let mut binlog = Connection::open(&control.server).await?.dump(from, Until::EndOfLog).await?;
+async fn scan(control: &Control, from: &BinlogCursor) -> Result<Touched> {
+    let mut scan = Scan::after(control, from).await?;
     let mut touched = Touched::default();
-    loop {
-        match binlog.next()? {
-            Next::Event(_, Event::Query(event)) => {
-                let query = Query::new(&event, &control.facts);
-                if query.statement == Statement::Schema {
-                    touched.statements += 1;
-                    match affected_tables(&query.sql, &query.session).filter(|_| query.doubt.is_none()) {
-                        Some(tables) => touched.tables.extend(tables),
-                        None => touched.anything = true,
-                    }
-                    if enough(&touched) {
-                        return Ok(touched);
-                    }
-                }
+    while let Some((_, event)) = scan.next().await? {
+        let Event::Query(event) = event else { continue };
+        let query = Query::new(&event, &control.facts);
+        if query.statement == Statement::Schema {
+            touched.statements += 1;
+            match affected_tables(&query.sql, &query.session).filter(|_| query.doubt.is_none()) {
+                Some(tables) => touched.tables.extend(tables),
+                None => touched.anything = true,
             }
-            Next::Event(..) => {}
-            Next::NotYet => binlog.wait().await?,
-            Next::End => return Ok(touched),
         }
     }
+    Ok(touched)
 }
 
 async fn reload(control: &mut Control, catalog: &mut Catalog, stale: &Touched) -> Result<()> {
@@ -128,16 +135,9 @@ async fn reload(control: &mut Control, catalog: &mut Catalog, stale: &Touched) -
     let fold = |name: String| if session.lower_case_names { name.to_lowercase() } else { name };
     catalog.databases = databases.into_iter().map(|(name, charset)| (fold(name), DatabaseDef { charset })).collect();
 
-    let tables: Vec<(String, String)> = control
-        .query(&format!(
-            "SELECT table_schema, table_name FROM information_schema.tables \
-             WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'SEQUENCE') \
-             AND table_schema NOT IN {SYSTEM_SCHEMAS}"
-        ))
-        .await?;
+    let names = table_names(control).await?;
     catalog.remove_tables(|name| stale.includes(name));
-    for (schema, table) in tables {
-        let name = TableName::new(fold(schema), fold(table));
+    for name in names {
         if stale.includes(&name)
             && let Some(entry) = read_table(control, &name, labels::BRIEF).await?
         {
@@ -145,6 +145,19 @@ async fn reload(control: &mut Control, catalog: &mut Catalog, stale: &Touched) -
         }
     }
     Ok(())
+}
+
+/// Every table that the user can see today.
+pub(crate) async fn table_names(control: &mut Control) -> Result<Vec<TableName>> {
+    let tables: Vec<(String, String)> = control
+        .query(&format!(
+            "SELECT table_schema, table_name FROM information_schema.tables \
+             WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'SEQUENCE') \
+             AND table_schema NOT IN {SYSTEM_SCHEMAS}"
+        ))
+        .await?;
+    let fold = |name: String| if control.facts.session.lower_case_names { name.to_lowercase() } else { name };
+    Ok(tables.into_iter().map(|(schema, table)| TableName::new(fold(schema), fold(table))).collect())
 }
 
 /// `None` for a table that is gone, or that the user may not see.

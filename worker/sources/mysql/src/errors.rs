@@ -9,6 +9,7 @@ pub(crate) mod code {
     pub(crate) const DATABASE_ACCESS_DENIED: u16 = 1044;
     pub(crate) const ACCESS_DENIED: u16 = 1045;
     pub(crate) const UNKNOWN_DATABASE: u16 = 1049;
+    pub(crate) const UNKNOWN_TABLE: u16 = 1051;
     pub(crate) const HOST_NOT_ALLOWED: u16 = 1130;
     pub(crate) const TABLE_ACCESS_DENIED: u16 = 1142;
     pub(crate) const NO_SUCH_TABLE: u16 = 1146;

@@ -1,17 +1,18 @@
 //! Feeds the binlog to the assembler, and asks the server what the assembler cannot know.
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Boundary, Events, Result, unix_millis};
+use changefeed_model::{Boundary, Events, Fault, Result, unix_millis};
 
-use crate::assembler::{Assembler, Need};
+use crate::assembler::{Assembler, LookAhead, Need, Wanted, is_step};
 use crate::control::Control;
 use crate::cursor::BinlogCursor;
 use crate::errors::broken;
 use crate::place::Place;
 use crate::replication::{Binlog, Connection, Next, Until};
+use crate::reread::{Site, Walk};
 use crate::server::Server;
 use crate::spill::Spill;
-use crate::{resume, start};
+use crate::{definitions, resume, start, xa};
 
 /// Compressed columns can make a buffer's rows a thousand times its size.
 const MAX_BYTES_PER_READ: usize = 4 << 20;
@@ -19,6 +20,10 @@ const MAX_BYTES_PER_READ: usize = 4 << 20;
 pub(crate) struct Follower {
     control: Control,
     binlog: Binlog,
+    /// Gives the events instead of `binlog`, up to the end of one transaction that is read again.
+    detour: Option<Binlog>,
+    /// Takes the events instead of the assembler.
+    ahead: Option<LookAhead>,
     assembler: Assembler,
     start: Boundary,
     spill: Spill,
@@ -35,10 +40,12 @@ impl Follower {
         let (cursor, start) = match resume_from {
             Some(boundary) => {
                 let stored = BinlogCursor::from_json(boundary.cursor.to_json())?;
-                (resume::verify(&mut control, &end, stored).await?, boundary)
+                let prepared = stored.prepared.clone();
+                (BinlogCursor { prepared, ..resume::verify(&mut control, &end, stored).await? }, boundary)
             }
-            None => start::first(&mut control).await?,
+            None => start::first(&mut control, &filter).await?,
         };
+        definitions::look_ahead(&mut control, &cursor, &start.catalog).await?;
         let binlog = connection.dump(&cursor, Until::Forever).await?;
         tracing::info!(server = control.server.address(), position = %cursor, "following the binlog");
 
@@ -57,8 +64,18 @@ impl Follower {
             );
         }
         let spill = Spill::new(control.server.settings.spill_quota_bytes);
-        let assembler = Assembler::new(control.facts.clone(), filter, cursor, start.clone());
-        Ok(Self { control, binlog, assembler, start, spill, heard: Place::default(), warnings })
+        let assembler = Assembler::new(control.facts.clone(), filter, cursor, start.clone(), spill.clone());
+        Ok(Self {
+            control,
+            binlog,
+            detour: None,
+            ahead: None,
+            assembler,
+            start,
+            spill,
+            heard: Place::default(),
+            warnings,
+        })
     }
 
     pub(crate) fn start(&self) -> Boundary {
@@ -69,6 +86,25 @@ impl Follower {
         &self.spill
     }
 
+    pub(crate) fn control(&mut self) -> &mut Control {
+        &mut self.control
+    }
+
+    pub(crate) fn cursor(&self) -> &BinlogCursor {
+        self.assembler.cursor()
+    }
+
+    /// Between transactions, stamps one that is not in the log. Returns the stamp, and the boundary after it.
+    pub(crate) fn tick(&mut self) -> (changefeed_model::Transaction, Boundary) {
+        self.assembler.tick()
+    }
+
+    /// Between transactions, reads a table's definition from the server. Returns the boundary that has it.
+    pub(crate) async fn adopt(&mut self, name: &changefeed_model::TableName) -> Result<Boundary> {
+        let entry = crate::definitions::adopt(&mut self.control, self.assembler.cursor(), name).await?;
+        Ok(self.assembler.adopt(crate::lookup::Found::Definition(name.clone(), entry)))
+    }
+
     /// Between transactions, the place before which everything has been given out. Inside one, `None`.
     pub(crate) fn place(&self) -> Option<Place> {
         self.assembler.place().map(|place| place.max(self.heard))
@@ -76,29 +112,58 @@ impl Follower {
 
     /// Returns once `advance` may have something to give. Safe to cancel.
     pub(crate) async fn wait(&mut self) -> Result<()> {
-        self.binlog.wait().await
+        if self.assembler.is_replaying() {
+            tokio::task::yield_now().await;
+            return Ok(());
+        }
+        self.detour.as_mut().unwrap_or(&mut self.binlog).wait().await
     }
 
     /// Gives out what has arrived, but no transaction that begins at `until` or after it.
     pub(crate) async fn advance(&mut self, until: Option<Place>, out: &mut Events) -> Result<()> {
         out.warnings.append(&mut self.warnings);
         out.clock_ahead_millis = self.control.clock_ahead_millis;
+        if let Some(catalog) = self.assembler.catalog_between_transactions()
+            && let Some(settled) = definitions::settle(&mut self.control, self.assembler.cursor(), catalog).await?
+        {
+            self.assembler.redefine(settled);
+        }
         self.assemble(until, out).await.map_err(|fault| self.assembler.locate(fault))
     }
 
     async fn assemble(&mut self, until: Option<Place>, out: &mut Events) -> Result<()> {
         let server_now = unix_millis().saturating_add_signed(self.control.clock_ahead_millis);
         loop {
-            if out.weight > MAX_BYTES_PER_READ || until.is_some_and(|until| self.place() >= Some(until)) {
-                self.binlog.pause();
+            if self.assembler.is_replaying() {
+                self.detour = None;
+                self.assembler.replay(out)?;
+                if self.assembler.is_replaying() {
+                    return Ok(());
+                }
             }
-            let (header, event) = match self.binlog.next()? {
+            if self.detour.is_some() && self.place().is_some() {
+                self.detour = None;
+            }
+            let is_enough = out.weight > MAX_BYTES_PER_READ || until.is_some_and(|until| self.place() >= Some(until));
+            let binlog = self.detour.as_mut().unwrap_or(&mut self.binlog);
+            if is_enough {
+                binlog.pause();
+            }
+            let (header, event) = match binlog.next()? {
                 Next::Event(header, event) => (header, event),
                 Next::NotYet => return Ok(()),
                 Next::End => return Err(broken("the server ended the binlog stream")),
             };
+            if let Some(ahead) = &mut self.ahead {
+                if ahead.see(&event, &self.control.facts)? {
+                    self.turn_back().await?;
+                }
+                continue;
+            }
             match self.assembler.accept(&header, &event, server_now, out)? {
                 Need::Nothing => {}
+                Need::LookAhead(ahead) => self.ahead = Some(ahead),
+                Need::Prepare(wanted) => self.recall(&wanted, out).await?,
                 Need::Lookup(mut missing, rows) => loop {
                     let found = missing.find(&mut self.control, self.assembler.cursor()).await?;
                     match self.assembler.learn(found, &header, &rows)? {
@@ -118,4 +183,40 @@ impl Follower {
             }
         }
     }
+
+    /// Goes back to where the look ahead began. The main connection stays at the transaction's end.
+    async fn turn_back(&mut self) -> Result<()> {
+        let Some(seen) = self.ahead.take() else { return Ok(()) };
+        let (site, mut steps) = self.assembler.foresee(seen)?;
+        let mut walk = Walk::enter(&mut self.control, &site).await?.ok_or_else(|| vanished(&site))?;
+        while steps > 0 {
+            let (_, event) = walk.next().await?.ok_or_else(|| vanished(&site))?;
+            steps -= u64::from(is_step(&event));
+        }
+        self.detour = Some(walk.binlog);
+        Ok(())
+    }
+
+    /// Turns to the prepare of a transaction that commits.
+    async fn recall(&mut self, wanted: &Wanted, out: &mut Events) -> Result<()> {
+        let Wanted { name, known, commit } = wanted;
+        let direct = match known {
+            Some(prepared) => Walk::enter(&mut self.control, &prepared.site).await?,
+            None => None,
+        };
+        let walk = match direct {
+            Some(walk) => walk,
+            None => {
+                let found = xa::search(&mut self.control, name, known.as_deref(), commit).await?;
+                let Some(site) = self.assembler.take_in(wanted, &found, out)? else { return Ok(()) };
+                Walk::enter(&mut self.control, &site).await?.ok_or_else(|| vanished(&site))?
+            }
+        };
+        self.detour = Some(walk.binlog);
+        self.assembler.recall(walk.at)
+    }
+}
+
+fn vanished(site: &Site) -> Fault {
+    broken(format!("the server no longer has what it had at {site}"))
 }

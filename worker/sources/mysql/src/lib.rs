@@ -1,4 +1,4 @@
-//! Follows a MySQL or MariaDB server's binlog.
+//! Follows a MySQL or MariaDB server's binlog, and copies its existing rows (`copy`).
 //!
 //! Why nothing is lost or changed:
 //!
@@ -11,22 +11,29 @@
 
 mod assembler;
 mod control;
+mod copy;
 mod cursor;
 mod definitions;
 mod errors;
 mod follower;
 mod labels;
 mod lookup;
+mod managed;
 mod place;
 mod preflight;
 mod replication;
+mod reread;
 mod resume;
+mod retention;
+mod scan;
 mod server;
 mod settings;
 mod source;
 mod spill;
 mod start;
+mod xa;
 
 pub use preflight::{check_server, check_tables};
+pub use retention::Retention;
 pub use server::{Credentials, Server};
 pub use source::MysqlSource;

@@ -25,7 +25,7 @@ impl Missing {
     pub(crate) async fn find(&self, control: &mut Control, cursor: &BinlogCursor) -> Result<Found> {
         match self {
             Self::Definition(name, _) => {
-                let entry = definitions::adopt(control, cursor, name).await?;
+                let entry = definitions::look_up(control, cursor, name).await?;
                 tracing::info!(table = %name, "read a definition from the server");
                 Ok(Found::Definition(name.clone(), entry))
             }

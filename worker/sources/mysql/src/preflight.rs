@@ -7,13 +7,10 @@ use mysql_async::Conn;
 use mysql_async::prelude::{FromRow, Queryable};
 
 use crate::control::{Control, connect, quoted};
+use crate::definitions::is_pending;
 use crate::errors::{broken, code, from_client};
 use crate::replication::Connection;
 use crate::server::{Server, patiently};
-
-/// Each privilege with a statement that needs it. Asking beats reading the grants, which roles can hide.
-const PRIVILEGES: [(&str, &str); 2] =
-    [("REPLICATION CLIENT", "SHOW BINARY LOGS"), ("REPLICATION SLAVE", "SHOW BINLOG EVENTS LIMIT 1")];
 
 /// How many tables a warning names.
 const NAMED: usize = 5;
@@ -30,7 +27,7 @@ pub async fn check_server(server: &Server, filter: &TableFilter) -> Findings {
 /// Warns of captured tables whose rows cannot be read, or cannot be told apart.
 pub fn check_tables(catalog: &Catalog, filter: &TableFilter) -> Vec<String> {
     let captured = || catalog.tables.iter().filter(|(name, _)| filter.matches(&name.schema, &name.table));
-    let unknown = captured().filter_map(|(name, entry)| match entry {
+    let unknown = captured().filter(|(_, entry)| !is_pending(entry)).filter_map(|(name, entry)| match entry {
         TableEntry::Unknown { why } => Some(format!("{name} ({why})")),
         TableEntry::Known(_) => None,
     });
@@ -49,7 +46,7 @@ pub fn check_tables(catalog: &Catalog, filter: &TableFilter) -> Vec<String> {
 
 /// Fails where nothing more can be found out.
 async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings) -> Result<()> {
-    Connection::open(server).await?;
+    let replication = Connection::open(server).await?;
     match Control::open(server.clone()).await {
         Err(fault) if fault.reason == Reason::ErrSourceSettings => findings.problems.push(fault),
         // A missing privilege is named below.
@@ -58,17 +55,18 @@ async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings)
     }
 
     let mut connection = connect(server).await?;
+    // Asking beats reading the grants, which roles can hide.
     let mut missing = Vec::new();
-    for (privilege, statement) in PRIVILEGES {
-        let answer = patiently(async { Ok(connection.query_drop(statement).await) }).await?;
-        if matches!(answer, Err(mysql_async::Error::Server(error)) if error.code == code::PRIVILEGE_NEEDED) {
-            missing.push(privilege);
-        }
+    let answer = patiently(async { Ok(connection.query_drop("SHOW BINARY LOGS").await) }).await?;
+    if matches!(answer, Err(mysql_async::Error::Server(error)) if error.code == code::PRIVILEGE_NEEDED) {
+        missing.push("REPLICATION CLIENT");
+    }
+    if replication.is_denied_the_log().await {
+        missing.push("REPLICATION SLAVE");
     }
     if !missing.is_empty() {
         let account = query::<String>(&mut connection, "SELECT CURRENT_USER()").await?.pop().unwrap_or_default();
-        let (user, host) = account.rsplit_once('@').unwrap_or((&account, "%"));
-        let grant = format!("GRANT {} ON *.* TO {}@{}", missing.join(", "), quoted(user), quoted(host));
+        let grant = format!("GRANT {} ON *.* TO {}", missing.join(", "), quoted_account(&account));
         let message = format!("the user {account} lacks {}", missing.join(" and "));
         findings
             .problems
@@ -89,6 +87,12 @@ async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings)
         format!("The binlog lacks rows that a cascading foreign key changes, so those are not delivered: {tables}.")
     }));
     Ok(())
+}
+
+/// `account` is as `CURRENT_USER()` gives it.
+pub(crate) fn quoted_account(account: &str) -> String {
+    let (user, host) = account.rsplit_once('@').unwrap_or((account, "%"));
+    format!("{}@{}", quoted(user), quoted(host))
 }
 
 async fn query<T: FromRow>(connection: &mut Conn, sql: &str) -> Result<Vec<T>> {

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use changefeed_crds::settings::MysqlSettings;
 use changefeed_model::{Fault, Reason, Result};
+use tokio::time::Instant;
 
 /// A server that is silent for this long counts as gone. An idle one sends a heartbeat each second.
-const PATIENCE: Duration = Duration::from_secs(15);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
 
 /// Deliberately not `Debug`.
 #[derive(Clone)]
@@ -29,7 +30,14 @@ impl Server {
 }
 
 pub(crate) async fn patiently<T>(exchange: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(PATIENCE, exchange).await.unwrap_or_else(|_| {
-        Err(Fault::new(Reason::ErrSourceUnavailable, format!("MySQL has not answered for {} s", PATIENCE.as_secs())))
-    })
+    patiently_since(Instant::now(), exchange).await
+}
+
+/// What has already arrived is taken however late it is, so a reader that was busy blames nobody.
+pub(crate) async fn patiently_since<T>(since: Instant, exchange: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout_at(since + PATIENCE, exchange).await.unwrap_or_else(|_| Err(silent()))
+}
+
+pub(crate) fn silent() -> Fault {
+    Fault::new(Reason::ErrSourceUnavailable, format!("MySQL has not answered for {} s", PATIENCE.as_secs()))
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use changefeed_model::{Fault, Reason, Result};
 use changefeed_mysql_ddl::Session;
 
+use crate::managed::Hosting;
+
 #[derive(Clone)]
 pub(crate) struct Facts {
     /// MariaDB has none, and gets `mariadb-<server_id>`.
@@ -17,6 +19,22 @@ pub(crate) struct Facts {
     pub(crate) session: Session,
     /// The default for statements in the log. `session` has it on, as the definitions that the server prints need.
     pub(crate) explicit_defaults_for_timestamp: bool,
+    pub(crate) hosting: Hosting,
+    /// After how long the server itself purges a binlog file, if it does.
+    pub(crate) expiry_seconds: Option<u64>,
+}
+
+impl Facts {
+    /// How to give a variable a value that lasts.
+    pub(crate) fn setting(&self, name: &str, value: &str) -> String {
+        self.hosting.setting(name, value, !self.session.mariadb && self.session.server_version >= 80_000)
+    }
+
+    /// The statement that shows where the binlog ends.
+    pub(crate) fn show_log_status(&self) -> &'static str {
+        let renamed = !self.session.mariadb && self.session.server_version >= 80200;
+        if renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" }
+    }
 }
 
 /// A server's global variables.
@@ -33,8 +51,7 @@ impl Variables {
             return Err(Fault::new(Reason::ErrSourceSettings, format!("server version {version} is not supported"))
                 .with_remedy("Point source.uri at MySQL 5.7 to 9, or at MariaDB 10.11."));
         };
-        self.check_log(!mariadb && server_version >= 80_000)?;
-        Ok(Facts {
+        let facts = Facts {
             server_uuid: self.identity().into(),
             gtids_on: self.get(if mariadb { "gtid_strict_mode" } else { "gtid_mode" }) == "ON",
             logs_replicated_changes: self.get("log_replica_updates") != "OFF" && self.get("log_slave_updates") != "OFF",
@@ -47,7 +64,18 @@ impl Variables {
                 ..Session::default()
             },
             explicit_defaults_for_timestamp: self.get("explicit_defaults_for_timestamp") == "ON",
-        })
+            hosting: Hosting::detect(self.get("basedir"), self.get("aurora_version")),
+            expiry_seconds: self.expiry_seconds(),
+        };
+        self.check_log(&facts)?;
+        Ok(facts)
+    }
+
+    /// MySQL 8.0 and MariaDB have both variables, and the one in seconds wins.
+    fn expiry_seconds(&self) -> Option<u64> {
+        let set = |name| self.get(name).parse::<f64>().ok().filter(|number| *number > 0.0);
+        let seconds = set("binlog_expire_logs_seconds").or(set("expire_logs_days").map(|days| days * 86_400.0))?;
+        (self.get("binlog_expire_logs_auto_purge") != "OFF").then_some(seconds.ceil() as u64)
     }
 
     pub(crate) fn identity(&self) -> String {
@@ -57,19 +85,13 @@ impl Variables {
         }
     }
 
-    /// `persists` is for MySQL 8 and later, which has `SET PERSIST` and logs by default.
-    fn check_log(&self, persists: bool) -> Result<()> {
+    fn check_log(&self, facts: &Facts) -> Result<()> {
         let (mut problems, mut fixes) = (Vec::new(), Vec::new());
         for (name, good) in [("log_bin", "ON"), ("binlog_format", "ROW"), ("binlog_row_image", "FULL")] {
             let value = self.get(name);
             if value != good {
                 problems.push(format!("{name} is {value}"));
-                fixes.push(match (name, persists) {
-                    ("log_bin", true) => "start the server without --skip-log-bin".to_owned(),
-                    ("log_bin", false) => "start the server with --log-bin and a --server-id".to_owned(),
-                    (_, true) => format!("SET PERSIST {name} = '{good}'"),
-                    (_, false) => format!("SET GLOBAL {name} = '{good}', and the same in its option file"),
-                });
+                fixes.push(facts.setting(name, &format!("'{good}'")));
             }
         }
         if problems.is_empty() {
@@ -108,6 +130,18 @@ mod tests {
             assert!(facts(version, "ROW").is_err_and(|fault| fault.message.contains("not supported")), "{version}");
         }
         assert_eq!(facts("10.11.6-MariaDB-log", "ROW").unwrap().session.server_version, 101_106);
+    }
+
+    #[test]
+    fn the_expiry_comes_from_whichever_variable_is_in_force() {
+        let expiry = |all: &[(&str, &str)]| {
+            Variables(all.iter().map(|&(name, value)| (name.into(), Some(value.into()))).collect()).expiry_seconds()
+        };
+        let (seconds, days) = ("binlog_expire_logs_seconds", "expire_logs_days");
+        assert_eq!(expiry(&[(seconds, "60"), (days, "0.000694")]), Some(60));
+        assert_eq!(expiry(&[(seconds, "0"), (days, "2")]), Some(172_800));
+        assert_eq!(expiry(&[(seconds, "0"), (days, "0")]), None);
+        assert_eq!(expiry(&[(seconds, "60"), ("binlog_expire_logs_auto_purge", "OFF")]), None);
     }
 
     #[test]

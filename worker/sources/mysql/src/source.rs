@@ -1,31 +1,61 @@
-//! The `Source`.
+//! The `Source`: the stream, with the copy between its transactions.
+
+use std::time::Duration;
 
 use async_trait::async_trait;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Boundary, Events, Result, Source};
+use tokio::time::Instant;
 
+use crate::copy::Copier;
 use crate::follower::Follower;
-use crate::server::Server;
+use crate::server::{PATIENCE, Server, silent};
 
 pub struct MysqlSource {
     follower: Follower,
+    copier: Copier,
+    start: Boundary,
+    /// How long the binlog has been waited for in vain. The copy keeps interrupting that wait.
+    silence: Duration,
 }
 
 impl MysqlSource {
     /// Goes on from `resume_from`, or starts where the settings say.
     pub async fn open(server: Server, filter: TableFilter, resume_from: Option<Boundary>) -> Result<Self> {
-        Ok(Self { follower: Follower::open(server, filter, resume_from).await? })
+        let is_resumed = resume_from.is_some();
+        let mut follower = Follower::open(server, filter.clone(), resume_from).await?;
+        let copier = Copier::open(&mut follower, filter, is_resumed).await?;
+        Ok(Self { follower, start: copier.boundary(), copier, silence: Duration::ZERO })
+    }
+
+    /// Returns whether it is the stream that has something.
+    async fn wait(&mut self) -> Result<bool> {
+        let began = Instant::now();
+        tokio::select! {
+            biased;
+            heard = self.follower.wait() => {
+                self.silence = Duration::ZERO;
+                heard.map(|()| true)
+            }
+            () = self.copier.wait() => {
+                self.silence += began.elapsed();
+                if self.silence < PATIENCE { Ok(false) } else { Err(silent()) }
+            }
+        }
     }
 }
 
 #[async_trait]
 impl Source for MysqlSource {
     fn start(&self) -> Boundary {
-        self.follower.start()
+        self.start.clone()
     }
 
     async fn read(&mut self, out: &mut Events) -> Result<()> {
-        self.follower.wait().await?;
-        self.follower.advance(None, out).await
+        if !self.copier.holds_the_stream() && self.wait().await? {
+            self.copier.advance(&mut self.follower, out).await?;
+        }
+        out.clock_ahead_millis = self.follower.control().clock_ahead_millis;
+        self.copier.step(&mut self.follower, out).await
     }
 }

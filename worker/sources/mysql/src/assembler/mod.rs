@@ -1,14 +1,18 @@
-//! Turns binlog events into transactions of the event model. It does no I/O.
+//! Turns binlog events into transactions of the event model. Its only I/O is that of its spools.
 //!
 //! Every event either has a known effect, is known to concern no captured table, or is an error.
 
+mod ahead;
 mod held;
 mod open;
 mod query;
+mod savepoints;
 mod schema;
 mod tables;
+mod tracker;
+mod xa;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
@@ -16,14 +20,22 @@ use changefeed_model::{Boundary, Catalog, Event as Output, Events, Fault, Origin
 use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, MariadbGtidEvent, QueryEvent, RowsEvent};
 use changefeed_mysql_ddl::Statement;
 
+pub(crate) use self::ahead::{LookAhead, is_step};
 use self::held::Held;
 use self::open::Open;
 pub(crate) use self::query::Query;
+pub(crate) use self::tables::table_name;
 use self::tables::{Rows, Tables};
-use crate::cursor::{BinlogCursor, BinlogFile};
+pub(crate) use self::tracker::Tracker;
+pub(crate) use self::xa::Wanted;
+use self::xa::{Suspended, Waiting};
+use crate::cursor::BinlogCursor;
 use crate::lookup::{Found, Missing};
 use crate::place::Place;
+use crate::reread::Site;
 use crate::settings::Facts;
+use crate::spill::Spill;
+use crate::xa::Xid;
 
 /// What the assembler must be told before, or instead of, the next event.
 pub(crate) enum Need {
@@ -35,6 +47,10 @@ pub(crate) enum Need {
         file: String,
         offset: u64,
     },
+    /// Show the rest of the transaction to this instead. Answer with `foresee`, and then give that rest again.
+    LookAhead(LookAhead),
+    /// Answer with `recall`, after `take_in` if its prepare had to be searched for.
+    Prepare(Wanted),
 }
 
 pub(crate) struct Assembler {
@@ -46,36 +62,42 @@ pub(crate) struct Assembler {
     /// As of the last event, so ahead of the boundary's inside `CREATE TABLE ... SELECT`.
     catalog: Arc<Catalog>,
     tables: Tables,
-    /// Where the last event ended.
-    file: Arc<BinlogFile>,
-    offset: u64,
-    /// Where it began. For the events in a compressed transaction, these two are those of the whole.
-    event_start: u64,
+    at: Tracker,
+    /// The server has named the file that it sends. Until then `at` is the cursor's, which may be another server's.
+    is_located: bool,
     /// Set from a GTID event to the end of its transaction.
     open: Option<Open>,
     held: Held,
     /// The text of the last GTID's source, which seldom changes.
     series: Option<(GtidSource, Arc<str>)>,
-    /// XA transactions that were prepared in sight, and changed no captured table.
-    prepared: HashSet<String>,
+    spill: Spill,
+    waiting: HashMap<Xid, Waiting>,
+    suspended: Option<Suspended>,
 }
 
 impl Assembler {
-    pub(crate) fn new(facts: Facts, filter: TableFilter, cursor: BinlogCursor, boundary: Boundary) -> Self {
+    pub(crate) fn new(
+        facts: Facts,
+        filter: TableFilter,
+        cursor: BinlogCursor,
+        boundary: Boundary,
+        spill: Spill,
+    ) -> Self {
         Self {
-            tables: Tables::new(facts.session.lower_case_names),
+            tables: Tables::new(&facts.session),
+            at: Tracker::new(&facts, cursor.file.clone(), cursor.offset),
             facts,
             filter,
-            file: cursor.file.clone(),
-            offset: cursor.offset,
-            event_start: cursor.offset,
             cursor,
             catalog: boundary.catalog.clone(),
             boundary,
+            is_located: false,
             open: None,
             held: Held::default(),
             series: None,
-            prepared: HashSet::new(),
+            spill,
+            waiting: HashMap::new(),
+            suspended: None,
         }
     }
 
@@ -83,42 +105,66 @@ impl Assembler {
         &self.cursor
     }
 
-    /// Where the last event ended, unless that is inside a transaction.
+    pub(crate) fn catalog_between_transactions(&self) -> Option<&Arc<Catalog>> {
+        self.place().map(|_| &self.catalog)
+    }
+
+    /// Replaces that catalog with one that knows more.
+    pub(crate) fn redefine(&mut self, catalog: Arc<Catalog>) {
+        (self.catalog, self.boundary.catalog) = (catalog.clone(), catalog);
+        self.tables.forget_definitions();
+    }
+
+    /// Where the last event ended, unless that is inside a transaction, or the server has not yet said where it starts.
     pub(crate) fn place(&self) -> Option<Place> {
-        self.open.is_none().then(|| Place::new(&self.file.name, self.offset))
+        (self.is_located && self.open.is_none()).then(|| Place::new(&self.at.file.name, self.at.offset))
+    }
+
+    /// See `Follower::tick`.
+    pub(crate) fn tick(&mut self) -> (changefeed_model::Transaction, Boundary) {
+        let second = self.boundary.clock.commit_ts.millis() / 1000;
+        (self.boundary.clock.tick(None, second), self.boundary.clone())
+    }
+
+    /// See `Follower::adopt`.
+    pub(crate) fn adopt(&mut self, found: Found) -> Boundary {
+        self.tables.learn(found, &mut self.catalog);
+        self.boundary.catalog = self.catalog.clone();
+        self.boundary.clone()
     }
 
     pub(crate) fn accept(&mut self, header: &Header, event: &Event, server_now: u64, out: &mut Events) -> Result<Need> {
+        self.at.see(header, event, self.open.is_some());
+        if let Some(open) = &mut self.open {
+            open.steps += u64::from(is_step(event));
+        }
+        if matches!(event, Event::TableMap(_) | Event::Xid) {
+            self.begin(header.timestamp, out);
+        }
         match event {
             Event::Heartbeat { file, offset } if self.open.is_none() => {
                 return Ok(Need::LogEnd { file: file.clone(), offset: *offset });
             }
-            Event::Heartbeat { .. } => return Ok(Need::Nothing),
-            Event::Rotate { file, offset } => self.rotate(file, *offset, out),
-            Event::FormatDescription => self.identify_file(header.timestamp, out),
-            _ => self.advance(header),
-        }
-        if matches!(event, Event::Query(_) | Event::TableMap(_) | Event::Xid) {
-            self.begin(header, out);
-        }
-        match event {
-            Event::Gtid(_) | Event::MariadbGtid(_) if self.open.is_some() => {
-                return Err(Fault::new(Reason::ErrBinlogCorrupt, "a transaction begins before the last one has ended"));
+            Event::Rotate { .. } | Event::FormatDescription => {
+                self.is_located = true;
+                self.follow_file(out);
             }
+            Event::Gtid(_) | Event::MariadbGtid(_) if self.open.is_some() => return Err(unfinished_transaction()),
             Event::Gtid(gtid) => self.open_mysql(header, gtid, server_now),
             Event::MariadbGtid(gtid) => self.open_mariadb(header, gtid, server_now),
-            Event::Query(query) => self.query(query, out)?,
+            Event::Query(query) => {
+                if let need @ Need::Prepare(_) = self.query(query, header.timestamp, out)? {
+                    return Ok(need);
+                }
+            }
             Event::TableMap(map) => self.tables.map(map, &self.filter)?,
             Event::Rows(rows) => {
                 if let Some(missing) = self.rows(header, rows)? {
                     return Ok(Need::Lookup(missing, rows.clone()));
                 }
             }
-            Event::Xid => self.commit(out)?,
-            Event::XaPrepare { one_phase } => {
-                self.prepared.extend(self.open.as_mut().and_then(|open| open.xid.take()).filter(|_| !one_phase));
-                self.commit(out)?;
-            }
+            Event::Xid | Event::XaPrepare { one_phase: true } => self.end(out)?,
+            Event::XaPrepare { one_phase: false } => self.prepare(out)?,
             Event::Unsupported { what } => {
                 return Err(Fault::new(
                     Reason::ErrUnsupportedEvent,
@@ -129,16 +175,23 @@ impl Assembler {
                      deletion-policy: delete and create it again.",
                 ));
             }
-            Event::Heartbeat { .. }
-            | Event::Rotate { .. }
-            | Event::FormatDescription
-            | Event::Compressed(_)
-            | Event::Ignorable => {}
+            Event::Heartbeat { .. } | Event::Compressed(_) | Event::Ignorable => {}
         }
-        if self.open.is_some() {
-            self.held.count(event.weight(header), out);
+        if let Some(open) = &self.open {
+            let session = &self.facts.session;
+            let may_undo = open.has_statements || session.mariadb || session.server_version < 80_000;
+            // Only a step is a place from which to go on.
+            if self.held.count(event.weight(header), may_undo, out) && is_step(event) {
+                return Ok(Need::LookAhead(self.held.look_ahead(open.steps)));
+            }
         }
         Ok(Need::Nothing)
+    }
+
+    /// Answers `Need::LookAhead`. Returns where the transaction begins, and how many of its steps to pass over.
+    pub(crate) fn foresee(&mut self, seen: LookAhead) -> Result<(Site, u64)> {
+        self.held.foresee(seen.into_undone())?;
+        self.open.as_ref().map(|open| (open.site(), open.steps)).ok_or_else(outside_transaction)
     }
 
     /// Answers `Need::Lookup`, and returns what those rows still wait for.
@@ -160,45 +213,18 @@ impl Assembler {
         fault
     }
 
-    /// An event's header has only the low 32 bits of its end, and inside a transaction MariaDB 11.4 has none.
-    fn advance(&mut self, header: &Header) {
-        let step = match header.end_offset {
-            0 if self.open.is_some() && self.facts.session.mariadb => header.size,
-            0 => 0,
-            end => end.wrapping_sub(self.offset as u32),
-        };
-        if step != 0 {
-            self.offset += u64::from(step);
-            self.event_start = self.offset.saturating_sub(header.size.into());
-        }
-    }
-
-    fn rotate(&mut self, name: &str, offset: u64, out: &mut Events) {
-        if *self.file.name != *name || self.file.server_uuid != self.facts.server_uuid {
-            self.file =
-                Arc::new(BinlogFile { server_uuid: self.facts.server_uuid.clone(), name: name.into(), created: None });
-        }
-        self.offset = offset;
-        self.follow_file(out);
-    }
-
-    fn identify_file(&mut self, created: u32, out: &mut Events) {
-        self.file = Arc::new(BinlogFile { created: Some(created), ..BinlogFile::clone(&self.file) });
-        self.follow_file(out);
-    }
-
     /// Read by file, the cursor enters each new one at once, so that the old one may be purged. Read by
     /// GTID it must not: the server starts at the top of a file and passes over what we have read.
     fn follow_file(&mut self, out: &mut Events) {
-        if !self.cursor.is_by_gtid() && self.open.is_none() && self.cursor.file != self.file {
+        if !self.cursor.is_by_gtid() && self.open.is_none() && self.cursor.file != self.at.file {
             self.move_cursor();
             out.events.push(Output::Progress(self.boundary.clone()));
         }
     }
 
     fn move_cursor(&mut self) {
-        self.cursor.file = self.file.clone();
-        self.cursor.offset = self.offset;
+        self.cursor.file = self.at.file.clone();
+        self.cursor.offset = self.at.offset;
         self.boundary.cursor = Arc::new(self.cursor.clone());
     }
 
@@ -209,87 +235,101 @@ impl Assembler {
                 let (_, series) = self.series.insert(known.unwrap_or_else(|| (source, source.to_string().into())));
                 (series.clone(), number)
             }
-            None => (self.file.name.clone(), self.event_start),
+            None => (self.at.file.name.clone(), self.at.event_start),
         };
         let id = TransactionId { series, number, server: self.facts.server_uuid.clone() };
-        self.open = Some(Open::mysql(id, header, event, server_now));
+        self.open = Some(Open::mysql(id, &self.at, header, event, server_now));
     }
 
     fn open_mariadb(&mut self, header: &Header, event: &MariadbGtidEvent, server_now: u64) {
-        let series = format!("{}-{}", event.gtid.domain, event.gtid.server_id).into();
+        let series = tracker::mariadb_series(event.gtid);
         let id = TransactionId { series, number: event.gtid.sequence, server: self.facts.server_uuid.clone() };
-        self.open = Some(Open::mariadb(id, header, event, server_now));
+        self.open = Some(Open::mariadb(id, &self.at, header, event, server_now, &self.spill));
     }
 
     /// Stamps the open transaction at its first statement or table, whose header dates its first write.
-    fn begin(&mut self, header: &Header, out: &mut Events) {
+    fn begin(&mut self, second: u32, out: &mut Events) {
         if let Some(open) = self.open.as_mut().filter(|open| open.clock.is_none()) {
-            let transaction = open.clock.insert(self.boundary.clock).tick(open.commit_millis, header.timestamp.into());
-            out.events.push(Output::Begin(open.id.clone(), transaction));
+            let second = *open.first_write_second.get_or_insert(second);
+            if self.suspended.is_none() {
+                let transaction = open.clock.insert(self.boundary.clock).tick(open.commit_millis, second.into());
+                out.events.push(Output::Begin(open.id.clone(), transaction));
+            }
         }
     }
 
-    fn query(&mut self, event: &QueryEvent, out: &mut Events) -> Result<()> {
-        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
+    fn query(&mut self, event: &QueryEvent, second: u32, out: &mut Events) -> Result<Need> {
         if event.sql == b"BEGIN"[..] {
-            open.explicit = true;
-            return Ok(());
+            self.begin(second, out);
+            self.open.as_mut().ok_or_else(outside_transaction)?.explicit = true;
+            return Ok(Need::Nothing);
         }
         let query = Query::new(event, &self.facts);
-        match query.statement {
-            Statement::Begin => open.explicit = true,
-            Statement::Commit => open.explicit = false,
-            Statement::Rollback => {
-                self.held.roll_back(None)?;
-                open.explicit = false;
-            }
-            Statement::Savepoint => self.held.savepoint(query.savepoint()),
-            Statement::RollbackToSavepoint => self.held.roll_back(Some(&query.savepoint()))?,
-            Statement::Xa => match query.xa() {
-                ("START" | "END", xid) => (open.explicit, open.xid) = (true, Some(xid.to_owned())),
-                (verb, xid) => {
-                    if !self.prepared.remove(xid) && verb == "COMMIT" {
-                        out.warnings.push(
-                            "An XA transaction that was prepared before this worker started has committed. If that \
-                             was before the feed's first start, its rows are not delivered."
-                                .to_owned(),
-                        );
-                    }
-                }
-            },
-            Statement::Dml => out.warnings.push(schema::pass_statement(&query, &self.catalog, &self.filter)?),
-            Statement::Irrelevant => {}
-            Statement::Schema if open.without_effect => {}
-            Statement::Schema => {
-                self.tables.forget_definitions();
-                for ddl in schema::follow(&query, Arc::make_mut(&mut self.catalog), &self.filter)? {
-                    if schema::is_captured(&ddl, &self.filter) {
-                        let weight = ddl.sql.len();
-                        self.held.push(Output::Ddl { ordinal: open.next_ordinal, ddl: Box::new(ddl) }, weight);
-                    }
-                    open.next_ordinal += 1;
-                }
-            }
+        if query.statement != Statement::Xa {
+            self.begin(second, out);
         }
-        if open.explicit { Ok(()) } else { self.commit(out) }
+        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
+        open.has_statements = true;
+        match (query.statement, &mut open.branch) {
+            (Statement::Xa, _) => return self.xa_statement(&query, second, out),
+            (Statement::Begin, _) => open.explicit = true,
+            (Statement::Commit, _) => open.explicit = false,
+            (Statement::Rollback, _) => {
+                self.held.roll_back(None)?;
+                (open.explicit, open.branch) = (false, None);
+            }
+            (Statement::Savepoint, Some(branch)) => branch.savepoint(query.savepoint()),
+            (Statement::Savepoint, None) => self.held.savepoint(query.savepoint(), open.steps),
+            (Statement::RollbackToSavepoint, Some(branch)) => branch.roll_back(&query.savepoint())?,
+            (Statement::RollbackToSavepoint, None) => self.held.roll_back(Some(&query.savepoint()))?,
+            (Statement::Dml, branch) => {
+                out.warnings.extend(schema::pass_statement(&query, &self.catalog, &self.filter)?);
+                branch.iter_mut().for_each(|branch| branch.has_statements = true);
+            }
+            (Statement::Irrelevant, _) => {}
+            (Statement::Schema, _) if open.without_effect || self.suspended.is_some() => {}
+            (Statement::Schema, _) => self.ddl(&query)?,
+        }
+        if self.open.as_ref().is_some_and(|open| !open.explicit) {
+            self.end(out)?;
+        }
+        Ok(Need::Nothing)
+    }
+
+    fn ddl(&mut self, query: &Query<'_>) -> Result<()> {
+        self.tables.forget_definitions();
+        let before = self.catalog.clone();
+        let changes = schema::follow(query, Arc::make_mut(&mut self.catalog), &self.filter)?;
+        self.displace(query, &changes, &before);
+        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
+        for ddl in changes {
+            if schema::is_captured(&ddl, &self.filter) {
+                let weight = ddl.sql.len();
+                self.held.push(open.steps, Output::Ddl { ordinal: open.next_ordinal, ddl: Box::new(ddl) }, weight);
+            }
+            open.next_ordinal += 1;
+        }
+        Ok(())
     }
 
     /// Returns what the rows wait for, if they cannot be decoded yet.
     fn rows(&mut self, header: &Header, event: &RowsEvent) -> Result<Option<Missing>> {
         let open = self.open.as_mut().filter(|open| open.explicit).ok_or_else(outside_transaction)?;
-        let offset = self.event_start;
-        let origin = || Origin::Binlog { server_id: header.server_id, file: self.file.name.clone(), offset };
+        if let (Some(branch), Some(name)) = (&mut open.branch, self.tables.name(event.table_id)) {
+            branch.note_table(name);
+        }
+        let offset = self.at.event_start;
+        let origin = || Origin::Binlog { server_id: header.server_id, file: self.at.file.name.clone(), offset };
         match self.tables.rows(event, &self.catalog, origin)? {
             Rows::Waiting(missing) => return Ok(Some(missing)),
             Rows::Uncaptured(count) => open.next_ordinal += count as u64,
-            Rows::Captured(batch) if open.xid.is_some() => {
-                let message = format!("an XA transaction changes {}, and XA cannot be read yet", batch.table().name);
-                return Err(Fault::new(Reason::ErrUnsupportedEvent, message));
-            }
             Rows::Captured(batch) => {
                 let (first_ordinal, weight) = (open.next_ordinal, batch.weight());
                 open.next_ordinal += batch.len() as u64;
-                self.held.push(Output::Rows { first_ordinal, batch }, weight);
+                match &mut open.branch {
+                    Some(branch) => branch.rows.push(first_ordinal, batch)?,
+                    None => self.held.push(open.steps, Output::Rows { first_ordinal, batch }, weight),
+                }
             }
         }
         Ok(None)
@@ -305,15 +345,23 @@ impl Assembler {
         if let (Some(domains), Some(gtid)) = (&mut self.cursor.domains, open.mariadb_gtid) {
             Arc::make_mut(&mut domains.position).advance(gtid);
         }
+        if let Some(xid) = open.decides {
+            self.cursor.prepared.remove(xid);
+        }
         self.move_cursor();
         self.boundary.time_millis = self.boundary.time_millis.max(open.logged_millis);
         self.boundary.catalog = self.catalog.clone();
         self.tables.end_transaction();
-        self.held.commit(Output::Commit(self.boundary.clone()), out);
+        self.held.finish(out);
+        out.events.push(Output::Commit(self.boundary.clone()));
         Ok(())
     }
 }
 
 fn outside_transaction() -> Fault {
     Fault::new(Reason::ErrBinlogCorrupt, "the binlog has a change outside any transaction")
+}
+
+fn unfinished_transaction() -> Fault {
+    Fault::new(Reason::ErrBinlogCorrupt, "a transaction begins before the last one has ended")
 }

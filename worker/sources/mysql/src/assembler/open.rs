@@ -1,13 +1,24 @@
 //! What is known of the transaction being read.
 
+use std::sync::Arc;
+
 use changefeed_model::{Clock, TransactionId};
 use changefeed_mysql_binlog::{Group, Gtid, GtidEvent, Header, MariadbGtid, MariadbGtidEvent};
+
+use super::Tracker;
+use super::xa::Branch;
+use crate::cursor::BinlogFile;
+use crate::reread::Site;
+use crate::spill::{Spill, Spool};
+use crate::xa::Xid;
 
 /// A commit time further ahead of the server's clock than this was forged, and is ignored.
 const MAX_CLOCK_LEAD_MILLIS: u64 = 60_000;
 
 pub(super) struct Open {
     pub(super) id: TransactionId,
+    /// Where its GTID event begins.
+    start: (Arc<BinlogFile>, u64),
     pub(super) gtid: Option<Gtid>,
     pub(super) mariadb_gtid: Option<MariadbGtid>,
     /// When it was first committed, unless that cannot be believed.
@@ -20,14 +31,22 @@ pub(super) struct Open {
     pub(super) explicit: bool,
     /// Its statement only announces or withdraws an `ALTER TABLE`.
     pub(super) without_effect: bool,
-    /// Set in an XA transaction. Its name comes with `XA END`.
-    pub(super) xid: Option<String>,
+    /// It has logged a statement among its rows, after which any server may log a rollback.
+    pub(super) has_statements: bool,
+    pub(super) first_write_second: Option<u32>,
+    /// Set in an XA transaction, whose rows go there.
+    pub(super) branch: Option<Branch>,
+    /// The prepared transaction that it commits or rolls back.
+    pub(super) decides: Option<Xid>,
+    /// It has committed, and these rows are still to be given out.
+    pub(super) replay: Option<Spool>,
+    pub(super) steps: u64,
     pub(super) next_ordinal: u64,
 }
 
 impl Open {
-    pub(super) fn mysql(id: TransactionId, header: &Header, event: &GtidEvent, server_now: u64) -> Self {
-        let mut open = Self { gtid: event.gtid, ..Self::dated_by(id, header, server_now) };
+    pub(super) fn mysql(id: TransactionId, at: &Tracker, header: &Header, event: &GtidEvent, server_now: u64) -> Self {
+        let mut open = Self { gtid: event.gtid, ..Self::dated_by(id, at, header, server_now) };
         if let Some(immediate) = event.immediate_commit_micros {
             // The server takes the immediate time from its own clock, so a replay judges the same way.
             open.logged_millis = server_now.min(immediate / 1000);
@@ -37,30 +56,59 @@ impl Open {
         open
     }
 
-    pub(super) fn mariadb(id: TransactionId, header: &Header, event: &MariadbGtidEvent, server_now: u64) -> Self {
+    pub(super) fn mariadb(
+        id: TransactionId,
+        at: &Tracker,
+        header: &Header,
+        event: &MariadbGtidEvent,
+        server_now: u64,
+        spill: &Spill,
+    ) -> Self {
         Self {
             mariadb_gtid: Some(event.gtid),
             explicit: matches!(event.group, Group::Transaction | Group::Xa),
             without_effect: event.group == Group::UnfinishedAlter,
-            xid: (event.group == Group::Xa).then(String::new),
-            ..Self::dated_by(id, header, server_now)
+            branch: (event.group == Group::Xa).then(|| Branch::new(spill.spool())),
+            ..Self::dated_by(id, at, header, server_now)
         }
+    }
+
+    /// Stands in for this `XA COMMIT` while its prepare is read again. It is never stamped or committed.
+    pub(super) fn recalling(&self, branch: Branch) -> Self {
+        Self { explicit: true, branch: Some(branch), ..Self::new(self.id.clone(), self.start.clone()) }
+    }
+
+    pub(super) fn site(&self) -> Site {
+        let has_gtid = self.gtid.is_some() || self.mariadb_gtid.is_some();
+        let (file, offset) = self.start.clone();
+        Site { file, offset, gtid: has_gtid.then(|| (self.id.series.clone(), self.id.number)) }
     }
 
     /// MySQL 5.7 and MariaDB log no commit time. But they make the GTID event at the commit, so its header
     /// has the same second as the commit event's, and nothing need wait for that one.
-    fn dated_by(id: TransactionId, header: &Header, server_now: u64) -> Self {
+    fn dated_by(id: TransactionId, at: &Tracker, header: &Header, server_now: u64) -> Self {
         let commit_millis = believed(millis(header), server_now);
+        let logged_millis = commit_millis.filter(|&millis| millis <= server_now).unwrap_or(0);
+        Self { commit_millis, logged_millis, ..Self::new(id, (at.file.clone(), at.event_start)) }
+    }
+
+    fn new(id: TransactionId, start: (Arc<BinlogFile>, u64)) -> Self {
         Self {
             id,
+            start,
             gtid: None,
             mariadb_gtid: None,
-            commit_millis,
-            logged_millis: commit_millis.filter(|&millis| millis <= server_now).unwrap_or(0),
+            commit_millis: None,
+            logged_millis: 0,
             clock: None,
             explicit: false,
             without_effect: false,
-            xid: None,
+            has_statements: false,
+            first_write_second: None,
+            branch: None,
+            decides: None,
+            replay: None,
+            steps: 0,
             next_ordinal: 0,
         }
     }

@@ -19,6 +19,8 @@ impl<'a> Query<'a> {
     pub(crate) fn new(event: &'a QueryEvent, facts: &Facts) -> Self {
         let defaults = &facts.session;
         let (sql, doubt) = match event.text() {
+            // A DROP that also names missing tables has still dropped the others.
+            Ok(sql) if event.error_code == crate::errors::code::UNKNOWN_TABLE => (sql, None),
             Ok(sql) => {
                 (sql, (event.error_code != 0).then(|| format!("it failed part-way, with error {}", event.error_code)))
             }
@@ -44,12 +46,12 @@ impl<'a> Query<'a> {
     }
 
     /// The verb and the transaction's name in `XA VERB name`, which the server writes in just that form.
-    pub(super) fn xa(&self) -> (&str, &str) {
+    pub(crate) fn xa(&self) -> (&str, &str) {
         self.sql.strip_prefix("XA ").and_then(|rest| rest.split_once(' ')).unwrap_or_default()
     }
 
     /// Tells whether the statement has a name as a word of its own, in any case.
-    pub(super) fn mentions(&self) -> impl Fn(&str) -> bool + use<> {
+    pub(crate) fn mentions(&self) -> impl Fn(&str) -> bool + use<> {
         let sql = self.sql.to_lowercase().replace("``", "`").replace("\"\"", "\"");
         let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
         move |name| {
@@ -60,7 +62,7 @@ impl<'a> Query<'a> {
     }
 
     /// The statement's start, for an error. It stops before any string, which could be private.
-    pub(super) fn excerpt(&self) -> String {
+    pub(crate) fn excerpt(&self) -> String {
         let before_strings = self.sql.split(['\'', '"']).next().unwrap_or_default();
         let start = &before_strings[..before_strings.floor_char_boundary(120)];
         let cut = if start.len() < self.sql.len() { "..." } else { "" };

@@ -2,9 +2,11 @@
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Catalog, Ddl, Fault, Reason, Result, TableEntry, TableName};
-use changefeed_mysql_ddl::{Applied, apply};
+use changefeed_mysql_ddl::Applied;
 
 use super::Query;
+use crate::definitions::apply;
+use crate::managed::is_housekeeping;
 
 /// Applies DDL to the catalog, and returns its changes unfiltered. A table that cannot be followed
 /// becomes unknown, which is an error only if it is captured.
@@ -44,15 +46,20 @@ pub(super) fn is_captured(ddl: &Ddl, filter: &TableFilter) -> bool {
 
 /// A change that was logged as a statement has no rows to deliver. Through views, triggers and functions
 /// it can reach tables that it does not name, so it passes only if it keeps clear of every database with
-/// captured tables, and then with a warning, which is returned.
-pub(super) fn pass_statement(query: &Query<'_>, catalog: &Catalog, filter: &TableFilter) -> Result<String> {
+/// captured tables, and then with a warning, which is returned. A provider's housekeeping needs none.
+pub(super) fn pass_statement(query: &Query<'_>, catalog: &Catalog, filter: &TableFilter) -> Result<Option<String>> {
+    if query.doubt.is_none() && is_housekeeping(&query.sql, &query.session.database) {
+        return Ok(None);
+    }
     let mentions = query.mentions();
     let current = &query.session.database;
     let databases = catalog.databases.keys().filter(|name| mentions(name));
     match databases.chain([current]).find(|name| !name.is_empty() && filter.matches_schema(name)) {
-        None => Ok("The binlog holds changes as statements, outside the captured databases. What their triggers \
-                    write to captured tables is not delivered."
-            .to_owned()),
+        None => Ok(Some(
+            "The binlog holds changes as statements, outside the captured databases. What their triggers write to \
+             captured tables is not delivered."
+                .to_owned(),
+        )),
         Some(database) => Err(Fault::new(
             Reason::ErrUnsupportedEvent,
             format!("a change that may touch database {database} was logged as a statement, not as rows"),

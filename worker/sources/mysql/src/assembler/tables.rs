@@ -7,6 +7,7 @@ use bytes::Bytes;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Catalog, Fault, Origin, Reason, Result, RowBatch, TableName};
 use changefeed_mysql_binlog::{CodeTables, RowDecoder, RowsEvent, TableMap, TableMapEvent};
+use changefeed_mysql_ddl::Session;
 
 use crate::errors::from_binlog;
 use crate::labels;
@@ -19,18 +20,19 @@ pub(super) struct Tables {
     by_id: HashMap<u64, Mapped>,
     code_tables: CodeTables,
     lower_case_names: bool,
+    mariadb: bool,
 }
 
 struct Mapped {
     /// A copy, so that it keeps no read buffer alive.
     body: Bytes,
     map: TableMap,
+    name: TableName,
     /// `None` for a table that is not captured.
     captured: Option<Captured>,
 }
 
 struct Captured {
-    name: TableName,
     /// Made at the first rows, since a map also lists tables that a statement leaves unchanged.
     decoder: Option<RowDecoder>,
 }
@@ -42,8 +44,8 @@ pub(super) enum Rows {
 }
 
 impl Tables {
-    pub(super) fn new(lower_case_names: bool) -> Self {
-        Self { by_id: HashMap::new(), code_tables: CodeTables::default(), lower_case_names }
+    pub(super) fn new(&Session { lower_case_names, mariadb, .. }: &Session) -> Self {
+        Self { by_id: HashMap::new(), code_tables: CodeTables::default(), lower_case_names, mariadb }
     }
 
     pub(super) fn map(&mut self, event: &TableMapEvent, filter: &TableFilter) -> Result<()> {
@@ -52,13 +54,14 @@ impl Tables {
         }
         let own = TableMapEvent { table_id: event.table_id, body: Bytes::copy_from_slice(&event.body) };
         let map = TableMap::parse(&own).map_err(from_binlog)?;
-        let mut name = map.name.clone();
-        if self.lower_case_names {
-            name = TableName::new(name.schema.to_lowercase(), name.table.to_lowercase());
-        }
-        let captured = filter.matches(&name.schema, &name.table).then_some(Captured { name, decoder: None });
-        self.by_id.insert(event.table_id, Mapped { body: own.body, map, captured });
+        let name = table_name(&map, self.lower_case_names);
+        let captured = filter.matches(&name.schema, &name.table).then_some(Captured { decoder: None });
+        self.by_id.insert(event.table_id, Mapped { body: own.body, map, name, captured });
         Ok(())
+    }
+
+    pub(super) fn name(&self, table_id: u64) -> Option<&TableName> {
+        self.by_id.get(&table_id).map(|mapped| &mapped.name)
     }
 
     pub(super) fn rows(
@@ -67,13 +70,13 @@ impl Tables {
         catalog: &Catalog,
         origin: impl FnOnce() -> Origin,
     ) -> Result<Rows> {
-        let Some(Mapped { map, captured, .. }) = self.by_id.get_mut(&event.table_id) else {
+        let Some(Mapped { map, name, captured, .. }) = self.by_id.get_mut(&event.table_id) else {
             return Err(Fault::new(
                 Reason::ErrBinlogCorrupt,
                 "the binlog has rows of a table that it has not described",
             ));
         };
-        let Some(Captured { name, decoder }) = captured else {
+        let Some(Captured { decoder }) = captured else {
             // Rows that cannot be told apart count as one, the same way at every replay.
             return Ok(Rows::Uncaptured(map.count_rows(event).unwrap_or(1)));
         };
@@ -87,10 +90,9 @@ impl Tables {
         let decoder = match decoder {
             Some(decoder) => decoder,
             None => {
-                let Some(table) = catalog.known(name) else {
-                    let unknown =
-                        Fault::new(Reason::ErrTableDefinition, format!("the definition of {name} is unknown"));
-                    return Ok(Rows::Waiting(Missing::Definition(name.clone(), unknown)));
+                let table = &match crate::definitions::for_rows(catalog, name, map, self.mariadb) {
+                    Ok(table) => table,
+                    Err(unknown) => return Ok(Rows::Waiting(Missing::Definition(name.clone(), unknown))),
                 };
                 if let Some(charset) = self.code_tables.missing(table) {
                     return Ok(Rows::Waiting(Missing::CodeTable(charset)));
@@ -128,4 +130,10 @@ impl Tables {
             self.by_id.clear();
         }
     }
+}
+
+/// As the catalog and the filter know it.
+pub(crate) fn table_name(map: &TableMap, lower_case_names: bool) -> TableName {
+    let TableName { schema, table } = &map.name;
+    if lower_case_names { TableName::new(schema.to_lowercase(), table.to_lowercase()) } else { map.name.clone() }
 }

@@ -7,20 +7,27 @@
 //! UUID or server id, so each connection takes random ones; and it does not register as a replica, so
 //! failover tools do not take it for one.
 
+mod catch_up;
 mod login;
 mod packets;
+mod query;
+
+use std::sync::Arc;
 
 use bytes::{Buf, BufMut, Bytes};
 use changefeed_model::{Fault, Reason, Result};
 use changefeed_mysql_binlog::{Event, EventReader, Header, Inflater};
 use tokio::net::TcpStream;
+use tokio::time::Instant;
 use uuid::Uuid;
 
+use self::catch_up::CatchUp;
 pub(crate) use self::packets::READ_BYTES;
 use self::packets::{END, OK, Packets, unexpected};
-use crate::cursor::BinlogCursor;
+pub(crate) use self::query::{QueryError, Rows};
+use crate::cursor::{BinlogCursor, BinlogFile};
 use crate::errors::from_binlog;
-use crate::server::{Server, patiently};
+use crate::server::{Server, patiently, patiently_since};
 
 const COM_QUERY: u8 = 0x03;
 const COM_BINLOG_DUMP: u8 = 0x12;
@@ -56,6 +63,19 @@ impl Connection {
         .await
     }
 
+    /// Asks for the log, since on MariaDB no statement needs just the privilege that this does.
+    pub(crate) async fn is_denied_the_log(self) -> bool {
+        let oldest = Arc::new(BinlogFile { server_uuid: "".into(), name: "".into(), created: None });
+        let first_event = async {
+            let mut binlog = self.dump(&BinlogCursor::in_file(oldest, FIRST_EVENT_OFFSET), Until::EndOfLog).await?;
+            while matches!(binlog.next()?, Next::NotYet) {
+                binlog.wait().await?;
+            }
+            Result::<()>::Ok(())
+        };
+        first_event.await.is_err_and(|fault| fault.reason == Reason::ErrSourceAccessDenied)
+    }
+
     /// Asks for everything after `cursor`: by its GTIDs, or by file and offset.
     pub(crate) async fn dump(self, cursor: &BinlogCursor, until: Until) -> Result<Binlog> {
         let Self(mut packets) = self;
@@ -73,7 +93,7 @@ impl Connection {
         }
         let server_id = identity.as_fields().0 | 1 << 31;
         let flags = if until == Until::EndOfLog { DUMP_NON_BLOCK } else { 0 };
-        let request = dump_request(cursor, server_id, flags)?;
+        let request = dump_request(cursor, server_id, flags);
         patiently(async {
             packets.command(&[&[COM_QUERY], set.as_bytes()].concat()).await?;
             let answer = packets.receive().await?;
@@ -83,11 +103,12 @@ impl Connection {
             packets.command(&request).await
         })
         .await?;
-        Ok(Binlog { packets, reader: EventReader::new(true), inflater: Inflater::default(), given: 0 })
+        let (reader, inflater, catch_up) = (EventReader::new(true), Inflater::default(), CatchUp::to(cursor));
+        Ok(Binlog { packets, reader, inflater, catch_up, given: 0, heard: Instant::now() })
     }
 }
 
-fn dump_request(cursor: &BinlogCursor, server_id: u32, flags: u16) -> Result<Vec<u8>> {
+fn dump_request(cursor: &BinlogCursor, server_id: u32, flags: u16) -> Vec<u8> {
     let mut request = Vec::new();
     if let Some(gtids) = &cursor.gtids {
         let encoded = gtids.to_set().encode();
@@ -101,17 +122,14 @@ fn dump_request(cursor: &BinlogCursor, server_id: u32, flags: u16) -> Result<Vec
     } else {
         let (file, offset) =
             if cursor.is_by_gtid() { ("", FIRST_EVENT_OFFSET) } else { (&*cursor.file.name, cursor.offset) };
-        let offset = u32::try_from(offset).map_err(|_| {
-            Fault::new(Reason::ErrUnsupportedEvent, format!("MySQL cannot send a binlog from beyond 4 GiB: {cursor}"))
-                .with_remedy("Turn on GTIDs, then delete the feed with deletion-policy: delete and create it again.")
-        })?;
+        let offset = u32::try_from(offset).unwrap_or(FIRST_EVENT_OFFSET as u32);
         request.put_u8(COM_BINLOG_DUMP);
         request.put_u32_le(offset);
         request.put_u16_le(if cursor.domains.is_some() { flags | DUMP_ANNOTATIONS } else { flags });
         request.put_u32_le(server_id);
         request.extend(file.as_bytes());
     }
-    Ok(request)
+    request
 }
 
 pub(crate) struct Binlog {
@@ -120,6 +138,9 @@ pub(crate) struct Binlog {
     inflater: Inflater,
     /// The bytes of the events given out since the last wait.
     given: usize,
+    catch_up: Option<CatchUp>,
+    /// When bytes last arrived.
+    heard: Instant,
 }
 
 pub(crate) enum Next {
@@ -141,15 +162,18 @@ impl Binlog {
         }
         let (header, event) = match self.inflater.next_event().map_err(from_binlog)? {
             Some(inflated) => inflated,
-            None => {
+            None => loop {
                 let Some(mut packet): Option<Bytes> = self.packets.buffered()? else { return Ok(Next::NotYet) };
                 match packet.first() {
                     Some(&OK) => packet.advance(1),
                     Some(&END) => return Ok(Next::End),
                     _ => return Err(unexpected(&packet)),
                 }
-                self.reader.read(packet).map_err(from_binlog)?
-            }
+                let (header, mut event) = self.reader.read(packet).map_err(from_binlog)?;
+                if self.catch_up.as_mut().map_or(Ok(true), |catch_up| catch_up.keeps(&header, &mut event))? {
+                    break (header, event);
+                }
+            },
         };
         if let Event::Compressed(payload) = &event {
             self.inflater.start(payload.clone());
@@ -163,12 +187,14 @@ impl Binlog {
         self.given = usize::MAX;
     }
 
-    /// Waits for more bytes, unless `next` only paused.
+    /// Waits for more bytes, unless `next` only paused. Cancelling it does not renew the server's time to answer.
     pub(crate) async fn wait(&mut self) -> Result<()> {
         if std::mem::take(&mut self.given) > READ_BYTES {
             tokio::task::yield_now().await;
             return Ok(());
         }
-        patiently(self.packets.fill()).await
+        patiently_since(self.heard, self.packets.fill()).await?;
+        self.heard = Instant::now();
+        Ok(())
     }
 }

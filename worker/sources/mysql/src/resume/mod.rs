@@ -3,7 +3,7 @@
 //! A server that was reset or restored gives out the same GTIDs, file names and offsets again, and in
 //! time they catch up with the cursor. So on the cursor's own server, its file must also be the same.
 
-mod mariadb;
+pub(crate) mod mariadb;
 
 use std::sync::Arc;
 
@@ -14,7 +14,9 @@ use crate::control::{Control, LogEnd};
 use crate::cursor::{BinlogCursor, BinlogFile};
 use crate::errors::broken;
 use crate::place::file_number;
-use crate::replication::{Connection, FIRST_EVENT_OFFSET, Next, Until};
+use crate::replication::FIRST_EVENT_OFFSET;
+use crate::retention::keep_longer;
+use crate::scan::{Scan, Spot};
 
 /// What has become of the cursor's file.
 enum Fate {
@@ -25,7 +27,18 @@ enum Fate {
 }
 
 /// Returns the cursor to ask for, which has lost its GTIDs if the server has turned them off.
-pub(crate) async fn verify(control: &mut Control, end: &LogEnd, mut cursor: BinlogCursor) -> Result<BinlogCursor> {
+pub(crate) async fn verify(control: &mut Control, end: &LogEnd, cursor: BinlogCursor) -> Result<BinlogCursor> {
+    examine(control, end, cursor).await.map_err(|fault| match fault.reason {
+        Reason::ErrBinlogPurged => {
+            let longer = keep_longer(&control.facts, control.facts.expiry_seconds.unwrap_or(0));
+            let remedy = format!("{} If the log expired, keep it longer from now on: {longer}.", fault.remedy());
+            fault.with_remedy(remedy)
+        }
+        _ => fault,
+    })
+}
+
+async fn examine(control: &mut Control, end: &LogEnd, mut cursor: BinlogCursor) -> Result<BinlogCursor> {
     if cursor.domains.is_some() != control.facts.session.mariadb {
         return Err(changed(format!("the position {cursor} cannot move between MySQL and MariaDB")));
     }
@@ -103,14 +116,11 @@ async fn fate(control: &mut Control, cursor: &BinlogCursor) -> Result<Fate> {
 
 /// When the server opened the file that now has this one's name.
 pub(crate) async fn created(control: &Control, file: &Arc<BinlogFile>) -> Result<u32> {
-    let top = BinlogCursor::in_file(file.clone(), FIRST_EVENT_OFFSET);
-    let mut binlog = Connection::open(&control.server).await?.dump(&top, Until::EndOfLog).await?;
-    loop {
-        match binlog.next()? {
-            Next::Event(header, Event::FormatDescription) => return Ok(header.timestamp),
-            Next::Event(..) => {}
-            Next::NotYet => binlog.wait().await?,
-            Next::End => return Err(broken(format!("binlog {} has no first event", file.name))),
+    let mut scan = Scan::from(control, &Spot { file: file.clone(), offset: FIRST_EVENT_OFFSET }).await?;
+    while let Some((header, event)) = scan.next().await? {
+        if matches!(event, Event::FormatDescription) {
+            return Ok(header.timestamp);
         }
     }
+    Err(broken(format!("binlog {} has no first event", file.name)))
 }

@@ -1,0 +1,294 @@
+//! Which tables are left to copy, and what DDL does to that. It does no I/O.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use changefeed_crds::filter::TableFilter;
+use changefeed_model::{BegunTable, Catalog, CopyState, Coverage, Ddl, DdlKind, Key, KeyRange, TableName, Tally};
+
+use super::key_order::KeyOrder;
+
+pub(super) struct Agenda {
+    filter: TableFilter,
+    /// False in `follow` mode, where coverage is only kept up for a later copy.
+    copies: bool,
+    state: Arc<CopyState>,
+    /// The captured tables that are not whole, each with an estimate of the rows left.
+    left: BTreeMap<TableName, u64>,
+    /// Holds every one of them that nobody works on, and perhaps other names.
+    queue: VecDeque<TableName>,
+    /// The captured names that the current statement has renamed away, each with whether it was whole.
+    vacated: Vec<(TableName, bool)>,
+}
+
+/// What a statement has done to the keys of its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keys {
+    Kept,
+    Void,
+}
+
+impl Agenda {
+    /// `unlisted` are captured tables that the server has and the catalog lacks.
+    pub(super) fn new(
+        filter: TableFilter,
+        copies: bool,
+        stored: &CopyState,
+        catalog: &Catalog,
+        unlisted: Vec<TableName>,
+    ) -> Self {
+        let mut state = stored.clone();
+        for (name, &coverage) in &stored.tables {
+            if !catalog.tables.contains_key(name) {
+                state.tables.remove(name);
+            } else if coverage != Coverage::Stale && !filter.matches(&name.schema, &name.table) {
+                state.tables.insert(name.clone(), Coverage::Stale);
+            }
+        }
+        state.begun.retain(|begun| state.tables.get(&begun.name) == Some(&Coverage::Part));
+        state.tally = match (copies, state.tally.tables_left) {
+            (false, _) => Tally::default(),
+            (true, _) => Tally { rows_left: 0, ..state.tally },
+        };
+
+        let begun: Vec<_> = state.begun.iter().map(|begun| begun.name.clone()).collect();
+        let (left, queue) = Default::default();
+        let mut agenda = Self { filter, copies, state: Arc::new(state), left, queue, vacated: Vec::new() };
+        for name in begun.iter().chain(catalog.tables.keys()).chain(&unlisted) {
+            if agenda.is_captured(name) && agenda.coverage(name) != Some(Coverage::Whole) {
+                agenda.add(name);
+            }
+        }
+        agenda.recount();
+        agenda
+    }
+
+    pub(super) fn state(&self) -> &Arc<CopyState> {
+        &self.state
+    }
+
+    pub(super) fn coverage(&self, name: &TableName) -> Option<Coverage> {
+        self.state.tables.get(name).copied()
+    }
+
+    pub(super) fn set_coverage(&mut self, name: &TableName, coverage: Coverage) {
+        if self.coverage(name) != Some(coverage) {
+            Arc::make_mut(&mut self.state).tables.insert(name.clone(), coverage);
+        }
+    }
+
+    pub(super) fn left(&self) -> impl Iterator<Item = &TableName> {
+        self.left.keys()
+    }
+
+    pub(super) fn is_left(&self, name: &TableName) -> bool {
+        self.left.contains_key(name)
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.left.is_empty()
+    }
+
+    /// The next table to work on, which may be worked on already.
+    pub(super) fn next(&mut self) -> Option<TableName> {
+        std::iter::from_fn(|| self.queue.pop_front()).find(|name| self.left.contains_key(name))
+    }
+
+    pub(super) fn put_back(&mut self, name: TableName) {
+        self.queue.push_front(name);
+    }
+
+    /// Notes a captured table that is not whole.
+    pub(super) fn add(&mut self, name: &TableName) {
+        if self.copies && !self.left.contains_key(name) {
+            if self.state.tally.tables_left == 0 {
+                Arc::make_mut(&mut self.state).tally = Tally::default();
+            }
+            self.left.insert(name.clone(), 0);
+            self.queue.push_back(name.clone());
+            self.recount();
+        }
+    }
+
+    /// `rows` is an estimate for the whole table.
+    pub(super) fn expect_rows(&mut self, name: &TableName, rows: u64) {
+        let rows = rows.saturating_sub(self.begun(name).map_or(0, |begun| begun.rows));
+        if let Some(left) = self.left.get_mut(name) {
+            let tally = &mut Arc::make_mut(&mut self.state).tally;
+            tally.rows_left = tally.rows_left.saturating_sub(std::mem::replace(left, rows)).saturating_add(rows);
+        }
+    }
+
+    pub(super) fn count_rows(&mut self, name: &TableName, rows: u64) {
+        let CopyState { begun, tally, .. } = Arc::make_mut(&mut self.state);
+        begun
+            .iter_mut()
+            .filter(|begun| begun.name == *name)
+            .for_each(|begun| begun.rows = begun.rows.saturating_add(rows));
+        tally.rows = tally.rows.saturating_add(rows);
+        if let Some(left) = self.left.get_mut(name) {
+            tally.rows_left = tally.rows_left.saturating_sub(rows.min(*left));
+            *left = left.saturating_sub(rows);
+        }
+    }
+
+    pub(super) fn begun(&self, name: &TableName) -> Option<&BegunTable> {
+        self.state.begun.iter().find(|begun| begun.name == *name)
+    }
+
+    /// The rows that no range holds must be ones that the stream delivers.
+    pub(super) fn begin(&mut self, name: &TableName, ranges: Vec<KeyRange>) {
+        if ranges.is_empty() {
+            return self.complete(name);
+        }
+        Arc::make_mut(&mut self.state).begun.push(BegunTable { name: name.clone(), rows: 0, ranges });
+    }
+
+    /// The range that ends at `up_to` has been copied as far as `reached`, or to its end.
+    pub(super) fn advance(&mut self, name: &TableName, up_to: &Key, reached: Option<Key>) {
+        advance(Arc::make_mut(&mut self.state), name, up_to, reached);
+        if self.begun(name).is_some_and(|begun| begun.ranges.is_empty()) {
+            self.complete(name);
+        }
+    }
+
+    pub(super) fn complete(&mut self, name: &TableName) {
+        self.set_coverage(name, Coverage::Whole);
+        self.forget_ranges(name);
+        if self.withdraw(name).is_some() {
+            let tally = &mut Arc::make_mut(&mut self.state).tally;
+            tally.tables_done = tally.tables_done.saturating_add(1);
+        }
+    }
+
+    pub(super) fn forget_ranges(&mut self, name: &TableName) {
+        if self.begun(name).is_some() {
+            Arc::make_mut(&mut self.state).begun.retain(|begun| begun.name != *name);
+        }
+    }
+
+    /// `before` is the catalog before the statement.
+    pub(super) fn follow(&mut self, ddl: &Ddl, before: &Catalog, warnings: &mut Vec<String>) -> Keys {
+        let mut keys = Keys::Kept;
+        if let Some(from) = &ddl.renamed_from {
+            keys = self.rename(from, ddl, warnings);
+        }
+        match ddl.kind {
+            DdlKind::RenameTable | DdlKind::CreateDatabase | DdlKind::AlterDatabase => return keys,
+            DdlKind::CreateView | DdlKind::DropView => return keys,
+            DdlKind::DropDatabase => {
+                let all = self.state.tables.keys().chain(self.left.keys());
+                let doomed: Vec<_> = all.filter(|name| name.schema == ddl.name.schema).cloned().collect();
+                doomed.iter().for_each(|name| self.remove(name));
+            }
+            DdlKind::DropTable => self.remove(&ddl.name),
+            // The table is empty here, so the stream has all its rows.
+            DdlKind::CreateTable | DdlKind::TruncateTable => self.complete(&ddl.name),
+            _ if keeps_key_order(ddl, before) => return keys,
+            _ => {
+                self.forget_ranges(&ddl.name);
+                // A run that crashed may have sent rows by the old key, and the checkpoint would not say so.
+                if self.is_left(&ddl.name) && self.coverage(&ddl.name).is_none() && old_order(ddl, before).is_some() {
+                    self.set_coverage(&ddl.name, Coverage::Part);
+                }
+            }
+        }
+        Keys::Void
+    }
+
+    pub(super) fn end_statement(&mut self) {
+        self.vacated.clear();
+    }
+
+    fn rename(&mut self, from: &TableName, ddl: &Ddl, warnings: &mut Vec<String>) -> Keys {
+        let (to, was_captured) = (&ddl.name, self.is_captured(from));
+        let (coverage, begun, rows) = (self.coverage(from), self.begun(from).cloned(), self.left.get(from).copied());
+        let replaced = self.vacated.iter().rev().find(|(name, _)| name == to).map(|(_, whole)| *whole);
+        if was_captured {
+            self.vacated.push((from.clone(), coverage == Some(Coverage::Whole)));
+        }
+        let is_view = ddl.table.is_none() && rows.is_none() && coverage.is_none();
+        if is_view || !self.is_captured(to) {
+            self.remove(from);
+            return Keys::Void;
+        }
+
+        let coverage = match (was_captured, replaced, coverage) {
+            // A consumer may go by the name alone, and under that name rows are still missing.
+            (true, Some(false), Some(Coverage::Whole)) => Some(Coverage::Part),
+            (true, _, coverage) => coverage,
+            // An online schema change has put a copy in the table's place.
+            (false, Some(true), _) => {
+                warnings.extend((!is_shadow(from, to)).then(|| {
+                    format!("{to} was swapped for {from}, which is not captured. Its rows are taken to be the same.")
+                }));
+                Some(Coverage::Whole)
+            }
+            (false, _, _) => Some(Coverage::Stale),
+        };
+        self.remove(to);
+        coverage.into_iter().for_each(|coverage| self.set_coverage(to, coverage));
+        if coverage != Some(Coverage::Whole) {
+            self.add(to);
+            self.expect_rows(to, rows.unwrap_or(0));
+        }
+        self.remove(from);
+        Arc::make_mut(&mut self.state).begun.extend(begun.map(|begun| BegunTable { name: to.clone(), ..begun }));
+        if rows.is_some() { Keys::Kept } else { Keys::Void }
+    }
+
+    fn remove(&mut self, name: &TableName) {
+        if self.coverage(name).is_some() {
+            Arc::make_mut(&mut self.state).tables.remove(name);
+        }
+        self.forget_ranges(name);
+        self.withdraw(name);
+    }
+
+    fn withdraw(&mut self, name: &TableName) -> Option<()> {
+        self.expect_rows(name, 0);
+        self.left.remove(name).map(|_| self.recount())
+    }
+
+    fn recount(&mut self) {
+        Arc::make_mut(&mut self.state).tally.tables_left = self.left.len() as u64;
+    }
+
+    fn is_captured(&self, name: &TableName) -> bool {
+        self.filter.matches(&name.schema, &name.table)
+    }
+}
+
+/// See `Agenda::advance`.
+pub(super) fn advance(state: &mut CopyState, name: &TableName, up_to: &Key, reached: Option<Key>) {
+    let Some(begun) = state.begun.iter_mut().find(|begun| begun.name == *name) else { return };
+    let Some(at) = begun.ranges.iter().position(|range| range.up_to == *up_to) else { return };
+    match reached {
+        Some(key) => begun.ranges[at].after = Some(key),
+        None => drop(begun.ranges.remove(at)),
+    }
+}
+
+fn old_order(ddl: &Ddl, before: &Catalog) -> Option<KeyOrder> {
+    KeyOrder::of(before.known(ddl.renamed_from.as_ref().unwrap_or(&ddl.name))?)
+}
+
+/// A collation can change only where a column is defined anew, or the table is converted.
+fn keeps_key_order(ddl: &Ddl, before: &Catalog) -> bool {
+    let Some((old, table)) = old_order(ddl, before).zip(ddl.table.as_ref()) else { return false };
+    let is_converted = || ddl.sql.to_ascii_lowercase().contains("convert");
+    let may_have_changed =
+        |at: &usize| ddl.defined_columns.contains(at) || (table.columns[*at].charset.is_some() && is_converted());
+    KeyOrder::of(table).is_some_and(|new| new.is_like(&old)) && !table.handle_key().iter().any(may_have_changed)
+}
+
+/// Whether it is named as gh-ost or pt-online-schema-change name their copy of a table.
+fn is_shadow(copy: &TableName, table: &TableName) -> bool {
+    let stem = copy.table.strip_suffix("_gho").or(copy.table.strip_suffix("_new"));
+    stem.is_some_and(|stem| {
+        stem.starts_with('_') && stem.trim_start_matches('_') == table.table.trim_start_matches('_')
+    })
+}
+
+#[cfg(test)]
+mod tests;

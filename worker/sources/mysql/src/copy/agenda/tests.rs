@@ -1,0 +1,77 @@
+use changefeed_model::{DatabaseDef, TableEntry};
+use changefeed_mysql_ddl::apply;
+
+use super::*;
+use crate::copy::fixtures::{session, table};
+
+fn name(table: &str) -> TableName {
+    TableName::new("s", table)
+}
+
+fn filter(rule: &str) -> TableFilter {
+    TableFilter::parse(&[rule.to_owned()]).unwrap()
+}
+
+/// `t_whole` is copied, `t_half` is under way, `t_due` is not begun, and `other` is not captured.
+fn under_way() -> (Agenda, Catalog) {
+    let entry =
+        |table_name| (name(table_name), TableEntry::Known(table(table_name, "k VARCHAR(9) PRIMARY KEY, v INT")));
+    let mut catalog = Catalog {
+        tables: ["t_whole", "t_half", "t_due", "other"].map(entry).into_iter().collect(),
+        ..Catalog::default()
+    };
+    catalog.databases.insert("s".into(), DatabaseDef { charset: "utf8mb4".into() });
+    let mut agenda = Agenda::new(filter("s.t*"), true, &CopyState::default(), &catalog, Vec::new());
+    agenda.complete(&name("t_whole"));
+    agenda.set_coverage(&name("t_half"), Coverage::Part);
+    agenda.begin(&name("t_half"), vec![KeyRange { after: None, up_to: Key(vec![b"z".into()]) }]);
+    (agenda, catalog)
+}
+
+/// The tables left, each with its coverage, and a `+` if it would be resumed.
+fn summary(agenda: &Agenda) -> String {
+    let describe = |table: &TableName| {
+        let coverage = agenda.coverage(table).map_or(String::new(), |coverage| format!(":{coverage:?}"));
+        format!("{}{coverage}{}", table.table, if agenda.begun(table).is_some() { "+" } else { "" })
+    };
+    assert_eq!(agenda.state().tally.tables_left as usize, agenda.left().count());
+    agenda.left().map(describe).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn ddl_decides_what_is_left() {
+    for (sql, left) in [
+        ("ALTER TABLE t_half ADD w INT FIRST", "t_due t_half:Part+"),
+        ("ALTER TABLE t_half MODIFY k VARCHAR(9) COLLATE utf8mb4_bin NOT NULL", "t_due t_half:Part"),
+        ("ALTER TABLE t_half CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_bin", "t_due t_half:Part"),
+        ("ALTER TABLE t_half DROP PRIMARY KEY, ADD PRIMARY KEY (k DESC)", "t_due t_half:Part"),
+        ("ALTER TABLE t_half DROP PRIMARY KEY, RENAME t_new", "t_due t_new:Part"),
+        ("ALTER TABLE t_whole DROP PRIMARY KEY", "t_due t_half:Part+"),
+        ("TRUNCATE t_half", "t_due"),
+        ("DROP TABLE t_half, t_due", ""),
+        ("DROP DATABASE s", ""),
+        ("CREATE TABLE t_new (a INT)", "t_due t_half:Part+"),
+        ("RENAME TABLE t_half TO t_new, t_due TO gone", "t_new:Part+"),
+        ("RENAME TABLE other TO t_new", "t_due t_half:Part+ t_new:Stale"),
+        ("RENAME TABLE t_whole TO gone, other TO t_whole", "t_due t_half:Part+"),
+        ("RENAME TABLE t_half TO gone, other TO t_half", "t_due t_half:Stale"),
+        ("RENAME TABLE t_half TO t_old, t_whole TO t_half", "t_due t_half:Part t_old:Part+"),
+        ("RENAME TABLE t_half TO gone, gone TO t_half", "t_due t_half:Stale"),
+        ("RENAME TABLE t_view TO t_other_view", "t_due t_half:Part+"),
+    ] {
+        let (mut agenda, before) = under_way();
+        for ddl in apply(&mut before.clone(), sql, &session()).changes {
+            agenda.follow(&ddl, &before, &mut Vec::new());
+        }
+        assert_eq!(summary(&agenda), left, "{sql}");
+    }
+}
+
+#[test]
+fn a_table_that_was_left_out_for_a_while_is_stale_when_it_returns() {
+    let (agenda, catalog) = under_way();
+    let narrowed = Agenda::new(filter("s.t_due"), true, agenda.state(), &catalog, Vec::new());
+    assert_eq!(summary(&narrowed), "t_due");
+    let widened = Agenda::new(filter("s.*"), true, narrowed.state(), &catalog, vec![name("granted")]);
+    assert_eq!(summary(&widened), "granted other t_due t_half:Stale t_whole:Stale");
+}

@@ -1,0 +1,209 @@
+//! Copies the rows that exist already, while the stream flows.
+//!
+//! Why replaying the output gives the source's rows:
+//!
+//! - The copy speaks only between two transactions, and each row that it sends is the row as it is at that
+//!   place in the log. `chunked` and `single_view` each give their argument, and `visibility` the ground for both.
+//! - Every change after that place is delivered. A change is left out only for a table that is still to be
+//!   read from its start, in a view that holds the change.
+//! - A read counts only once the stream has passed all DDL that it could have met, and DDL on its table voids it.
+//! - What is left to copy (`agenda`) is part of every boundary, so it moves with the checkpoint and with the rows.
+
+mod agenda;
+mod chunked;
+mod courtesy;
+mod delivered;
+#[cfg(test)]
+mod fixtures;
+mod key_order;
+mod pace;
+mod schedule;
+mod session;
+mod single_view;
+mod subject;
+mod survey;
+mod trouble;
+mod turn;
+mod visibility;
+
+use std::time::Duration;
+
+use changefeed_crds::filter::TableFilter;
+use changefeed_crds::settings::SourceMode;
+use changefeed_model::{Boundary, Coverage, Ddl, Event, Events, Result, RowBatch, TableName};
+
+use self::agenda::{Agenda, Keys};
+use self::key_order::KeyOrder;
+use self::pace::Pace;
+use self::schedule::Schedule;
+use self::session::Pool;
+use self::single_view::SingleView;
+use self::turn::{Books, Turn};
+use crate::follower::Follower;
+use crate::place::Place;
+
+/// How soon the copy notices that its throttle or a table's rest is over.
+const TICK: Duration = Duration::from_millis(50);
+
+pub(crate) struct Copier {
+    mode: SourceMode,
+    books: Books,
+    schedule: Schedule,
+    /// The log's end at the start. An earlier run may have sent anything before it, and a replay must
+    /// give that the same timestamps, so the copy waits until the stream is there.
+    not_before: Place,
+    /// The stream's place when it was last seen between transactions.
+    passed: Place,
+    /// The pipeline leaves out rows of the first transaction if the checkpoint lay inside it.
+    may_be_cut: bool,
+    /// The last step sent something, so the next may too.
+    is_flowing: bool,
+}
+
+impl Copier {
+    pub(crate) async fn open(follower: &mut Follower, filter: TableFilter, is_resumed: bool) -> Result<Self> {
+        let (start, control) = (follower.start(), follower.control());
+        let (mode, settings) = (control.server.settings.mode, control.server.settings.snapshot.clone());
+        let (copies, pool) = (mode != SourceMode::Follow, Pool::new(control.server.clone(), control.facts.clone()));
+        let unlisted = if copies { survey::unlisted(control, &filter, &start.catalog).await? } else { Vec::new() };
+        let end = control.log_end().await?;
+        let mut agenda = Agenda::new(filter.clone(), copies, &start.copy, &start.catalog, unlisted.clone());
+        if !agenda.is_done() {
+            let all = start.catalog.tables.keys().chain(&unlisted);
+            let captured: Vec<_> = all.filter(|name| filter.matches(&name.schema, &name.table)).collect();
+            survey::try_conditions(&pool, &settings.conditions, &agenda, &captured).await?;
+            if let Err(trouble) = survey::estimate(&pool, &mut agenda).await {
+                tracing::warn!(?trouble, "the sizes of the tables to copy are unknown");
+            }
+        }
+        let pace = Pace::new(settings.max_rows_per_second);
+        Ok(Self {
+            mode,
+            books: Books { agenda, delivered: Default::default(), pace, of_stream: start },
+            schedule: Schedule::new(pool, settings),
+            not_before: Place::new(&end.file, end.offset),
+            passed: Place::default(),
+            may_be_cut: is_resumed,
+            is_flowing: false,
+        })
+    }
+
+    pub(crate) fn boundary(&self) -> Boundary {
+        self.books.boundary()
+    }
+
+    pub(crate) fn holds_the_stream(&self) -> bool {
+        self.schedule.single.as_ref().is_some_and(SingleView::is_draining) && self.is_flowing
+    }
+
+    /// Returns once `step` may have something to do. Safe to cancel.
+    pub(crate) async fn wait(&mut self) {
+        if self.books.agenda.is_done() {
+            std::future::pending().await
+        } else if !self.is_flowing {
+            let _ = tokio::time::timeout(TICK, self.schedule.wait()).await;
+        }
+    }
+
+    /// Passes on what the stream has, up to the next place that the copy waits for.
+    pub(crate) async fn advance(&mut self, follower: &mut Follower, out: &mut Events) -> Result<()> {
+        let place = follower.place();
+        self.passed = place.unwrap_or(self.passed);
+        let until = self.schedule.places_awaited().filter(|awaited| Some(*awaited) > place).min();
+        // Under a backlog the stream would seldom happen to pause between transactions.
+        let until = if place.is_none() && !self.books.agenda.is_done() { Some(Place::default()) } else { until };
+        let outcome = follower.advance(until, out).await;
+        for event in std::mem::take(&mut out.events) {
+            let passed_on = self.observe(event, &mut out.warnings)?;
+            out.events.extend(passed_on);
+        }
+        outcome
+    }
+
+    /// Sends what can be sent where the stream now stands.
+    pub(crate) async fn step(&mut self, follower: &mut Follower, out: &mut Events) -> Result<()> {
+        self.is_flowing = false;
+        let Some(place) = follower.place().filter(|place| *place >= self.not_before) else { return Ok(()) };
+        (self.passed, self.may_be_cut) = (place, false);
+        if !self.books.agenda.is_done() {
+            let events_before = out.events.len();
+            self.schedule.step(&mut Turn { books: &mut self.books, follower, place, out }).await?;
+            self.is_flowing = out.events.len() > events_before;
+            if self.books.agenda.is_done() {
+                tracing::info!(rows = self.books.agenda.state().tally.rows, "the copy is complete");
+                self.books.delivered.forget_all();
+            }
+        }
+        if self.books.agenda.is_done() {
+            self.schedule.pool.close_idle();
+            out.events.extend((self.mode == SourceMode::Snapshot).then_some(Event::End));
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, event: Event, warnings: &mut Vec<String>) -> Result<Option<Event>> {
+        Ok(Some(match event {
+            Event::Rows { first_ordinal, batch } => {
+                return Ok(self.observe_rows(batch)?.map(|batch| Event::Rows { first_ordinal, batch }));
+            }
+            Event::Ddl { ref ddl, .. } => {
+                self.observe_ddl(ddl, warnings);
+                event
+            }
+            Event::Commit(boundary) => {
+                self.books.agenda.end_statement();
+                (self.books.of_stream, self.may_be_cut) = (boundary, false);
+                Event::Commit(self.books.boundary())
+            }
+            Event::Progress(boundary) => {
+                self.books.of_stream = boundary;
+                Event::Progress(self.books.boundary())
+            }
+            other => other,
+        }))
+    }
+
+    /// Returns the batch if it is to be delivered now.
+    fn observe_rows(&mut self, batch: RowBatch) -> Result<Option<RowBatch>> {
+        let Books { agenda, delivered, .. } = &mut self.books;
+        let name = &batch.table().name;
+        let coverage = agenda.coverage(name);
+        if coverage == Some(Coverage::Whole) {
+            return Ok(Some(batch));
+        }
+        if self.mode == SourceMode::Follow {
+            agenda.set_coverage(name, coverage.unwrap_or(Coverage::Part));
+            return Ok(Some(batch));
+        }
+        agenda.add(name);
+        if coverage != Some(Coverage::Stale) && KeyOrder::of(batch.table()).is_some() {
+            agenda.set_coverage(name, Coverage::Part);
+            if !self.may_be_cut && !delivered.record(&batch) {
+                let single = self.schedule.single.as_ref().map(|single| single.name.clone());
+                self.schedule.abandon(agenda, |name| Some(name) != single.as_ref());
+            }
+            return Ok(Some(batch));
+        }
+        if coverage.is_some() {
+            agenda.set_coverage(name, Coverage::Stale);
+        }
+        if let Some(single) = self.schedule.single.as_mut().filter(|single| single.name == *name) {
+            single.take_change(batch, self.passed)?;
+        }
+        Ok(None)
+    }
+
+    fn observe_ddl(&mut self, ddl: &Ddl, warnings: &mut Vec<String>) {
+        let Books { agenda, delivered, of_stream, .. } = &mut self.books;
+        let keys = agenda.follow(ddl, &of_stream.catalog, warnings);
+        let is_named = |name: &TableName| *name == ddl.name || Some(name) == ddl.renamed_from.as_ref();
+        let dropped: Vec<_> = self.schedule.working_on().filter(|name| !agenda.is_left(name)).cloned().collect();
+        self.schedule.abandon(agenda, |name| is_named(name) || dropped.contains(name));
+        if let Some(from) = &ddl.renamed_from {
+            delivered.rename(from, &ddl.name);
+        }
+        if keys == Keys::Void {
+            delivered.forget(&ddl.name);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Relates what a read sees to a place in the log.
+//!
+//! A server logs a transaction first and commits it afterwards, which with semi-synchronous replication can be
+//! seconds later. So no read sees anything beyond the end of the log, but it may well miss what the stream has
+//! already delivered. A fence rules that out.
+
+use std::time::Duration;
+
+use changefeed_model::TableName;
+use changefeed_mysql_binlog::GtidSet;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::session::{Pool, Session};
+use super::trouble::Trouble;
+use crate::control::quoted_table;
+use crate::errors::{broken, code};
+use crate::place::Place;
+
+const LONGEST_FENCE: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(2);
+/// For taking a lock, using it and letting go. Then its connection is closed.
+const LONGEST_LOCK: Duration = Duration::from_millis(500);
+const START_VIEW: &str = "START TRANSACTION WITH CONSISTENT SNAPSHOT";
+
+/// All that the stream has passed.
+#[derive(Clone)]
+pub(super) struct Fence {
+    pub(super) place: Place,
+    pub(super) gtids: Option<GtidSet>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fenced {
+    EveryTable,
+    ThisTable,
+}
+
+impl Fence {
+    /// Returns once every later read of the table sees all that.
+    pub(super) async fn pass(&self, pool: &Pool, session: &mut Session, table: &TableName) -> Result<Fenced, Trouble> {
+        let deadline = Instant::now() + LONGEST_FENCE;
+        while !self.is_visible(pool, session).await? {
+            if Instant::now() < deadline {
+                sleep(POLL).await;
+            } else if self.gtids.is_some() || pool.facts.session.mariadb {
+                return Err(Trouble::Setback("transactions in the binlog have not yet committed".into()));
+            } else {
+                // A busy server always has some commit under way. The lock waits for this table's alone.
+                return under_lock(pool, table, async |_| Ok(Fenced::ThisTable)).await;
+            }
+        }
+        Ok(Fenced::EveryTable)
+    }
+
+    async fn is_visible(&self, pool: &Pool, session: &mut Session) -> Result<bool, Trouble> {
+        if pool.facts.session.mariadb {
+            return Ok(mariadb_view(session).await? >= self.place);
+        }
+        if let Some(ours) = &self.gtids {
+            // A transaction joins this set only once it has committed.
+            let executed = session.ask("SELECT @@GLOBAL.gtid_executed").await?;
+            let executed: GtidSet = executed.text(0, 0).parse().map_err(broken)?;
+            return Ok(ours.difference(&executed).is_empty());
+        }
+        // From its way into the log until it has committed, a transaction is counted by one of these two.
+        let anonymous = session.ask("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'").await?;
+        Ok(anonymous.number(0, 1)? == 0 && session.ask("SELECT @@GLOBAL.gtid_owned").await?.text(0, 0).is_empty())
+    }
+}
+
+/// Starts a transaction in `reader`, and returns the place in the log that its view of the table equals.
+/// The table's engine must have transactions.
+pub(super) async fn exact_view(pool: &Pool, reader: &mut Session, table: &TableName) -> Result<Place, Trouble> {
+    if pool.facts.session.mariadb {
+        reader.ask(START_VIEW).await?;
+        return mariadb_view(reader).await;
+    }
+    under_lock(pool, table, async |locker| {
+        reader.ask(START_VIEW).await?;
+        locker.ask(pool.facts.show_log_status()).await?.place((0, 0), (0, 1))
+    })
+    .await
+}
+
+/// Where the session's view lies in the log; or, without one, the last commit.
+async fn mariadb_view(session: &mut Session) -> Result<Place, Trouble> {
+    let status = session.ask("SHOW SESSION STATUS LIKE 'Binlog_snapshot_%'").await?;
+    let row = |name| (0..status.0.len()).find(|&row| status.text(row, 0) == name).unwrap_or(usize::MAX);
+    status.place((row("Binlog_snapshot_file"), 1), (row("Binlog_snapshot_position"), 1))
+}
+
+/// Does `work` while no transaction that has written to the table is open. On MySQL, waiting for this lock
+/// holds up no writer. Should this process freeze while it has it, the server lets go after a second.
+async fn under_lock<T>(
+    pool: &Pool,
+    table: &TableName,
+    work: impl AsyncFnOnce(&mut Session) -> Result<T, Trouble>,
+) -> Result<T, Trouble> {
+    let mut locker = pool.take().await?;
+    locker.ask("SET wait_timeout = 1").await?;
+    let locked = async {
+        locker.ask(&format!("LOCK TABLES {} READ", quoted_table(table))).await?;
+        let result = work(&mut locker).await?;
+        // This fails if the lock was lost meanwhile.
+        locker.ask("UNLOCK TABLES").await?;
+        Ok(result)
+    };
+    match timeout(LONGEST_LOCK, locked).await {
+        Ok(Err(Trouble::Refused { code: code::DATABASE_ACCESS_DENIED, .. })) => Err(Trouble::Setback(format!(
+            "it is written to without a pause, and the feed's user may not lock it. GRANT LOCK TABLES on the \
+             database {} to that user",
+            table.schema
+        ))),
+        Ok(outcome) => outcome,
+        Err(_) => Err(Trouble::Setback("it always has an open transaction, so it cannot be locked".into())),
+    }
+}

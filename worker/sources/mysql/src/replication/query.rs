@@ -1,0 +1,81 @@
+//! Plain queries on the same kind of connection, for the copy. Rows stay the bytes that arrived, and
+//! dropping the connection ends a query at once, whereas `mysql_async` would first read all its rows.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use changefeed_model::{Fault, Result};
+
+use super::packets::{END, OK, unexpected};
+use super::{COM_QUERY, Connection};
+use crate::errors::broken;
+
+const ERROR: u8 = 0xff;
+/// A row can begin with the same byte as the packet that ends them, but is then longer.
+const LONGEST_END: usize = 8;
+
+#[derive(Debug)]
+pub(crate) enum QueryError {
+    /// The server's answer, after which the connection can be used again.
+    Refused {
+        code: u16,
+        message: String,
+    },
+    Failed(Fault),
+}
+
+impl From<Fault> for QueryError {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault)
+    }
+}
+
+/// The connection is of no more use unless these are read to their end.
+pub(crate) struct Rows<'a> {
+    connection: &'a mut Connection,
+    patience: Duration,
+    ended: bool,
+}
+
+impl Connection {
+    /// Runs one statement; the server refuses several. It may be silent for `patience` at a time.
+    pub(crate) async fn query(&mut self, sql: &str, patience: Duration) -> Result<Rows<'_>, QueryError> {
+        self.0.command(&[&[COM_QUERY], sql.as_bytes()].concat()).await?;
+        let mut rows = Rows { connection: self, patience, ended: false };
+        match rows.packet().await? {
+            Some(count) if count.first() == Some(&OK) => rows.ended = true,
+            // The columns' descriptions end as the rows do.
+            Some(_) => while rows.packet().await?.is_some() {},
+            None => return Err(unexpected(&[END]).into()),
+        }
+        Ok(rows)
+    }
+}
+
+impl Rows<'_> {
+    pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, QueryError> {
+        let row = if self.ended { None } else { self.packet().await? };
+        self.ended = row.is_none();
+        Ok(row)
+    }
+
+    async fn packet(&mut self) -> Result<Option<Bytes>, QueryError> {
+        let packets = &mut self.connection.0;
+        let packet = loop {
+            if let Some(packet) = packets.buffered()? {
+                break packet;
+            }
+            let silent = |_| broken(format!("it has not answered for {} s", self.patience.as_secs()));
+            tokio::time::timeout(self.patience, packets.fill()).await.map_err(silent)??;
+        };
+        match &packet[..] {
+            [END, ..] if packet.len() <= LONGEST_END => Ok(None),
+            [ERROR, low, high, b'#', _, _, _, _, _, message @ ..] => Err(QueryError::Refused {
+                code: u16::from_le_bytes([*low, *high]),
+                message: String::from_utf8_lossy(message).into_owned(),
+            }),
+            [ERROR, ..] => Err(unexpected(&packet).into()),
+            _ => Ok(Some(packet)),
+        }
+    }
+}

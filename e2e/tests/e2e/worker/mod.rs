@@ -1,6 +1,7 @@
 //! `changefeed-worker run` against real MySQL and Kafka, without Kubernetes.
 
 mod checkpoints;
+mod copy;
 mod endpoints;
 mod outages;
 mod positions;
@@ -10,6 +11,7 @@ mod size_limits;
 mod tables;
 mod topics;
 mod transactions;
+mod xa;
 
 use anyhow::{Result, ensure};
 use changefeed_e2e::{Feed, Kafka, Mysql, MysqlOptions, Orders, PATIENCE, Signal, Worker, eventually};

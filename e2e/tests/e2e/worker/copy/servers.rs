@@ -1,0 +1,165 @@
+//! Where the copy meets the stream, on every server.
+
+use changefeed_e2e::{Flavor, PATIENCE, eventually};
+
+use super::*;
+
+/// MariaDB always has GTIDs.
+fn every_kind() -> impl Iterator<Item = MysqlOptions> {
+    let both = Flavor::under_test().into_iter().flat_map(|flavor| [(flavor, false), (flavor, true)]);
+    let distinct = both.filter(|kind| *kind != (Flavor::MariaDb, true));
+    distinct.map(|(flavor, gtids)| MysqlOptions::default().flavor(flavor).gtids(gtids))
+}
+
+#[tokio::test]
+async fn ids_inserted_without_a_pause_while_the_feed_starts_arrive_once() -> Result<()> {
+    for options in every_kind() {
+        let rig = copying("seam", options.clone()).await?.feed(|feed| feed.set("source.snapshot.chunk-rows", 100));
+        fill(&rig.mysql, "shop.orders", 1000, "-n, 'old'").await?;
+        let insert = |n| format!("INSERT INTO shop.orders VALUES ({n}, 'new')");
+        let _worker = under_load(&rig.mysql, 4, insert, async {
+            let worker = rig.launch()?;
+            wait_for_copy(&worker).await.map(|_| worker)
+        })
+        .await?;
+        assert_eq!(Replica::wait_until_equal(&rig, &["orders"]).await?.repeats, 0, "{options:?}");
+    }
+    Ok(())
+}
+
+/// A primary that waits for a replica which never answers has logged the transaction, and shows it to nobody.
+#[tokio::test]
+async fn a_transaction_that_is_logged_and_not_yet_committed_is_not_lost() -> Result<()> {
+    for options in every_kind() {
+        let rig = copying("unseen", options.clone()).await?;
+        rig.mysql.exec("CREATE TABLE shop.log (n INT); INSERT INTO shop.orders VALUES (1, 'old')").await?;
+        let (install, variable) = match options.flavor {
+            Flavor::MariaDb => ("SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC", "rpl_semi_sync_master"),
+            Flavor::Mysql57 => {
+                ("INSTALL PLUGIN rpl_semi_sync_master SONAME 'semisync_master.so'", "rpl_semi_sync_master")
+            }
+            _ => ("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'", "rpl_semi_sync_source"),
+        };
+        rig.mysql
+            .exec(&format!("{install}; SET GLOBAL {variable}_timeout = 600000, GLOBAL {variable}_enabled = 1"))
+            .await?;
+
+        let write = "BEGIN; UPDATE shop.orders SET note = 'new'; INSERT INTO shop.orders VALUES (2, 'new'); \
+                     INSERT INTO shop.log VALUES (1); COMMIT";
+        let ((), _worker) = tokio::try_join!(rig.mysql.exec(write), async {
+            eventually("the commit to wait", PATIENCE, async || {
+                let sessions = format!("{:?}", rig.mysql.query("SHOW PROCESSLIST").await?);
+                ensure!(sessions.contains("Waiting for semi-sync ACK"), "{sessions}");
+                Ok(())
+            })
+            .await?;
+            let worker = rig.launch()?;
+            worker
+                .wait_until("the copy to end or to wait", async || {
+                    ensure!(worker.logs().contains("will try again") || worker.logs().contains("copy is complete"));
+                    Ok(())
+                })
+                .await?;
+            rig.mysql.exec(&format!("SET GLOBAL {variable}_enabled = 0")).await?;
+            Ok(worker)
+        })?;
+        let replica = Replica::wait_until_equal(&rig, &["orders", "log"]).await?;
+        assert_eq!(replica.contradictions, [""; 0], "{options:?}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn text_keys_are_walked_in_the_servers_order() -> Result<()> {
+    for flavor in Flavor::under_test() {
+        let options = MysqlOptions::default().flavor(flavor).flag("--general-log").flag("--log-output=TABLE");
+        let rig = copying("text-keys", options).await?.feed(|feed| feed.set("source.snapshot.chunk-rows", 2));
+        rig.mysql
+            .exec(
+                "CREATE TABLE shop.`t``'?` (k VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY); \
+                 INSERT INTO shop.`t``'?` VALUES ('a1'), ('B1'), ('c1'), ('D1'), ('e1'), ('Z1')",
+            )
+            .await?;
+        let _worker = rig.launch()?;
+        let rows = ["a1", "B1", "c1", "D1", "e1", "Z1"].map(|key| format!(r#"t`'? r {{"k":"{key}"}}"#));
+        rig.wait_for_rows(&rows.each_ref().map(String::as_str)).await?;
+        let reads = "SELECT argument FROM mysql.general_log WHERE argument LIKE 'SELECT%FORCE INDEX%LIMIT 2'";
+        assert_eq!(rig.mysql.query(reads).await?.len(), 3, "{flavor}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_replay_equals_the_source_under_writes_ddl_and_restarts() -> Result<()> {
+    const TABLES: [(&str, &str, &str); 5] = [
+        ("by_int", "INT", ", PRIMARY KEY (k)"),
+        ("by_pair", "INT", ", PRIMARY KEY (g, k DESC)"),
+        ("by_text", "VARCHAR(9) CHARACTER SET latin1", ", UNIQUE (k)"),
+        ("by_prefix", "VARCHAR(20)", ", PRIMARY KEY (k(9))"),
+        ("no_key", "INT", ", KEY (k)"),
+    ];
+    for options in every_kind() {
+        let rig = copying("busy", options.clone())
+            .await?
+            .feed(|feed| feed.set("source.snapshot.chunk-rows", 50).set("source.snapshot.max-rows-per-second", 1500));
+        rig.mysql.exec(&format!("GRANT LOCK TABLES ON shop.* TO {}", Mysql::USER)).await?;
+        for (table, kind, key) in TABLES {
+            rig.mysql
+                .exec(&format!("CREATE TABLE shop.{table} (k {kind} NOT NULL, g INT NOT NULL, v INT{key})"))
+                .await?;
+            fill(&rig.mysql, &format!("shop.{table}"), 1000, "n, n % 7, 0").await?;
+        }
+        let write = |n: u64| {
+            let (table, [a, b]) = (TABLES[n as usize % 5].0, [7919, 104_729].map(|step| n * step % 1201));
+            match n / 5 % 4 {
+                0 => format!("INSERT INTO shop.{table} VALUES ('{a}', {}, 0)", a % 7),
+                1 => format!("DELETE FROM shop.{table} WHERE k = '{a}'"),
+                2 => format!("UPDATE shop.{table} SET k = '{b}' WHERE k = '{a}'"),
+                _ => format!(
+                    "BEGIN; UPDATE shop.{table} SET v = v - 1 WHERE k = '{a}'; \
+                     UPDATE shop.{table} SET v = v + 1 WHERE k = '{b}'; COMMIT"
+                ),
+            }
+        };
+        let _worker = under_load(&rig.mysql, 3, write, async {
+            let worker = rig.launch()?;
+            wait_for_copied_rows(&worker, 1).await?;
+            rig.mysql
+                .exec(
+                    "ALTER TABLE shop.by_int MODIFY v BIGINT FIRST, MODIFY k INT NOT NULL FIRST, MODIFY g INT NOT NULL AFTER k; \
+                     ALTER TABLE shop.by_text CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_bin; \
+                     ALTER TABLE shop.no_key ADD INDEX (g); \
+                     RENAME TABLE shop.by_pair TO shop.aside, shop.aside TO shop.by_pair",
+                )
+                .await?;
+            stop(worker).await?;
+            let worker = rig.launch()?;
+            wait_for_copy(&worker).await.map(|_| worker)
+        })
+        .await?;
+        let replica = Replica::wait_until_equal(&rig, &TABLES.map(|(table, ..)| table)).await?;
+        assert_eq!(replica.contradictions, [""; 0], "{options:?}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_long_read_gives_way_to_ddl_and_starts_over_after_a_truncate() -> Result<()> {
+    for flavor in Flavor::under_test() {
+        let rig = copying("yield", MysqlOptions::default().flavor(flavor)).await?;
+        let rig = rig.feed(|feed| feed.set("source.snapshot.max-rows-per-second", 10));
+        // Far more than the connection's buffers hold, and more than the throttle lets through in this test.
+        rig.mysql.exec("CREATE TABLE shop.log (n INT, text TEXT)").await?;
+        fill(&rig.mysql, "shop.log", 4000, "n, REPEAT('x', 8000)").await?;
+        let worker = rig.launch()?;
+        wait_for_copied_rows(&worker, 1).await?;
+
+        rig.mysql
+            .exec("SET lock_wait_timeout = 60; DELETE FROM shop.log WHERE n > 5; ALTER TABLE shop.log DROP text")
+            .await?;
+        let replica = Replica::wait_until_equal(&rig, &["log"]).await?;
+        assert!(!replica.truncated.is_empty(), "{flavor}");
+        assert_eq!(worker.report().await?["lastError"], Value::Null, "{flavor}");
+    }
+    Ok(())
+}

@@ -39,6 +39,7 @@
 mod apply;
 mod classify;
 mod define;
+mod displace;
 mod session;
 mod syntax;
 
@@ -47,6 +48,7 @@ use changefeed_model::{TableDef, TableName};
 pub use apply::{Applied, affected_tables, apply};
 pub use classify::{Statement, classify};
 pub use define::has_doubtful_labels;
+pub use displace::displaced_tables;
 pub use session::Session;
 
 /// Why a definition cannot be told.

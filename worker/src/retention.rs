@@ -1,0 +1,35 @@
+//! Warns before the server purges what the feed has not delivered.
+//!
+//! It runs beside the pipeline, because the warning matters most when that is blocked or cannot start.
+
+use std::time::{Duration, Instant};
+
+use changefeed_crds::report::State;
+use changefeed_model::Reason;
+
+use crate::feed::Feed;
+use crate::observe::Status;
+
+const TICK: Duration = Duration::from_secs(1);
+const READ_WHEN_CALM: Duration = Duration::from_secs(60);
+/// So that a warning ends soon after its remedy.
+const READ_WHEN_WARNING: Duration = Duration::from_secs(5);
+
+/// Never returns. While the server cannot be asked, its last answer holds.
+pub async fn watch(feed: Feed, status: Status) {
+    let (mut retention, mut asked, mut period) = (None, None::<Instant>, READ_WHEN_WARNING);
+    loop {
+        if asked.is_none_or(|at| at.elapsed() >= period) {
+            retention = feed.retention().await.ok().or(retention);
+            asked = Some(Instant::now());
+        }
+        let report = status.report();
+        // A worker on standby does not follow the checkpoint, and after a purge it is too late.
+        let at_risk = report.state != State::Standby && report.reason != Reason::ErrBinlogPurged;
+        let behind = report.lag_seconds.filter(|_| at_risk).and_then(|lag| Duration::try_from_secs_f64(lag).ok());
+        let warnings = retention.as_ref().map(|retention| retention.warnings(behind));
+        period = if warnings.as_ref().is_some_and(Vec::is_empty) { READ_WHEN_CALM } else { READ_WHEN_WARNING };
+        status.retention(warnings.unwrap_or_default());
+        tokio::time::sleep(TICK).await;
+    }
+}

@@ -35,7 +35,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A Changefeed delivers the changes of a MySQL database to a Kafka topic.
+        description: A Changefeed delivers the rows and changes of a MySQL database to a Kafka topic.
         properties:
           spec:
             description: What to capture, and where to send it.
@@ -716,6 +716,109 @@ spec:
                     description: The name of a Secret in this namespace, with the keys username and password.
                     maxLength: 253
                     type: string
+                  snapshot:
+                    description: How hard the copy works the server. Not with mode follow.
+                    properties:
+                      chunk-rows:
+                        description: The most rows that one query reads. The default is 10000.
+                        format: int64
+                        maximum: 100000.0
+                        minimum: 1.0
+                        type: integer
+                      max-rows-per-second:
+                        description: Throttles the copy, over all tables together. Without it there is no limit. Changes are never throttled.
+                        format: int64
+                        minimum: 1.0
+                        type: integer
+                      parallelism:
+                        description: How many queries run at once, each on a connection of its own. The default is 4.
+                        format: int64
+                        maximum: 16.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
+                  snapshot-filter:
+                    additionalProperties:
+                      maxLength: 4096
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: is empty; write a SQL condition, or remove the entry
+                        rule: self.matches(r'\S')
+                      - message: may hold no NUL character
+                        rule: '!self.matches(r''\x00'')'
+                      - message: has a quote that is never closed; in a string, a backslash escapes
+                        rule: self.matches(r'(?s)^(\x27([^\x27\\]|\\.)*\x27|"([^"\\]|\\.)*"|`[^`]*`|[^\x27"`])*($)')
+                      - message: may hold no semicolon, comment or backslash outside quotes
+                        rule: '!self.matches(r''(?s)^(\x27([^\x27\\]|\\.)*\x27|"([^"\\]|\\.)*"|`[^`]*`|[^\x27"`])*([;#\\]|--|/\*)'')'
+                      - message: has parentheses that do not pair up
+                        rule: self.findAll(r'(?s)\x27([^\x27\\]|\\.)*\x27|"([^"\\]|\\.)*"|`[^`]*`|\(').size() == self.findAll(r'(?s)\x27([^\x27\\]|\\.)*\x27|"([^"\\]|\\.)*"|`[^`]*`|\)').size()
+                      - message: has a ) that closes nothing
+                        rule: '!self.matches(r''(?s)^(\x27([^\x27\\]|\\.)*\x27|"([^"\\]|\\.)*"|`[^`]*`|[^\x27"`(])*(\))'')'
+                    description: Limits the rows that are copied. Each key is a table pattern as in filter.rules, without !, and its value is a SQL condition, such as "created >= '2026-01-01'". All that match a table apply. Changes are delivered whether or not they meet it. A condition may hold no semicolon or comment. Not with mode follow.
+                    maxProperties: 100
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'each key must be schema.table, of at most 512 characters, without a leading ! or #'
+                      rule: self.all(key, key.size() <= 512 && key.contains('.') && !key.startsWith('!') && !key.startsWith('#'))
+                    - message: an entry is empty; write a SQL condition, or remove it
+                      rule: self.all(key, type(self[key]) == string)
+                    - message: may have at most 65536 characters of SQL
+                      rule: 'self.map(key, type(self[key]) == string ? self[key].size() : 0).sum() <= 65536'
+                  spill-quota:
+                    description: How much of the worker's disk may hold changes that must wait, such as prepared XA transactions. A quantity such as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs more stalls, and loses nothing.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a size such as 512Mi or 10Gi, or a number of bytes, from 1 to 1024Ti
+                      rule: 'type(self) == int ? self >= 1 && self <= 1125899906842624 : self.matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self).asApproximateFloat() >= 1 && quantity(self).asApproximateFloat() <= 1125899906842624'
+                  start-from:
+                    anyOf:
+                    - enum:
+                      - latest
+                      - earliest
+                    - oneOf:
+                      - maxProperties: 1
+                        properties:
+                          gtid-set: {}
+                        required:
+                        - gtid-set
+                      - maxProperties: 2
+                        properties:
+                          file: {}
+                          offset: {}
+                        required:
+                        - file
+                        - offset
+                      - maxProperties: 1
+                        properties:
+                          timestamp: {}
+                        required:
+                        - timestamp
+                    description: 'Where in the binlog to start, with mode follow only. Either a word, "latest" (the default) or "earliest", or a map with gtid-set, with file and offset, or with timestamp. It is read only at the feed''s first start: a feed that has a checkpoint resumes from that.'
+                    nullable: true
+                    properties:
+                      file:
+                        description: A binlog file as SHOW BINARY LOGS names it, such as "binlog.000012". It needs offset.
+                        maxLength: 255
+                        pattern: ^[^/\\\x00-\x1f]+\.[0-9]+$
+                        type: string
+                      gtid-set:
+                        description: 'The transactions that count as read already: MySQL''s gtid_executed, such as "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-77", or MariaDB''s gtid_binlog_pos, such as "0-1-77".'
+                        maxLength: 65536
+                        pattern: ^[ \t\r\n]*[0-9A-Fa-f][-0-9A-Za-z_:, \t\r\n]*$
+                        type: string
+                      offset:
+                        description: The place in that file at which the first transaction to deliver begins. 4 is the start of the file.
+                        format: int64
+                        minimum: 4.0
+                        type: integer
+                      timestamp:
+                        description: Starts with the transactions committed at this time. Either RFC 3339 text with its zone, such as "2026-01-31T12:00:00Z", or Unix milliseconds.
+                        maximum: 9999999999999
+                        minimum: 100000000000
+                        pattern: ^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$|^[1-9][0-9]{11,12}$
+                        x-kubernetes-int-or-string: true
+                    x-kubernetes-preserve-unknown-fields: true
                   uri:
                     description: The server's address, as mysql://host or mysql://host:port. It holds no user, password or parameters.
                     maxLength: 512
@@ -734,13 +837,34 @@ spec:
                 - fieldPath: .secret
                   message: must be the name of a Secret
                   rule: self.secret.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                - fieldPath: .start-from
+                  message: 'needs mode: follow, since a copy starts from the present; set that mode, or remove start-from'
+                  rule: (has(self.mode) && self.mode == 'follow') || !has(dyn(self).start__dash__from)
+                - fieldPath: .snapshot
+                  message: cannot be used with mode follow, which copies nothing; remove one of the two
+                  rule: '!(has(self.mode) && self.mode == ''follow'') || !has(self.snapshot)'
+                - fieldPath: .snapshot-filter
+                  message: cannot be used with mode follow, which copies nothing; remove one of the two
+                  rule: '!(has(self.mode) && self.mode == ''follow'') || !has(self.snapshot__dash__filter)'
               suspend:
                 description: Stops the worker and keeps the checkpoint. Set it back to false to resume without a gap, which works for as long as the database keeps its binlog.
                 type: boolean
+              target-ts:
+                description: 'Ends the feed: it delivers every transaction whose commit_ts is at most this, and is then Finished. Raising or removing it makes the feed go on. Either a TSO, best in quotes since many tools round so large a number, or an RFC 3339 time such as "2026-01-31T12:00:00Z", whose whole millisecond is included. 0 means none. Not with source.mode snapshot.'
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: is not a TSO, which has 18 digits (Unix milliseconds times 262144); for a time, write it as 2026-01-31T12:00:00Z
+                  rule: 'type(self) == int ? self == 0 || self >= 100000000000000000 && self < 1000000000000000000 : !self.matches(''^[0-9]+$'') || self.matches(''^(0|[1-9][0-9]{17})$'')'
+                - message: must be a TSO in digits, or a time with its zone such as 2026-01-31T12:00:00Z
+                  rule: type(self) == int || self.matches('^[0-9]+$') || self.matches(r'^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$') && timestamp(self.replace(' ', 'T')) >= timestamp(0)
             required:
             - sink
             - source
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .target-ts
+              message: cannot be used with mode snapshot, which ends when its copy is complete; use snapshot-and-follow
+              rule: '!has(self.target__dash__ts) || self.target__dash__ts == 0 || self.target__dash__ts == ''0'' || !has(self.source.mode) || self.source.mode != ''snapshot'''
           status:
             default:
               observedGeneration: -1
@@ -774,7 +898,7 @@ spec:
                 - time
                 type: object
               conditions:
-                description: Ready is true while the checkpoint advances or the feed has caught up. Reconciling is true while work or a retry is under way. Stalled is true when a person must act.
+                description: Ready is true while the checkpoint advances or the feed has caught up. Reconciling is true while work or a retry is under way. Stalled is true when a person must act. Finished is true, together with Ready, once everything that the spec asks for is delivered.
                 items:
                   properties:
                     lastTransitionTime:
@@ -802,8 +926,44 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copy:
+                description: The copy of existing rows that is under way, or else the last one.
+                properties:
+                  complete:
+                    description: Whether every row of this copy is delivered.
+                    type: boolean
+                  estimatedRows:
+                    description: The rows of the whole copy, by the server's statistics, which can be far off.
+                    format: int64
+                    type: integer
+                  rows:
+                    description: The rows copied so far.
+                    format: int64
+                    type: integer
+                  secondsLeft:
+                    description: The time left in whole seconds.
+                    format: int64
+                    type: integer
+                  tablesDone:
+                    description: The tables that are copied whole.
+                    format: int64
+                    type: integer
+                  tablesTotal:
+                    description: All tables of this copy.
+                    format: int64
+                    type: integer
+                  timeLeft:
+                    description: An estimate such as "12m30s". Absent unless rows are being copied and there is a rate to judge by.
+                    type: string
+                required:
+                - complete
+                - estimatedRows
+                - rows
+                - tablesDone
+                - tablesTotal
+                type: object
               lag:
-                description: How far the checkpoint is behind the source's clock, such as "2m5s".
+                description: How far the checkpoint is behind the source's clock, such as "2m5s". A finished feed has no lag.
                 type: string
               lagSeconds:
                 description: The lag in whole seconds.
@@ -867,7 +1027,7 @@ spec:
                 format: int64
                 type: integer
               state:
-                description: 'One word for what the feed is doing: Pending, Starting, Running, Retrying, Blocked, Stalled, Standby, Stopping, Suspended, Deleting or Unknown.'
+                description: 'One word for what the feed is doing: Pending, Starting, Running, Retrying, Blocked, Stalled, Standby, Stopping, Finished, Suspended, Deleting or Unknown.'
                 type: string
               updateTime:
                 description: When the operator last wrote this status.

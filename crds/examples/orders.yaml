@@ -1,4 +1,4 @@
-# Sends every change to the tables of the schema `shop` to the Kafka topic `orders`.
+# Sends the rows of the schema `shop`, and then every change to them, to the Kafka topic `orders`.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -15,7 +15,6 @@ spec:
   source:
     uri: mysql://mysql.shop:3306
     secret: shop-cdc
-    mode: follow
   filter:
     rules: ["shop.*", "!shop.tmp_*"]
   sink:

@@ -1,4 +1,4 @@
-# Exact numbers, small messages, a topic with its own settings, and a worker with its own resources.
+# A gentle copy, exact numbers, small messages, a topic with its own settings, and a worker with its own resources.
 apiVersion: changefeed.dev/v1alpha1
 kind: Changefeed
 metadata:
@@ -7,7 +7,11 @@ spec:
   source:
     uri: mysql://mysql.shop:3306
     secret: shop-cdc
-    mode: follow
+    snapshot:
+      parallelism: 2
+      max-rows-per-second: 20000
+    snapshot-filter:
+      billing.payments: created >= '2026-01-01'
   filter:
     rules: ["billing.payments", "billing./^refunds_[0-9]+$/"]
   sink:

@@ -37,16 +37,20 @@ const NOT_IMPLEMENTED: &[&str] = &[
     "schema-registry",
     "send-all-bootstrap-at-start",
     "send-bootstrap-",
-    "start-ts",
-    "target-ts",
     "transaction-atomicity",
 ];
+
+/// Names that users of TiCDC look for in another place than ours.
+const ELSEWHERE: &[(&str, &str)] = &[("start-ts", "spec.source.start-from"), ("target-ts", "spec.target-ts")];
 
 /// The rest of a sentence that starts with `name`. `noun` is "key" or "parameter".
 pub(crate) fn refusal<'a>(name: &str, noun: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let is_ticdc = |entry: &&str| if entry.ends_with('-') { name.starts_with(entry) } else { name == *entry };
     if NOT_IMPLEMENTED.iter().any(is_ticdc) {
         return format!("is a TiCDC {noun} that changefeed does not implement; remove it");
+    }
+    if let Some((_, ours)) = ELSEWHERE.iter().find(|(theirs, _)| name == *theirs) {
+        return format!("is unknown here; use {ours}");
     }
     match nearest(name, known) {
         Some(nearest) => format!("is unknown; the nearest known {noun} is `{nearest}`"),

@@ -117,12 +117,12 @@ reasons! {
 
     /// The feed has run before, and the sink has no checkpoint or another one.
     ErrCheckpointLost: since 1, AfterRemedy,
-        "Restore the checkpoint topic, or undo the change to sink.uri or sink.checkpoint-topic. To accept a gap and start from now, delete the feed and create it again.";
+        "Restore the checkpoint topic, or undo the change to sink.uri or sink.checkpoint-topic. To accept a gap and start as a new feed, delete the feed and create it again.";
     /// Another feed's position says nothing about what this one has delivered.
     ErrCheckpointTaken: since 1, AfterRemedy, "Give each feed its own sink.checkpoint-topic.";
     /// The checkpoint is damaged, or newer than this worker. It is left as it is.
     ErrCheckpointUnreadable: since 1, AfterRemedy,
-        "Run the version that wrote the checkpoint, or restore its topic. To accept a gap and start from now, delete the feed with deletion-policy: delete and create it again.";
+        "Run the version that wrote the checkpoint, or restore its topic. To accept a gap and start as a new feed, delete the feed with deletion-policy: delete and create it again.";
 
     ErrInternal: since 1, Automatic, "This is a defect in changefeed. Please report it with the worker's log.";
 }

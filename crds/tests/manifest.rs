@@ -71,8 +71,8 @@ fn a_file_holds_exactly_one_feed() {
 #[test]
 fn an_error_names_the_line_or_the_field() {
     for (from, to, expected) in [
-        ("    mode: follow", "\tmode: follow", "line 18"),
-        ("    mode: follow", "    mode: follow\n    mode: follow", "duplicate entry with key \"mode\" at line"),
+        ("    secret: shop-cdc", "\tsecret: shop-cdc", "line 17"),
+        ("  filter:", "    mode: follow\n    mode: follow\n  filter:", "duplicate entry with key \"mode\" at line"),
         ("    secret: shop-cdc\n", "", "spec.source.secret is required"),
         ("10485760", "10 MiB", "spec.sink.max-message-bytes must be a whole number"),
         ("v1alpha1", "v2", "must be changefeed.dev/v1alpha1"),

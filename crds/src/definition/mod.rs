@@ -1,6 +1,7 @@
 //! The CustomResourceDefinition: the schema derived from the types, plus the rules checked at `kubectl apply`.
 
 mod rules;
+mod source;
 
 use std::sync::LazyLock;
 
@@ -21,6 +22,7 @@ static DEFINITION: LazyLock<Value> = LazyLock::new(|| {
     let mut definition = json!(Changefeed::crd());
     let schema = definition.pointer_mut(SCHEMA).expect("a derived definition has a schema");
     tidy(schema, "");
+    source::refine(field(schema, "spec.source"));
     for (path, rules) in rules::by_field() {
         field(schema, path)["x-kubernetes-validations"] = json!(rules);
     }
@@ -55,8 +57,12 @@ pub fn generated_files() -> [(&'static str, String); 2] {
     [("crds/changefeed.crd.yaml", to_yaml()), ("charts/changefeed/templates/crd.yaml", template)]
 }
 
+/// In a path, `*` stands for the values of a map.
 fn field<'a>(schema: &'a mut Value, path: &str) -> &'a mut Value {
-    path.split('.').filter(|key| !key.is_empty()).fold(schema, |schema, key| &mut schema["properties"][key])
+    path.split('.').filter(|key| !key.is_empty()).fold(schema, |schema, key| match key {
+        "*" => &mut schema["additionalProperties"],
+        _ => &mut schema["properties"][key],
+    })
 }
 
 /// Joins the lines of doc comments, since kubectl wraps text itself, and lets the API server drop nulls.

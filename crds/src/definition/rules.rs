@@ -6,7 +6,10 @@
 use serde::Serialize;
 
 use crate::resource::MAX_NAME_LENGTH;
-use crate::settings::syntax::{OBJECT_NAME, PASSWORD_PARAMETER, TOPIC_NAME};
+use crate::resource::source::{MAX_RULE_LENGTH, MAX_TOTAL_CONDITION_LENGTH};
+use crate::settings::position::{NOT_A_TARGET, NOT_A_TSO, NOT_IN_SNAPSHOT, ONLY_IN_FOLLOW, TSOS};
+use crate::settings::snapshot::NOT_IN_FOLLOW;
+use crate::settings::syntax::{MAX_SIZE, NOT_A_SIZE, OBJECT_NAME, PASSWORD_PARAMETER, SIZE, TIME, TOPIC_NAME};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,7 +25,7 @@ fn rule(field_path: &'static str, rule: impl Into<String>, message: impl Into<St
 }
 
 /// The rules of each field, by its path.
-pub(super) fn by_field() -> [(&'static str, Vec<Rule>); 6] {
+pub(super) fn by_field() -> [(&'static str, Vec<Rule>); 11] {
     let name = rule(
         "",
         format!("self.metadata.name.size() <= {MAX_NAME_LENGTH}"),
@@ -36,7 +39,12 @@ pub(super) fn by_field() -> [(&'static str, Vec<Rule>); 6] {
     );
     [
         ("", vec![name]),
-        ("spec.source", source()),
+        ("spec", vec![target_needs_following()]),
+        ("spec.source", source().into_iter().chain(source_mode()).collect()),
+        ("spec.source.snapshot-filter", snapshot_filter()),
+        ("spec.source.snapshot-filter.*", snapshot_condition()),
+        ("spec.source.spill-quota", vec![spill_quota()]),
+        ("spec.target-ts", target_ts()),
         ("spec.filter.rules", vec![some_inclusion]),
         ("spec.sink", sink_address().into_iter().chain(sink_protocol()).chain(sink_sizes()).collect()),
         ("spec.sink.kafka-config", kafka_config()),
@@ -59,6 +67,95 @@ fn source() -> Vec<Rule> {
         ),
         rule(".secret", format!("self.secret.matches(r'{OBJECT_NAME}')"), "must be the name of a Secret"),
     ]
+}
+
+fn source_mode() -> Vec<Rule> {
+    let follows = "(has(self.mode) && self.mode == 'follow')";
+    let only_with_copy = |path, key| rule(path, format!("!{follows} || !has({})", select(key)), NOT_IN_FOLLOW);
+    vec![
+        // CEL's type checker does not know a field that has no type, but `dyn` can still ask whether it is there.
+        rule(".start-from", format!("{follows} || !has(dyn(self).start__dash__from)"), ONLY_IN_FOLLOW),
+        only_with_copy(".snapshot", "snapshot"),
+        only_with_copy(".snapshot-filter", "snapshot-filter"),
+    ]
+}
+
+fn snapshot_filter() -> Vec<Rule> {
+    vec![
+        rule(
+            "",
+            format!(
+                "self.all(key, key.size() <= {MAX_RULE_LENGTH} && key.contains('.') \
+                 && !key.startsWith('!') && !key.startsWith('#'))"
+            ),
+            format!("each key must be schema.table, of at most {MAX_RULE_LENGTH} characters, without a leading ! or #"),
+        ),
+        rule("", "self.all(key, type(self[key]) == string)", "an entry is empty; write a SQL condition, or remove it"),
+        rule(
+            "",
+            format!(
+                "self.map(key, type(self[key]) == string ? self[key].size() : 0).sum() <= {MAX_TOTAL_CONDITION_LENGTH}"
+            ),
+            format!("may have at most {MAX_TOTAL_CONDITION_LENGTH} characters of SQL"),
+        ),
+    ]
+}
+
+/// A pattern cannot pair parentheses. These count them and look at the first, and leave the rest to `resolve`.
+fn snapshot_condition() -> Vec<Rule> {
+    // \x27 is the single quote, which would end the pattern.
+    const QUOTED: &str = r#"\x27([^\x27\\]|\\.)*\x27|"([^"\\]|\\.)*"|`[^`]*`"#;
+    let count = |parenthesis| format!(r"self.findAll(r'(?s){QUOTED}|\{parenthesis}').size()");
+    let has_outside_quotes =
+        |what, not_after| format!(r#"self.matches(r'(?s)^({QUOTED}|[^\x27"`{not_after}])*({what})')"#);
+    vec![
+        rule("", r"self.matches(r'\S')", "is empty; write a SQL condition, or remove the entry"),
+        rule("", r"!self.matches(r'\x00')", "may hold no NUL character"),
+        rule("", has_outside_quotes("$", ""), "has a quote that is never closed; in a string, a backslash escapes"),
+        rule(
+            "",
+            format!("!{}", has_outside_quotes(r"[;#\\]|--|/\*", "")),
+            "may hold no semicolon, comment or backslash outside quotes",
+        ),
+        rule("", format!("{} == {}", count('('), count(')')), "has parentheses that do not pair up"),
+        rule("", format!("!{}", has_outside_quotes(r"\)", "(")), "has a ) that closes nothing"),
+    ]
+}
+
+fn spill_quota() -> Rule {
+    let in_range = |number: &str| format!("{number} >= 1 && {number} <= {MAX_SIZE}");
+    let (as_number, as_text) = (in_range("self"), in_range("quantity(self).asApproximateFloat()"));
+    rule("", format!("type(self) == int ? {as_number} : self.matches(r'{SIZE}') && {as_text}"), NOT_A_SIZE)
+}
+
+fn target_ts() -> Vec<Rule> {
+    let is_digits = "self.matches('^[0-9]+$')";
+    let as_number = format!("self == 0 || self >= {} && self < {}", TSOS.start, TSOS.end);
+    vec![
+        rule(
+            "",
+            format!("type(self) == int ? {as_number} : !{is_digits} || self.matches('^(0|[1-9][0-9]{{17}})$')"),
+            NOT_A_TSO,
+        ),
+        rule(
+            "",
+            format!(
+                "type(self) == int || {is_digits} \
+                 || self.matches(r'{TIME}') && timestamp(self.replace(' ', 'T')) >= timestamp(0)"
+            ),
+            NOT_A_TARGET,
+        ),
+    ]
+}
+
+fn target_needs_following() -> Rule {
+    let target = select("target-ts");
+    let is_none = format!("!has({target}) || {target} == 0 || {target} == '0'");
+    rule(
+        ".target-ts",
+        format!("{is_none} || !has(self.source.mode) || self.source.mode != 'snapshot'"),
+        NOT_IN_SNAPSHOT,
+    )
 }
 
 fn sink_address() -> Vec<Rule> {

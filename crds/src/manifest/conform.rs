@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::ManifestError;
 use crate::{definition, keys};
 
-/// Also drops nulls, and converts a number or a boolean that was written as text.
+/// Also drops the nulls that the API server would, and converts a number or a boolean that was written as text.
 pub(super) fn to_schema(object: &mut Value) -> Result<(), ManifestError> {
     // The API server supplies these three, so the schema does not list them.
     let envelope = ["apiVersion", "kind", "metadata"];
@@ -21,6 +21,7 @@ pub(super) fn to_schema(object: &mut Value) -> Result<(), ManifestError> {
 
 fn conform(value: &mut Value, schema: &Value, path: &str) -> Result<(), ManifestError> {
     let must_be = |what: &str| ManifestError::field(path, format!("must be {what}"));
+    let has_properties = schema.get("properties").is_some();
     match (schema["type"].as_str(), &mut *value) {
         (Some("object"), Value::Object(members)) => conform_members(members, schema, path)?,
         (Some("object"), _) => return Err(must_be("a map of keys to values")),
@@ -34,10 +35,12 @@ fn conform(value: &mut Value, schema: &Value, path: &str) -> Result<(), Manifest
         (Some("integer"), _) => *value = integer(value).ok_or_else(|| must_be("a whole number"))?.into(),
         (Some("string"), Value::String(_)) => {}
         (Some("string"), _) => return Err(must_be("a string; put it in quotes")),
-        // What has no type is a number or a string: a quantity, or a topic's setting.
+        // What has no type is a string, or else a map if it has properties, and a number if it has none.
         (_, Value::String(_)) => {}
+        (_, Value::Object(members)) if has_properties => conform_members(members, schema, path)?,
+        _ if has_properties => return Err(must_be(&format!("a word or a map. {}", description(schema)))),
         (_, Value::Number(number)) if number.is_i64() => {}
-        (_, Value::Number(_) | Value::Bool(_)) => *value = value.to_string().into(),
+        (_, Value::Number(_) | Value::Bool(_)) => *value = integer(value).map_or(value.to_string().into(), Value::from),
         _ => return Err(must_be("a number or a string")),
     }
     match schema["enum"].as_array() {
@@ -55,6 +58,9 @@ fn conform_members(members: &mut Map<String, Value>, schema: &Value, path: &str)
 
     for (key, member) in members.iter_mut() {
         match schema["properties"].get(key).or(schema.get("additionalProperties")) {
+            Some(member_schema) if member.is_null() && member_schema["nullable"] == true => {
+                return Err(ManifestError::field(path_of(key), "is empty; give it a value, or remove it"));
+            }
             Some(_) if member.is_null() => {}
             Some(member_schema) => conform(member, member_schema, &path_of(key))?,
             None => return Err(ManifestError::field(path_of(key), keys::refusal(key, "key", known()))),
@@ -65,11 +71,15 @@ fn conform_members(members: &mut Map<String, Value>, schema: &Value, path: &str)
     let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     match required.find(|key| !members.contains_key(*key)) {
         Some(key) => {
-            let about = schema["properties"][key]["description"].as_str().unwrap_or_default();
+            let about = description(&schema["properties"][key]);
             Err(ManifestError::field(path_of(key), format!("is required. {about}").trim_end()))
         }
         None => Ok(()),
     }
+}
+
+fn description(schema: &Value) -> &str {
+    schema["description"].as_str().unwrap_or_default()
 }
 
 /// kubectl reads YAML 1.1, in which `yes` and `off` are booleans too.

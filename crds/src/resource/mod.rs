@@ -1,7 +1,9 @@
 //! The resource as users write it. Doc comments on fields become the text of `kubectl explain`.
 
 mod pod;
+mod scalar;
 mod sink;
+pub(crate) mod source;
 mod status;
 
 use kube::CustomResource;
@@ -9,8 +11,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use pod::{PodOptions, Resources};
-pub use sink::{CodecConfig, Debezium, KafkaConfig, Sink, TopicSetting};
-pub use status::{ChangefeedStatus, CheckpointStatus, ErrorStatus, LimitsStatus, TopicLimitStatus};
+pub use scalar::NumberOrText;
+pub use sink::{CodecConfig, Debezium, KafkaConfig, Sink};
+pub use source::{Place, Snapshot, Source, SourceMode, Start};
+pub use status::{ChangefeedStatus, CheckpointStatus, CopyStatus, ErrorStatus, LimitsStatus, TopicLimitStatus};
 
 /// Keeps `changefeed-NAME`, the name of what the operator creates, within the 63 characters of a DNS label.
 pub const MAX_NAME_LENGTH: usize = 52;
@@ -26,7 +30,7 @@ pub const MAX_NAME_LENGTH: usize = 52;
     namespaced,
     status = "ChangefeedStatus",
     derive = "PartialEq",
-    doc = "A Changefeed delivers the changes of a MySQL database to a Kafka topic.",
+    doc = "A Changefeed delivers the rows and changes of a MySQL database to a Kafka topic.",
     printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#),
     printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
     printcolumn(name = "Lag", type_ = "string", json_path = ".status.lag"),
@@ -46,6 +50,13 @@ pub struct ChangefeedSpec {
     /// Where the changes go, and in which format. The keys are those of TiCDC's sink configuration.
     pub sink: Sink,
 
+    /// Ends the feed: it delivers every transaction whose commit_ts is at most this, and is then Finished. Raising or
+    /// removing it makes the feed go on. Either a TSO, best in quotes since many tools round so large a number, or
+    /// an RFC 3339 time such as "2026-01-31T12:00:00Z", whose whole millisecond is included. 0 means none.
+    /// Not with source.mode snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_ts: Option<NumberOrText>,
+
     /// Stops the worker and keeps the checkpoint. Set it back to false to resume without a gap, which works for as
     /// long as the database keeps its binlog.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -59,31 +70,6 @@ pub struct ChangefeedSpec {
     /// Resources, scheduling and metadata of the worker's pod.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Source {
-    /// The server's address, as mysql://host or mysql://host:port. It holds no user, password or parameters.
-    #[schemars(length(max = 512))]
-    pub uri: String,
-
-    /// The name of a Secret in this namespace, with the keys username and password.
-    #[schemars(length(max = 253))]
-    pub secret: String,
-
-    /// What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later
-    /// change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mode: Option<SourceMode>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum SourceMode {
-    Snapshot,
-    Follow,
-    #[default]
-    SnapshotAndFollow,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,12 +1,11 @@
 //! `spec.sink`. No key has a default in the schema: defaults apply after the URI has had its say.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::NumberOrText;
 use crate::settings::{BigintUnsignedHandling, Compression, DecimalHandling};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -135,7 +134,7 @@ pub struct KafkaConfig {
     /// creates the topic, and never change one that exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("maxProperties" = 64))]
-    pub topic_config: Option<BTreeMap<String, TopicSetting>>,
+    pub topic_config: Option<BTreeMap<String, NumberOrText>>,
 
     /// Options that TiCDC's protocols share.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -164,31 +163,4 @@ pub struct CodecConfig {
     /// Has no effect on the debezium protocol. It is accepted with a warning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_batch_size: Option<i64>,
-}
-
-/// Kubernetes' own `IntOrString` has 32 bits, too few for a `retention.ms` of a month.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum TopicSetting {
-    Number(i64),
-    Text(String),
-}
-
-impl fmt::Display for TopicSetting {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Text(text) => text.fmt(f),
-        }
-    }
-}
-
-impl JsonSchema for TopicSetting {
-    fn schema_name() -> Cow<'static, str> {
-        "TopicSetting".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"x-kubernetes-int-or-string": true})
-    }
 }

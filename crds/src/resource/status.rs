@@ -13,13 +13,14 @@ pub struct ChangefeedStatus {
     pub observed_generation: Option<i64>,
 
     /// Ready is true while the checkpoint advances or the feed has caught up. Reconciling is true while work or a
-    /// retry is under way. Stalled is true when a person must act.
+    /// retry is under way. Stalled is true when a person must act. Finished is true, together with Ready, once
+    /// everything that the spec asks for is delivered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
 
     /// One word for what the feed is doing: Pending, Starting, Running, Retrying, Blocked, Stalled, Standby,
-    /// Stopping, Suspended, Deleting or Unknown.
+    /// Stopping, Finished, Suspended, Deleting or Unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
 
@@ -27,13 +28,17 @@ pub struct ChangefeedStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<CheckpointStatus>,
 
-    /// How far the checkpoint is behind the source's clock, such as "2m5s".
+    /// How far the checkpoint is behind the source's clock, such as "2m5s". A finished feed has no lag.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lag: Option<String>,
 
     /// The lag in whole seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lag_seconds: Option<i64>,
+
+    /// The copy of existing rows that is under way, or else the last one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<CopyStatus>,
 
     /// The message sizes in force.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,6 +74,33 @@ pub struct CheckpointStatus {
 
     /// Everything that the source committed up to this time is delivered.
     pub time: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CopyStatus {
+    /// Whether every row of this copy is delivered.
+    pub complete: bool,
+
+    /// The tables that are copied whole.
+    pub tables_done: i64,
+
+    /// All tables of this copy.
+    pub tables_total: i64,
+
+    /// The rows copied so far.
+    pub rows: i64,
+
+    /// The rows of the whole copy, by the server's statistics, which can be far off.
+    pub estimated_rows: i64,
+
+    /// An estimate such as "12m30s". Absent unless rows are being copied and there is a rate to judge by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_left: Option<String>,
+
+    /// The time left in whole seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_left: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

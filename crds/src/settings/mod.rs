@@ -1,8 +1,11 @@
 //! A feed's spec, checked and resolved: defaults filled in, and URI parameters laid over the keys that they beat.
 
+mod condition;
 mod pod;
+pub(crate) mod position;
 mod sink;
 mod sink_uri;
+pub(crate) mod snapshot;
 mod source;
 pub(crate) mod syntax;
 
@@ -34,7 +37,7 @@ pub struct Settings {
     pub protocol: Protocol,
     /// A TSO. The feed delivers every transaction whose `commit_ts` is at most this, and is then finished.
     pub target_ts: Option<u64>,
-    /// One line for each key that was accepted and has no effect.
+    /// One line for each key that was accepted, and may not do what its author expects.
     pub warnings: Vec<String>,
 }
 
@@ -48,12 +51,14 @@ impl Settings {
 
         let spec = &feed.spec;
         let source = source::resolve(&spec.source)?;
+        let target_ts = position::target_ts(spec.target_ts.as_ref(), &source)?;
         let filter = source::filter(spec.filter.as_ref())?;
         let uri = SinkUri::parse(&spec.sink.uri)?;
         let protocol = sink::protocol(&spec.sink, &uri)?;
         let sink = sink::kafka(&spec.sink, &uri, &format!("changefeed.{namespace}.{name}"))?;
         spec.pod.iter().try_for_each(pod::check)?;
-        let warnings = sink::warnings(&spec.sink, &uri);
+        let mut warnings = sink::warnings(&spec.sink, &uri);
+        warnings.extend(position::rounding_warning(spec.target_ts.as_ref()));
         Ok(Settings {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
@@ -61,7 +66,7 @@ impl Settings {
             filter,
             sink,
             protocol,
-            target_ts: None,
+            target_ts,
             warnings,
         })
     }

@@ -1,6 +1,6 @@
 //! Resolves `spec.source` and `spec.filter`.
 
-use super::{DEFAULT_SPILL_QUOTA_BYTES, MysqlSettings, SnapshotSettings, SpecError, StartFrom, syntax};
+use super::{DEFAULT_SPILL_QUOTA_BYTES, MysqlSettings, SpecError, position, snapshot, syntax};
 use crate::filter::TableFilter;
 use crate::resource::{Filter, Source};
 
@@ -16,10 +16,15 @@ pub(super) fn resolve(source: &Source) -> Result<MysqlSettings, SpecError> {
         port,
         secret: source.secret.clone(),
         mode: source.mode.unwrap_or_default(),
-        start_from: StartFrom::default(),
-        snapshot: SnapshotSettings::default(),
-        spill_quota_bytes: DEFAULT_SPILL_QUOTA_BYTES,
+        start_from: position::start_from(source)?,
+        snapshot: snapshot::resolve(source)?,
+        spill_quota_bytes: spill_quota(source)?,
     })
+}
+
+fn spill_quota(source: &Source) -> Result<u64, SpecError> {
+    let Some(written) = &source.spill_quota else { return Ok(DEFAULT_SPILL_QUOTA_BYTES) };
+    syntax::size(&written.to_string()).ok_or_else(|| SpecError::new("spec.source.spill-quota", syntax::NOT_A_SIZE))
 }
 
 fn address(uri: &str) -> Result<(&str, u16), String> {

@@ -16,6 +16,21 @@ pub(crate) const PASSWORD_PARAMETER: &str = r"(?i)[?&;][^=&]*(passw(or)?d|pwd|se
 /// A Kubernetes quantity that is not negative.
 pub(crate) const QUANTITY: &str = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$";
 
+/// A quantity of bytes. It leaves out the suffix `m`, which means a thousandth and is always a slip for `M`.
+pub(crate) const SIZE: &str = r"^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$";
+
+pub(crate) const MAX_SIZE: u64 = 1 << 50;
+
+pub(crate) const NOT_A_SIZE: &str = "must be a size such as 512Mi or 10Gi, or a number of bytes, from 1 to 1024Ti";
+
+/// RFC 3339 in the years 1970 to 2999. The zone is required, since the user's and the server's often differ.
+pub(crate) const TIME: &str = r"^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$";
+
+/// The characters of MySQL's and MariaDB's notations. The source parses the set, since it knows the server's kind.
+pub(crate) const GTID_SET: &str = r"^[ \t\r\n]*[0-9A-Fa-f][-0-9A-Za-z_:, \t\r\n]*$";
+
+pub(crate) const BINLOG_FILE: &str = r"^[^/\\\x00-\x1f]+\.[0-9]+$";
+
 const MAX_TOPIC_NAME_LENGTH: usize = 249;
 
 fn compile(pattern: &str) -> Regex {
@@ -39,6 +54,34 @@ pub(super) fn kafka_name(name: &str) -> Result<String, String> {
     } else {
         Err(format!("must be 1 to {MAX_TOPIC_NAME_LENGTH} letters, digits, `.`, `_` and `-`"))
     }
+}
+
+pub(super) fn is_gtid_set(text: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(GTID_SET));
+    PATTERN.is_match(text)
+}
+
+pub(super) fn is_binlog_file(name: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(BINLOG_FILE));
+    PATTERN.is_match(name)
+}
+
+/// In Unix milliseconds, rounded down.
+pub(super) fn time(text: &str) -> Option<u64> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(TIME));
+    let time: jiff::Timestamp = PATTERN.find(text)?.as_str().parse().ok()?;
+    time.as_millisecond().try_into().ok()
+}
+
+/// In bytes. A double holds every size up to the largest exactly.
+pub(super) fn size(text: &str) -> Option<u64> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(SIZE));
+    let text = PATTERN.find(text)?.as_str();
+    let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let base: f64 = if unit.ends_with('i') { 1024.0 } else { 1000.0 };
+    let power = (1..).zip(['K', 'M', 'G', 'T']).find(|(_, prefix)| unit.to_uppercase().starts_with(*prefix));
+    let bytes = number.parse::<f64>().ok()? * base.powi(power.map_or(0, |(power, _)| power));
+    (1.0..=MAX_SIZE as f64).contains(&bytes).then_some(bytes.round() as u64)
 }
 
 /// Takes the spellings that TiCDC does.

@@ -31,6 +31,7 @@ const PORT: u16 = 8080;
 const FEED_DIR: &str = "/etc/changefeed/feed";
 const MANIFEST_FILE: &str = "changefeed.yaml";
 const SECRETS_DIR: &str = "/etc/changefeed/secrets";
+const SPILL_DIR: &str = "/var/spill";
 
 /// A worker drains in at most 20 s.
 const GRACE_SECONDS: u32 = 30;
@@ -112,16 +113,22 @@ fn worker_template(feed: &Feed, spec: &ValidSpec, config: &Config) -> Value {
     // Optional, so that the worker starts, and says that the Secret is missing.
     let volume = json!({"name": "source-secret", "secret": {"secretName": secret, "optional": true}});
     push(&mut pod["volumes"], volume);
+    let size_limit = spill_volume_size(spec.settings.source.spill_quota_bytes);
+    push(&mut pod["volumes"], json!({"name": "spill", "emptyDir": {"sizeLimit": size_limit}}));
 
     let container = &mut pod["containers"][0];
     let mount = json!({"name": "source-secret", "mountPath": format!("{SECRETS_DIR}/{secret}"), "readOnly": true});
     push(&mut container["volumeMounts"], mount);
+    push(&mut container["volumeMounts"], json!({"name": "spill", "mountPath": SPILL_DIR}));
+    push(&mut container["env"], json!({"name": "TMPDIR", "value": SPILL_DIR}));
     container["args"] = json!([
         "run",
         format!("{FEED_DIR}/{MANIFEST_FILE}"),
         format!("--listen=[::]:{PORT}"),
         format!("--secrets-dir={SECRETS_DIR}"),
         format!("--expect-checkpoint-file={FEED_DIR}/{CHECKPOINT_ID_KEY}"),
+        // A Deployment would start a worker that exits again and again.
+        "--stay-when-finished",
     ]);
     container["ports"] = json!([{"name": PORT_NAME, "containerPort": PORT, "protocol": "TCP"}]);
     container["livenessProbe"] =
@@ -129,6 +136,12 @@ fn worker_template(feed: &Feed, spec: &ValidSpec, config: &Config) -> Value {
     container["readinessProbe"] =
         json!({"httpGet": {"path": "/readyz", "port": PORT_NAME}, "timeoutSeconds": 5, "periodSeconds": 5});
     template
+}
+
+/// Above the quota, so that the worker names the cause before the kubelet evicts it.
+fn spill_volume_size(quota_bytes: u64) -> String {
+    let quota = quota_bytes.div_ceil(1 << 20);
+    format!("{}Mi", quota + (quota / 8).max(64))
 }
 
 /// What the worker and the clean-up share. It meets the `restricted` Pod Security level.
@@ -238,6 +251,7 @@ mod tests {
         for (changes, replaces) in [
             (json!({"spec": {"sink": {"max-message-bytes": 1000}}}), true),
             (json!({"spec": {"pod": {"labels": {"team": "a"}}}}), true),
+            (json!({"spec": {"target-ts": "2026-01-31T12:00:00Z"}}), true),
             (json!({"metadata": {"uid": "re-created"}}), true),
             (json!({"spec": {"deletion-policy": "delete", "suspend": false}}), false),
             (json!({"metadata": {"generation": 9, "labels": {"team": "a"}}}), false),
@@ -249,11 +263,27 @@ mod tests {
 
     #[test]
     fn the_worker_can_read_its_manifest() {
-        let (deployment, _) = deployment_of(json!({}));
+        let changes = json!({"spec": {
+            "source": {"start-from": {"file": "binlog.000012", "offset": 157}},
+            "target-ts": 471_859_200_000_000_001_u64,
+        }});
+        let (deployment, _) = deployment_of(changes.clone());
         let text = deployment["spec"]["template"]["metadata"]["annotations"][MANIFEST_ANNOTATION].as_str().unwrap();
         let read = Manifest::parse(text).unwrap().feed;
         assert_eq!(read.metadata.namespace.as_deref(), Some("shop"));
-        assert_eq!(read.spec, fixtures::feed(json!({})).spec.unwrap().written);
+        assert_eq!(read.spec, fixtures::feed(changes).spec.unwrap().written);
+    }
+
+    #[test]
+    fn the_temporary_folder_is_a_volume_that_is_larger_than_the_spill_quota() {
+        for (quota, size) in [(Value::Null, "1152Mi"), (json!(1000), "65Mi"), (json!("80Gi"), "92160Mi")] {
+            let (deployment, _) = deployment_of(json!({"spec": {"source": {"spill-quota": quota}}}));
+            let pod = &deployment["spec"]["template"]["spec"];
+            let named = |list: &Value, name| list.as_array().unwrap().iter().find(|it| it["name"] == name).cloned();
+            assert_eq!(named(&pod["volumes"], "spill").unwrap()["emptyDir"], json!({"sizeLimit": size}));
+            let mount = named(&pod["containers"][0]["volumeMounts"], "spill").unwrap();
+            assert_eq!(named(&pod["containers"][0]["env"], "TMPDIR").unwrap()["value"], mount["mountPath"]);
+        }
     }
 
     #[test]

@@ -54,10 +54,12 @@ impl From<report::State> for State {
     }
 }
 
-/// Which of the three conditions is true. At most one is.
+/// Which conditions are true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
     Ready,
+    /// Ready too.
+    Finished,
     Reconciling,
     Stalled,
     /// Stopped on purpose.
@@ -142,6 +144,7 @@ impl Verdict {
         let state = State::from(report.state);
         let health = match state {
             State::Blocked | State::Stalled => Health::Stalled,
+            State::Finished => Health::Finished,
             _ if report.ready => Health::Ready,
             _ => Health::Reconciling,
         };

@@ -8,18 +8,18 @@ use serde_json::{Value, json};
 
 use super::{Installation, feed};
 
-type Changes = Vec<(&'static str, Value)>;
+pub(super) type Changes = Vec<(&'static str, Value)>;
 
-async fn dry_run(manifest: &str) -> Result<String> {
+pub(super) async fn dry_run(manifest: &str) -> Result<String> {
     let server = &Installation::shared().await?.server;
     server.run_with_input(&["apply", "--dry-run=server", "-o", "json", "-f", "-"], manifest).await
 }
 
-async fn refusal(feed: Value) -> String {
+pub(super) async fn refusal(feed: Value) -> String {
     dry_run(&feed.to_string()).await.expect_err(&feed.to_string()).to_string()
 }
 
-fn set(path: &'static str, value: impl Into<Value>) -> Changes {
+pub(super) fn set(path: &'static str, value: impl Into<Value>) -> Changes {
     vec![(path, value.into())]
 }
 
@@ -78,8 +78,7 @@ async fn what_can_be_known_at_apply_is_refused_there() {
         (set("sink.dispatchers", json!([])), "unknown field \"spec.sink.dispatchers\""),
         (set("source.uri", "mysql://db/shop"), "without a database or parameters"),
         (set("source.secret", "../other"), "must be the name of a Secret"),
-        (set("source.mode", Value::Null), "spec.source.mode: Required value"),
-        (set("source.mode", "snapshot"), "supported values: \"follow\""),
+        (set("source.mode", "copy"), r#"supported values: "snapshot", "follow", "snapshot-and-follow""#),
         (set("filter.rules", json!(["!shop.tmp"])), "exclusions alone capture nothing"),
         (set("pod.priorityClassName", "system-node-critical"), "reserved for Kubernetes"),
         (set("pod.resources.limits.memory", "1GB"), "spec.pod.resources.limits.memory: Invalid value"),
@@ -138,6 +137,8 @@ async fn kubectl_explains_the_fields() -> Result<()> {
     eventually("the schema to be published", PATIENCE, async || {
         let text = server.run(&["explain", "cf.spec.sink.debezium"]).await?;
         ensure!(text.contains("include-start-ts\t<boolean>") && text.contains("Adds source.start_ts"), "{text}");
+        let text = server.run(&["explain", "cf.spec.source.start-from"]).await?;
+        ensure!(text.contains(r#""earliest""#) && text.contains("gtid-set\t<string>"), "{text}");
         Ok(())
     })
     .await

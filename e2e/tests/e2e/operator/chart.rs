@@ -45,7 +45,10 @@ async fn values_reach_the_workers() -> Result<()> {
         json!([pod["serviceAccountName"], pod["imagePullSecrets"], worker["image"], worker["imagePullPolicy"]]),
         json!(["cdc", [{"name": "pull"}], "local/cf:v9", "Never"])
     );
-    assert_eq!(worker["env"], json!([{"name": "RUST_LOG", "value": "debug"}]));
+    assert_eq!(
+        worker["env"],
+        json!([{"name": "RUST_LOG", "value": "debug"}, {"name": "TMPDIR", "value": "/var/spill"}])
+    );
     Ok(())
 }
 

@@ -8,6 +8,7 @@ mod chart;
 mod deletion;
 mod objects;
 mod process;
+mod source;
 mod stand_in;
 mod status;
 

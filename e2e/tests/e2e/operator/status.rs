@@ -35,6 +35,49 @@ async fn kubectl_shows_what_the_worker_reports() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_copy_is_shown_with_one_event_for_its_start_and_ends_as_finished() -> Result<()> {
+    let namespace = Installation::shared().await?.namespace().await?;
+    namespace.apply_feed(&[("source.mode", json!("snapshot"))]).await?;
+    let worker = StandIn::start(&namespace).await?;
+    let report_progress = |reason: &str, tables: u32, rows: u32| {
+        worker.change_report(|report| {
+            report["state"] = json!(if reason == "Copying" { "Running" } else { reason });
+            (report["reason"], report["message"]) = (json!(reason), json!(format!("{rows} rows")));
+            report["copy"] =
+                json!({"tablesDone": tables, "tablesTotal": 2, "rows": rows, "estimatedRows": 90, "secondsLeft": 75});
+        });
+    };
+
+    report_progress("Copying", 1, 10);
+    let status = namespace.wait_for_reason("Copying").await?;
+    let expected = json!({
+        "complete": false, "tablesDone": 1, "tablesTotal": 2, "rows": 10, "estimatedRows": 90,
+        "timeLeft": "1m15s", "secondsLeft": 75,
+    });
+    assert_eq!(status["copy"], expected);
+    assert_eq!(condition(&status, "Finished")["status"], "False");
+    for rows in [20, 30, 40] {
+        report_progress("Copying", 1, rows);
+        worker.wait_for_requests(1).await?;
+    }
+
+    report_progress("Finished", 2, 100);
+    namespace.run(&["wait", "--for=condition=Finished", FEED, "--timeout=120s"]).await?;
+    let status = namespace.wait_for_reason("Finished").await?;
+    assert_eq!(message_of_true(&status, "Ready"), "100 rows");
+    assert!(status["copy"]["complete"] == true && status["lag"].is_null(), "{status}");
+    assert!(namespace.wait_for_event("Normal", "CopyCompleted").await?.contains("rows: 100"));
+    namespace.wait_for_event("Normal", "Finished").await?;
+    let events = namespace.list(&["events", "--field-selector=reason=Copying"]).await?;
+    assert!(matches!(&events[..], [event] if event["series"].is_null()), "{events:?}");
+
+    // A raised target must not let `kubectl wait` return on what the previous spec achieved.
+    namespace.apply_feed(&[("target-ts", json!("2999-01-01T00:00:00Z"))]).await?;
+    assert_eq!(condition(&namespace.wait_for_reason("WorkerPending").await?, "Finished")["status"], "False");
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_report_with_an_unknown_code_is_rejected_whole() -> Result<()> {
     let (namespace, worker) = ready_feed().await?;
     let before = namespace.wait_for_reason("Streaming").await?;

@@ -1,5 +1,7 @@
 //! From a verdict to the status that should be stored, whether that is worth a write, and the Events that mark it.
 
+mod copy;
+
 use changefeed_crds::report::{LastError, Limits, Position, Report};
 use changefeed_crds::resource::{ChangefeedStatus, CheckpointStatus, ErrorStatus, LimitsStatus, TopicLimitStatus};
 use jiff::{SignedDuration, Timestamp};
@@ -11,6 +13,7 @@ use super::verdict::{Health, Verdict, shorten};
 const READY: &str = "Ready";
 const RECONCILING: &str = "Reconciling";
 const STALLED: &str = "Stalled";
+const FINISHED: &str = "Finished";
 
 /// Progress alone is written this seldom. A change of state is written at once.
 const PROGRESS_INTERVAL: SignedDuration = SignedDuration::from_secs(20);
@@ -61,28 +64,33 @@ pub fn events(feed: &Feed, verdict: &Verdict, next: &ChangefeedStatus) -> Vec<Ev
     let has_changed = ready_reason(&feed.status) != Some(verdict.reason) || feed.status.state != next.state;
     let new_warnings = next.warnings.iter().filter(|warning| !feed.status.warnings.contains(warning));
     let new_warnings = new_warnings.map(|note| Event { is_warning: true, reason: "Notice", note: note.clone() });
-    has_changed.then(|| Event::from(verdict)).into_iter().chain(new_warnings).collect()
+    let change = has_changed.then(|| Event::from(verdict));
+    copy::completion(feed, next).into_iter().chain(change).chain(new_warnings).collect()
 }
 
 /// The part of a status that may not wait.
 fn essence(status: &ChangefeedStatus) -> impl PartialEq {
     let conditions: Vec<_> = status.conditions.iter().map(|it| (&it.type_, &it.status, &it.reason)).collect();
     let checkpoint = status.checkpoint.as_ref().map(|checkpoint| &checkpoint.id);
-    (status.observed_generation, &status.state, conditions, checkpoint, &status.limits, status.warnings.len())
+    let copy = status.copy.as_ref().map(|copy| copy.complete);
+    (status.observed_generation, &status.state, conditions, checkpoint, copy, &status.limits, status.warnings.len())
 }
 
 fn next_status(feed: &Feed, findings: &Findings, now: Timestamp) -> ChangefeedStatus {
     let Findings { verdict, report, .. } = findings;
     let report = report.as_ref();
-    let lag_seconds = report.and_then(|report| report.lag_seconds).map(|lag| lag.max(0.0) as i64);
+    // A finished feed's checkpoint stays where it is, and is behind nothing.
+    let lag = report.and_then(|report| report.lag_seconds).filter(|_| verdict.health != Health::Finished);
+    let lag_seconds = lag.map(|lag| lag.max(0.0) as i64);
     let checkpoint = report.and_then(|report| report.position.as_ref()).map(checkpoint);
     ChangefeedStatus {
         observed_generation: Some(feed.generation),
         conditions: conditions(feed, verdict, now),
         state: Some(verdict.state.as_str().to_owned()),
         checkpoint: checkpoint.or_else(|| feed.status.checkpoint.clone()),
-        lag: lag_seconds.map(format_lag),
+        lag: lag_seconds.map(format_seconds),
         lag_seconds,
+        copy: copy::status(feed.status.copy.as_ref(), report),
         limits: report.and_then(|report| report.limits.as_ref()).map(limits),
         warnings: warnings(feed, findings),
         last_error: last_error(&feed.status, verdict, report.and_then(|report| report.last_error.as_ref()), now),
@@ -91,8 +99,7 @@ fn next_status(feed: &Feed, findings: &Findings, now: Timestamp) -> ChangefeedSt
 }
 
 fn conditions(feed: &Feed, verdict: &Verdict, now: Timestamp) -> Vec<Condition> {
-    let condition = |(name, health): (&str, Health)| {
-        let holds = verdict.health == health;
+    let condition = |(name, holds): (&str, bool)| {
         let status = if holds { "True" } else { "False" };
         let unchanged = feed.status.conditions.iter().find(|stored| stored.type_ == name && stored.status == status);
         let message = match (name, holds) {
@@ -109,7 +116,13 @@ fn conditions(feed: &Feed, verdict: &Verdict, now: Timestamp) -> Vec<Condition> 
             last_transition_time: unchanged.map_or(whole_seconds(now), |stored| stored.last_transition_time.clone()),
         }
     };
-    [(READY, Health::Ready), (RECONCILING, Health::Reconciling), (STALLED, Health::Stalled)].map(condition).into()
+    let truths = [
+        (READY, matches!(verdict.health, Health::Ready | Health::Finished)),
+        (RECONCILING, verdict.health == Health::Reconciling),
+        (STALLED, verdict.health == Health::Stalled),
+        (FINISHED, verdict.health == Health::Finished),
+    ];
+    truths.map(condition).into()
 }
 
 /// The present error, or else the later of the stored one and the worker's. It outlives the pod that had it.
@@ -169,7 +182,7 @@ fn ready_reason(status: &ChangefeedStatus) -> Option<&str> {
     status.conditions.iter().find(|condition| condition.type_ == READY).map(|condition| condition.reason.as_str())
 }
 
-fn format_lag(seconds: i64) -> String {
+fn format_seconds(seconds: i64) -> String {
     match seconds {
         ..60 => format!("{seconds}s"),
         60..3600 => format!("{}m{}s", seconds / 60, seconds % 60),

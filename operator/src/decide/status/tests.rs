@@ -26,6 +26,10 @@ impl Stored {
         json!(self.feed.status)
     }
 
+    fn event_reasons(&self) -> Vec<&str> {
+        self.events.iter().map(|event| event.reason).collect()
+    }
+
     fn true_conditions(&self) -> Vec<&str> {
         self.feed.status.conditions.iter().filter(|it| it.status == "True").map(|it| it.type_.as_str()).collect()
     }
@@ -41,6 +45,16 @@ fn blocked(lag: i64) -> Findings {
         "state": "Blocked", "reason": "ErrMessageTooLarge", "ready": false, "lagSeconds": lag,
         "message": format!("a row has waited\n{lag} s"), "remedy": "Raise it.",
     }))
+}
+
+fn copying(tables_done: i64, rows: i64) -> Value {
+    let copy =
+        json!({"tablesDone": tables_done, "tablesTotal": 2, "rows": rows, "estimatedRows": 90, "secondsLeft": 61});
+    json!({"reason": "Copying", "message": format!("{rows} rows"), "copy": copy})
+}
+
+fn in_mode(mode: &str) -> Stored {
+    Stored::new(json!({"spec": {"source": {"mode": mode}}}))
 }
 
 #[test]
@@ -84,7 +98,8 @@ fn an_error_leads_with_its_code_and_brings_its_remedy() {
 #[test]
 fn a_steady_feed_is_written_three_times_a_minute_and_has_one_event() {
     let quiet = |second| reported(json!({"position": {"time": at(second)}}));
-    for findings in [quiet, blocked] {
+    let copies = |second| reported(copying(second / 50, second));
+    for findings in [quiet, blocked, copies] {
         let mut stored = Stored::new(json!({}));
         for second in 0..70 {
             let status = stored.pass(second, findings(second));
@@ -129,6 +144,51 @@ fn without_a_report_the_checkpoint_stays_and_the_lag_goes() {
 }
 
 #[test]
+fn a_finished_feed_is_ready_has_no_lag_and_is_written_once() {
+    let mut stored = Stored::new(json!({}));
+    for second in 0..70 {
+        let report = json!({"state": "Finished", "reason": "Finished", "ready": false, "lagSeconds": second});
+        assert_eq!(stored.pass(second, reported(report)).get("lag"), None);
+    }
+    assert_eq!(stored.true_conditions(), ["Ready", "Finished"]);
+    assert_eq!((stored.event_reasons(), &stored.write_times[..]), (vec!["Finished"], &[0][..]));
+}
+
+#[test]
+fn a_copy_outlasts_a_restart_and_completes_once() {
+    let with_figures = |mut report: Value| {
+        report["copy"] = copying(2, 100)["copy"].take();
+        reported(report)
+    };
+    let mut stored = in_mode("snapshot-and-follow");
+    assert_eq!(stored.pass(0, reported(copying(1, 10)))["copy"]["timeLeft"], "1m1s");
+    let paused = json!({"complete": false, "tablesDone": 1, "tablesTotal": 2, "rows": 10, "estimatedRows": 90});
+    assert_eq!(stored.pass(1, Verdict::new(Code::WorkerPending, ""))["copy"], paused);
+    assert_eq!(stored.pass(2, reported(json!({"state": "Starting", "reason": "Starting"})))["copy"], paused);
+    assert_eq!(stored.pass(3, reported(copying(2, 100)))["copy"]["complete"], false);
+
+    let complete = json!({"complete": true, "tablesDone": 2, "tablesTotal": 2, "rows": 100, "estimatedRows": 90});
+    assert_eq!(stored.pass(4, with_figures(json!({})))["copy"], complete);
+    assert_eq!(stored.pass(5, with_figures(json!({"state": "Stopping", "reason": "Draining"})))["copy"], complete);
+    assert_eq!(stored.pass(6, reported(json!({})))["copy"], complete);
+    assert_eq!(
+        stored.event_reasons(),
+        ["Copying", "WorkerPending", "Starting", "Copying", "CopyCompleted", "Streaming", "Draining", "Streaming"]
+    );
+    assert_eq!(stored.pass(7, reported(copying(0, 0)))["copy"]["complete"], false, "a later copy starts afresh");
+}
+
+#[test]
+fn a_copy_that_ends_without_figures_leaves_none_and_is_complete_unless_given_up() {
+    for (mode, completes) in [("snapshot-and-follow", true), ("follow", false)] {
+        let mut stored = in_mode(mode);
+        stored.pass(0, reported(copying(1, 10)));
+        assert_eq!(stored.pass(1, reported(json!({}))).get("copy"), None);
+        assert_eq!(stored.event_reasons().contains(&"CopyCompleted"), completes, "{mode}");
+    }
+}
+
+#[test]
 fn the_last_error_keeps_its_first_time_and_outlives_recovery() {
     let past_error = |second| {
         let error = json!({"reason": "ErrSinkUnavailable", "message": "down", "remedy": "Wait.", "time": at(second)});
@@ -154,5 +214,5 @@ fn each_warning_appears_once_in_status_and_as_an_event() {
 
 #[test]
 fn lag_shows_its_two_largest_units() {
-    assert_eq!([0, 59, 60, 3725, 90_000].map(format_lag), ["0s", "59s", "1m0s", "1h2m", "1d1h"]);
+    assert_eq!([0, 59, 60, 3725, 90_000].map(format_seconds), ["0s", "59s", "1m0s", "1h2m", "1d1h"]);
 }

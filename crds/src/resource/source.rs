@@ -1,0 +1,123 @@
+//! `spec.source`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::NumberOrText;
+use crate::settings::syntax::{BINLOG_FILE, GTID_SET};
+
+pub(crate) const MAX_CHUNK_ROWS: i64 = 100_000;
+pub(crate) const MAX_PARALLELISM: i64 = 16;
+
+/// With the two below, this leaves room in the 256 KiB of the pod annotation that holds the worker's manifest.
+pub(crate) const MAX_GTID_SET_LENGTH: usize = 65_536;
+pub(crate) const MAX_CONDITION_LENGTH: usize = 4096;
+pub(crate) const MAX_TOTAL_CONDITION_LENGTH: usize = 65_536;
+pub(crate) const MAX_CONDITIONS: usize = 100;
+pub(crate) const MAX_RULE_LENGTH: usize = 512;
+pub(crate) const MAX_FILE_NAME_LENGTH: usize = 255;
+
+/// A binlog's first event follows a magic number of this length.
+pub(crate) const FIRST_OFFSET: i64 = 4;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub struct Source {
+    /// The server's address, as mysql://host or mysql://host:port. It holds no user, password or parameters.
+    #[schemars(length(max = 512))]
+    pub uri: String,
+
+    /// The name of a Secret in this namespace, with the keys username and password.
+    #[schemars(length(max = 253))]
+    pub secret: String,
+
+    /// What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later
+    /// change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<SourceMode>,
+
+    /// Where in the binlog to start, with mode follow only. Either a word, "latest" (the default) or "earliest", or
+    /// a map with gtid-set, with file and offset, or with timestamp. It is read only at the feed's first start:
+    /// a feed that has a checkpoint resumes from that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Place>")]
+    pub start_from: Option<Start>,
+
+    /// Limits the rows that are copied. Each key is a table pattern as in filter.rules, without !, and its value is
+    /// a SQL condition, such as "created >= '2026-01-01'". All that match a table apply. Changes are delivered
+    /// whether or not they meet it. A condition may hold no semicolon or comment. Not with mode follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot_filter: Option<BTreeMap<String, String>>,
+
+    /// How hard the copy works the server. Not with mode follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Snapshot>,
+
+    /// How much of the worker's disk may hold changes that must wait, such as prepared XA transactions. A quantity
+    /// such as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs more stalls, and loses nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spill_quota: Option<NumberOrText>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SourceMode {
+    Snapshot,
+    Follow,
+    #[default]
+    SnapshotAndFollow,
+}
+
+/// `start-from`. Its schema is that of [`Place`], which the definition widens to take the words too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Start {
+    Word(String),
+    Place(Place),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub struct Place {
+    /// The transactions that count as read already: MySQL's gtid_executed, such as
+    /// "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-77", or MariaDB's gtid_binlog_pos, such as "0-1-77".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = MAX_GTID_SET_LENGTH), regex(pattern = GTID_SET))]
+    pub gtid_set: Option<String>,
+
+    /// A binlog file as SHOW BINARY LOGS names it, such as "binlog.000012". It needs offset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = MAX_FILE_NAME_LENGTH), regex(pattern = BINLOG_FILE))]
+    pub file: Option<String>,
+
+    /// The place in that file at which the first transaction to deliver begins. 4 is the start of the file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = FIRST_OFFSET))]
+    pub offset: Option<i64>,
+
+    /// Starts with the transactions committed at this time. Either RFC 3339 text with its zone, such as
+    /// "2026-01-31T12:00:00Z", or Unix milliseconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<NumberOrText>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub struct Snapshot {
+    /// The most rows that one query reads. The default is 10000.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_CHUNK_ROWS))]
+    pub chunk_rows: Option<i64>,
+
+    /// How many queries run at once, each on a connection of its own. The default is 4.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_PARALLELISM))]
+    pub parallelism: Option<i64>,
+
+    /// Throttles the copy, over all tables together. Without it there is no limit. Changes are never throttled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub max_rows_per_second: Option<i64>,
+}

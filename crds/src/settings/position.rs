@@ -1,0 +1,107 @@
+//! Resolves where a feed starts and ends: `source.start-from` and `target-ts`.
+
+use std::ops::Range;
+
+use super::{MysqlSettings, SourceMode, SpecError, StartFrom, syntax};
+use crate::resource::source::{FIRST_OFFSET, MAX_FILE_NAME_LENGTH, MAX_GTID_SET_LENGTH};
+use crate::resource::{NumberOrText, Place, Source, Start};
+
+/// The years 1982 to 2090. Unix seconds, milliseconds, microseconds and nanoseconds all lie outside.
+pub(crate) const TSOS: Range<u64> = 10_u64.pow(17)..10_u64.pow(18);
+
+/// The years 1973 to 2286. Unix seconds, microseconds and TSOs all lie outside.
+pub(crate) const UNIX_MILLIS: Range<u64> = 10_u64.pow(11)..10_u64.pow(13);
+
+/// A TSO is Unix milliseconds followed by a counter of this many bits.
+const COUNTER_BITS: u32 = 18;
+
+pub(crate) const ONLY_IN_FOLLOW: &str =
+    "needs mode: follow, since a copy starts from the present; set that mode, or remove start-from";
+pub(crate) const NOT_IN_SNAPSHOT: &str =
+    "cannot be used with mode snapshot, which ends when its copy is complete; use snapshot-and-follow";
+pub(crate) const NOT_A_TSO: &str = "is not a TSO, which has 18 digits (Unix milliseconds times 262144); \
+    for a time, write it as 2026-01-31T12:00:00Z";
+pub(crate) const NOT_A_TARGET: &str = "must be a TSO in digits, or a time with its zone such as 2026-01-31T12:00:00Z";
+
+const START: &str = "spec.source.start-from";
+const TARGET: &str = "spec.target-ts";
+
+pub(super) fn start_from(source: &Source) -> Result<StartFrom, SpecError> {
+    match &source.start_from {
+        None => Ok(StartFrom::Latest),
+        Some(_) if source.mode != Some(SourceMode::Follow) => Err(SpecError::new(START, ONLY_IN_FOLLOW)),
+        Some(Start::Word(word)) if word == "latest" => Ok(StartFrom::Latest),
+        Some(Start::Word(word)) if word == "earliest" => Ok(StartFrom::Earliest),
+        Some(Start::Word(_)) => Err(no_form()),
+        Some(Start::Place(written)) => place(written),
+    }
+}
+
+fn no_form() -> SpecError {
+    let forms = "latest, earliest, {gtid-set: SET}, {file: NAME, offset: NUMBER} or {timestamp: TIME}";
+    SpecError::new(START, format!("must be exactly one of {forms}"))
+}
+
+fn place(place: &Place) -> Result<StartFrom, SpecError> {
+    let wrong = |key: &str, problem: &str| SpecError::new(format!("{START}.{key}"), problem);
+    match place {
+        Place { gtid_set: Some(set), file: None, offset: None, timestamp: None } => {
+            if set.len() > MAX_GTID_SET_LENGTH {
+                return Err(wrong("gtid-set", &format!("may have at most {MAX_GTID_SET_LENGTH} characters")));
+            }
+            if !syntax::is_gtid_set(set) {
+                let problem = "must be a GTID set such as UUID:1-77, or 0-1-77 on MariaDB; for none, write earliest";
+                return Err(wrong("gtid-set", problem));
+            }
+            Ok(StartFrom::GtidSet(set.trim().to_owned()))
+        }
+        Place { gtid_set: None, file: Some(file), offset: Some(offset), timestamp: None } => {
+            if file.chars().count() > MAX_FILE_NAME_LENGTH || !syntax::is_binlog_file(file) {
+                return Err(wrong("file", "must be a name from SHOW BINARY LOGS, such as binlog.000012"));
+            }
+            if *offset < FIRST_OFFSET {
+                return Err(wrong("offset", &format!("must be at least {FIRST_OFFSET}, the start of a file")));
+            }
+            Ok(StartFrom::FileOffset { file: file.clone(), offset: offset.unsigned_abs() })
+        }
+        Place { gtid_set: None, file: None, offset: None, timestamp: Some(time) } => {
+            let text = time.to_string();
+            let millis = digits(&text).filter(|millis| UNIX_MILLIS.contains(millis)).or_else(|| syntax::time(&text));
+            let problem = "must be a time with its zone such as 2026-01-31T12:00:00Z, or Unix milliseconds (13 digits)";
+            Ok(StartFrom::Timestamp { millis: millis.ok_or_else(|| wrong("timestamp", problem))? })
+        }
+        _ => Err(no_form()),
+    }
+}
+
+pub(super) fn target_ts(written: Option<&NumberOrText>, source: &MysqlSettings) -> Result<Option<u64>, SpecError> {
+    let Some(text) = written.map(NumberOrText::to_string) else { return Ok(None) };
+    let target = match digits(&text) {
+        Some(0) => return Ok(None),
+        Some(number) if TSOS.contains(&number) => number,
+        Some(_) => return Err(SpecError::new(TARGET, NOT_A_TSO)),
+        None => {
+            let millis = syntax::time(&text).ok_or_else(|| SpecError::new(TARGET, NOT_A_TARGET))?;
+            ((millis + 1) << COUNTER_BITS) - 1
+        }
+    };
+    if source.mode == SourceMode::Snapshot {
+        return Err(SpecError::new(TARGET, NOT_IN_SNAPSHOT));
+    }
+    if matches!(source.start_from, StartFrom::Timestamp { millis } if target >> COUNTER_BITS < millis) {
+        return Err(SpecError::new(TARGET, "lies before source.start-from.timestamp, so nothing would be delivered"));
+    }
+    Ok(Some(target))
+}
+
+/// Helm, jq and JavaScript pass a number through a double, and print the shortest digits that give the same double.
+/// That moves a TSO by up to about a hundred, which can leave out the very transaction that it was taken from.
+pub(super) fn rounding_warning(written: Option<&NumberOrText>) -> Option<String> {
+    let NumberOrText::Number(number) = *written? else { return None };
+    (number != 0 && (number as f64).to_string() == number.to_string())
+        .then(|| format!("{TARGET} {number} may have been rounded by a tool such as Helm; write it in quotes"))
+}
+
+fn digits(text: &str) -> Option<u64> {
+    text.parse().ok().filter(|number: &u64| number.to_string() == text)
+}

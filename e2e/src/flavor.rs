@@ -98,6 +98,7 @@ impl Flavor {
         });
         if self == Self::Mysql57 {
             command.arg(format!("--lc-messages-dir={}", prefix.join("share/mysql").display()));
+            command.arg(format!("--plugin-dir={}", prefix.join("lib/plugin").display()));
         }
         if self == Self::MariaDb {
             let libraries = prefix.join(format!("lib/{}-linux-gnu", env::consts::ARCH));

@@ -90,6 +90,34 @@ async fn text_keys_are_walked_in_the_servers_order() -> Result<()> {
 }
 
 #[tokio::test]
+async fn odd_keys_lose_no_row() -> Result<()> {
+    for flavor in Flavor::under_test() {
+        let rig = copying("odd-keys", MysqlOptions::default().flavor(flavor)).await?;
+        let rig = rig.feed(|feed| feed.set("source.snapshot.chunk-rows", 2));
+        let collation = if flavor == Flavor::MariaDb { "utf8mb4_nopad_bin" } else { "utf8mb4_bin" };
+        rig.mysql
+            .exec(&format!(
+                "SET NAMES utf8mb4, sql_mode = ''; USE shop; \
+                 CREATE TABLE padded (k CHAR(3) COLLATE {collation} PRIMARY KEY); \
+                 INSERT INTO padded VALUES (''), ('\\t'), ('\\t\\t'), ('a'), ('a\\0'), ('a\\t'), ('b'); \
+                 CREATE TABLE up (e ENUM('z', '1', '\u{1f600}', 'a'), n INT, PRIMARY KEY (e, n)); \
+                 CREATE TABLE down (e ENUM('z', '1', 'y', 'a'), n INT, PRIMARY KEY (e DESC, n)); \
+                 CREATE TABLE members (s SET('x', 'y', 'z') PRIMARY KEY)"
+            ))
+            .await?;
+        fill(&rig.mysql, "shop.up", 12, "n % 4 + 1, n").await?;
+        fill(&rig.mysql, "shop.down", 12, "n % 4 + 1, n").await?;
+        fill(&rig.mysql, "shop.members", 7, "n").await?;
+        rig.mysql
+            .exec("SET sql_mode = ''; INSERT INTO shop.up VALUES ('no such', 1), ('no such', 2), ('no such', 3)")
+            .await?;
+        let _worker = rig.launch()?;
+        assert_eq!(Replica::wait_until_equal(&rig, &["padded", "up", "down", "members"]).await?.repeats, 0, "{flavor}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn the_replay_equals_the_source_under_writes_ddl_and_restarts() -> Result<()> {
     const TABLES: [(&str, &str, &str); 5] = [
         ("by_int", "INT", ", PRIMARY KEY (k)"),

@@ -30,7 +30,9 @@ impl KeyOrder {
                 .then_some(Part { column, descending: detail.descending })
         };
         let parts: Vec<_> = key.iter().enumerate().map(part).collect::<Option<_>>()?;
-        (!parts.is_empty()).then(|| Self { table: table.clone(), parts, is_primary: index.name == Index::PRIMARY })
+        // The server would scan from the table's start for each chunk.
+        let is_slow = matches!(table.columns[parts.first()?.column].kind, ColumnType::Set { .. });
+        (!is_slow).then(|| Self { table: table.clone(), parts, is_primary: index.name == Index::PRIMARY })
     }
 
     /// Whether keys have the same form and direction in both. A definition does not show collations.
@@ -76,6 +78,12 @@ impl KeyOrder {
         }
     }
 
+    /// The names of the key's CHAR columns.
+    pub(super) fn padded_columns(&self) -> impl Iterator<Item = &str> {
+        let columns = self.parts.iter().map(|part| &self.table.columns[part.column]);
+        columns.filter(|column| matches!(column.kind, ColumnType::Char { .. })).map(|column| &*column.name)
+    }
+
     pub(super) fn width(&self) -> usize {
         self.parts.len()
     }
@@ -105,7 +113,20 @@ impl KeyOrder {
             let (name, literal) = (quoted(&column.name), key_literal(&self.table, column, cell)?);
             let beyond = if after != part.descending { ">" } else { "<" };
             let or_equal = if !after && at + 1 == length { "=" } else { "" };
-            alternatives.push(format!("{equal}{name} {beyond}{or_equal} {literal}"));
+            alternatives.push(match (&column.kind, literal.parse::<usize>()) {
+                // An index on an ENUM serves only equality.
+                (ColumnType::Enum { labels }, Ok(bound)) => {
+                    let is_in =
+                        |n: &usize| if *n == bound { !or_equal.is_empty() } else { (*n > bound) == (beyond == ">") };
+                    let numbers: Vec<_> = (0..=labels.len()).filter(is_in).map(|n| n.to_string()).collect();
+                    if numbers.is_empty() {
+                        "FALSE".to_owned()
+                    } else {
+                        format!("{equal}{name} IN ({})", numbers.join(","))
+                    }
+                }
+                _ => format!("{equal}{name} {beyond}{or_equal} {literal}"),
+            });
             equal += &format!("{name} = {literal} AND ");
         }
         Ok(format!("({})", alternatives.join(" OR ")))
@@ -154,7 +175,7 @@ mod tests {
 
     #[test]
     fn only_a_key_that_an_index_orders_will_do() {
-        for columns in ["a INT", "a INT UNIQUE", "a TEXT, PRIMARY KEY (a(9))"] {
+        for columns in ["a INT", "a INT UNIQUE", "a TEXT, PRIMARY KEY (a(9))", "a SET('x') PRIMARY KEY"] {
             assert!(KeyOrder::of(&table("t", columns)).is_none(), "{columns}");
         }
         assert!(KeyOrder::of(&table("t", "a INT NOT NULL UNIQUE")).is_some());

@@ -33,7 +33,6 @@ use changefeed_crds::settings::SourceMode;
 use changefeed_model::{Boundary, Coverage, Ddl, Event, Events, Result, RowBatch, TableName};
 
 use self::agenda::{Agenda, Keys};
-use self::key_order::KeyOrder;
 use self::pace::Pace;
 use self::schedule::Schedule;
 use self::session::Pool;
@@ -176,7 +175,7 @@ impl Copier {
             return Ok(Some(batch));
         }
         agenda.add(name);
-        if coverage != Some(Coverage::Stale) && KeyOrder::of(batch.table()).is_some() {
+        if coverage != Some(Coverage::Stale) && self.schedule.is_chunked(batch.table()) {
             agenda.set_coverage(name, Coverage::Part);
             if !self.may_be_cut && !delivered.record(&batch) {
                 let single = self.schedule.single.as_ref().map(|single| single.name.clone());

@@ -1,6 +1,6 @@
 //! Decides which table is read next, and how, and what happens to one whose read has failed.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use super::key_order::KeyOrder;
 use super::session::Pool;
 use super::single_view::SingleView;
 use super::subject::Subject;
-use super::survey::condition_for;
+use super::survey::{condition_for, is_misordered};
 use super::trouble::Trouble;
 use super::turn::Turn;
 use crate::lookup::{Found, Missing};
@@ -37,11 +37,13 @@ pub(super) struct Schedule {
     awaiting_single: VecDeque<TableName>,
     resting: Vec<(TableName, Instant)>,
     setbacks: HashMap<TableName, u32>,
+    /// Tables whose key, as last seen, the server cannot walk.
+    misordered: HashSet<TableName>,
 }
 
 impl Schedule {
     pub(super) fn new(pool: Arc<Pool>, settings: SnapshotSettings) -> Self {
-        let (code_tables, single, awaiting_single, resting, setbacks) = Default::default();
+        let (code_tables, single, awaiting_single, resting, setbacks, misordered) = Default::default();
         Self {
             pool,
             chunked: Chunked::new(&settings),
@@ -51,11 +53,17 @@ impl Schedule {
             awaiting_single,
             resting,
             setbacks,
+            misordered,
         }
     }
 
     pub(super) fn working_on(&self) -> impl Iterator<Item = &TableName> {
         self.chunked.working_on().chain(self.single.iter().map(|single| &single.name))
+    }
+
+    /// Whether the table will be copied in chunks, as far as is known.
+    pub(super) fn is_chunked(&self, table: &Arc<TableDef>) -> bool {
+        KeyOrder::of(table).is_some() && !self.misordered.contains(&table.name)
     }
 
     /// Forgets every read of those tables, and has them taken up again if they are still to be copied.
@@ -117,7 +125,14 @@ impl Schedule {
             Some(table) => table.clone(),
             None => self.adopt(name, turn).await?,
         };
-        let order = KeyOrder::of(&table);
+        let mut order = KeyOrder::of(&table);
+        self.misordered.remove(name);
+        if let Some(key) = &order
+            && is_misordered(&self.pool, name, key).await?
+        {
+            self.misordered.insert(name.clone());
+            order = None;
+        }
         if order.is_none() && self.single.is_some() {
             self.awaiting_single.push_back(name.clone());
             return Ok(());

@@ -44,6 +44,14 @@ impl Pool {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(session);
     }
 
+    /// `Session::ask`, in any session.
+    pub(super) async fn ask(&self, sql: &str) -> Result<Answer, Trouble> {
+        let mut session = self.take().await?;
+        let answer = session.ask(sql).await?;
+        self.give_back(session);
+        Ok(answer)
+    }
+
     pub(super) fn close_idle(&self) {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }

@@ -11,13 +11,13 @@
 use std::time::Duration;
 
 use changefeed_model::{Coverage, Event, Result, RowBatch, TableName};
-use mysql_async::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::courtesy::yielding;
 use super::session::Session;
 use super::subject::{Batcher, Subject};
+use super::survey::is_innodb;
 use super::trouble::Trouble;
 use super::turn::Turn;
 use super::visibility::exact_view;
@@ -56,7 +56,7 @@ impl SingleView {
     pub(super) async fn open(subject: Subject, may_lock: bool, rows: u32, turn: &Turn<'_>) -> Result<Self, Trouble> {
         let (pool, name) = (&subject.pool, subject.table.name.clone());
         let (mut session, mariadb) = (pool.take().await?, pool.facts.session.mariadb);
-        let is_exact = (may_lock || mariadb) && has_views(&mut session, &name).await?;
+        let is_exact = (may_lock || mariadb) && is_innodb(pool, &name).await?;
         // A lock is a fence itself.
         if mariadb || !is_exact {
             turn.fence().pass(pool, &mut session, &name).await?;
@@ -183,15 +183,6 @@ fn send(batch: RowBatch, turn: &mut Turn<'_>) {
     turn.out.weight += batch.weight();
     let stamp = turn.books.boundary().clock.between_transactions();
     turn.out.events.push(Event::Copied { stamp, batch, after_rows: None });
-}
-
-/// Other engines show a read whatever is there when it begins.
-async fn has_views(session: &mut Session, name: &TableName) -> Result<bool, Trouble> {
-    let [schema, table] = [&name.schema, &name.table].map(|text| Value::from(text).as_sql(false));
-    let sql =
-        format!("SELECT engine FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {table}");
-    let engines = session.ask(&sql).await?;
-    Ok(engines.0.len() == 1 && engines.text(0, 0) == "InnoDB")
 }
 
 async fn read(

@@ -1,4 +1,5 @@
-//! What the copy asks the server when it starts: which tables there are, how large, and whether their conditions hold up.
+//! What the copy asks the server about its tables: which there are, how large, of what kind, and whether their
+//! conditions hold up.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use changefeed_model::{Catalog, Fault, Reason, Result, TableName};
 use mysql_async::Value;
 
 use super::agenda::Agenda;
+use super::key_order::KeyOrder;
 use super::session::Pool;
 use super::trouble::Trouble;
 use crate::control::{Control, quoted_table};
@@ -35,7 +37,6 @@ pub(super) async fn estimate(pool: &Pool, agenda: &mut Agenda) -> Result<(), Tro
         // Otherwise the figures can be a day old.
         session.ask("SET information_schema_stats_expiry = 0").await?;
     }
-    let literal = |text: &&String| Value::from(text).as_sql(false);
     let groups =
         by_schema.iter().flat_map(|(schema, all)| all.chunks(ESTIMATES_PER_QUERY).map(move |some| (schema, some)));
     let mut known = HashMap::new();
@@ -43,7 +44,7 @@ pub(super) async fn estimate(pool: &Pool, agenda: &mut Agenda) -> Result<(), Tro
         let sql = format!(
             "SELECT table_name, table_rows FROM information_schema.tables WHERE table_schema = {} AND table_name IN ({})",
             literal(schema),
-            tables.iter().map(literal).collect::<Vec<_>>().join(", ")
+            tables.iter().map(|table| literal(table)).collect::<Vec<_>>().join(", ")
         );
         let answer = session.ask(&sql).await?;
         let entry = |row| Some((TableName::new(*schema, answer.text(row, 0)), answer.number(row, 1).ok()?));
@@ -54,6 +55,36 @@ pub(super) async fn estimate(pool: &Pool, agenda: &mut Agenda) -> Result<(), Tro
         agenda.expect_rows(&name, known.get(&name).copied().unwrap_or(mean));
     }
     Ok(())
+}
+
+/// Under a NO PAD collation, MariaDB orders an index on CHAR by the padded value and compares the stripped
+/// one, so walking such a key skips rows.
+pub(super) async fn is_misordered(pool: &Pool, name: &TableName, order: &KeyOrder) -> Result<bool, Trouble> {
+    if !pool.facts.session.mariadb || order.padded_columns().next().is_none() {
+        return Ok(false);
+    }
+    let columns: Vec<_> = order.padded_columns().map(literal).collect();
+    let sql = format!(
+        "SELECT 1 FROM information_schema.columns WHERE table_schema = {} AND table_name = {} \
+         AND column_name IN ({}) AND collation_name LIKE '%nopad%'",
+        literal(&name.schema),
+        literal(&name.table),
+        columns.join(", ")
+    );
+    Ok(!pool.ask(&sql).await?.0.is_empty())
+}
+
+/// Only such an engine shows a read the table as it was when its transaction began.
+pub(super) async fn is_innodb(pool: &Pool, name: &TableName) -> Result<bool, Trouble> {
+    let (schema, table) = (literal(&name.schema), literal(&name.table));
+    let sql =
+        format!("SELECT engine FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {table}");
+    let engines = pool.ask(&sql).await?;
+    Ok(engines.0.len() == 1 && engines.text(0, 0) == "InnoDB")
+}
+
+fn literal(text: &str) -> String {
+    Value::from(text).as_sql(false)
 }
 
 /// All that apply to the table, ready to follow an AND.
@@ -75,15 +106,13 @@ pub(super) async fn try_conditions(
         let mut problem = (!captured.iter().any(applies)).then(|| "matches no captured table".to_owned());
         for name in agenda.left().filter(applies).take(TRIALS) {
             let sql = format!("SELECT 1 FROM {} WHERE ({}) LIMIT 0", quoted_table(name), condition.sql);
-            let mut session = pool.take().await.map_err(|trouble| trouble.into_fault(name))?;
-            match session.ask(&sql).await {
+            match pool.ask(&sql).await {
                 Err(Trouble::Fault(fault)) => return Err(fault),
                 Err(Trouble::Refused { code, message }) if !is_gone(code, &message, name) => {
                     problem.get_or_insert(format!("cannot be applied to {name}: {message}"));
                 }
                 _ => {}
             }
-            pool.give_back(session);
         }
         problems.extend(problem.map(|problem| format!("source.snapshot-filter for {} {problem}", condition.tables)));
     }

@@ -1,7 +1,7 @@
 //! `changefeed-worker check`, and the same checks at a start.
 
 use anyhow::Result;
-use changefeed_e2e::{Kafka, Mysql, MysqlOptions, Worker};
+use changefeed_e2e::{Flavor, Kafka, Mysql, MysqlOptions, Worker};
 
 use super::{Rig, assert_says, stop};
 
@@ -56,5 +56,15 @@ async fn what_a_binlog_cannot_show_is_a_warning_and_a_lost_position_is_a_problem
     let (code, printed) = check(&rig).await?;
     assert_eq!(code, Some(1));
     assert_says(&printed, &["ErrBinlogPurged"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_right_to_read_the_log_is_missed_by_itself_on_every_server() -> Result<()> {
+    for flavor in Flavor::under_test() {
+        let rig = Rig::with("privilege", MysqlOptions::default().flavor(flavor), Kafka::shared().await?).await?;
+        rig.mysql.exec(&format!("REVOKE REPLICATION SLAVE ON *.* FROM {}", Mysql::USER)).await?;
+        assert_says(&check(&rig).await?.1, &["lacks REPLICATION SLAVE", "GRANT REPLICATION SLAVE ON *.*"]);
+    }
     Ok(())
 }

@@ -1,6 +1,14 @@
 //! What must hold on every kind of server, with GTIDs and without.
 
+mod definitions;
+mod failover;
 mod mariadb;
+mod past;
+mod relay;
+mod retention;
+mod start;
+mod undone;
+mod xa;
 
 use std::collections::HashMap;
 
@@ -198,6 +206,7 @@ async fn idle_tables_survive_a_purge_and_unread_changes_do_not_vanish_in_one() -
             (false, false) => format!("from {file}:"),
         };
         assert_says(&report["message"], &[&missing]);
+        assert_says(&report["remedy"], &["Point source.uri", "keep it longer", "expire_logs_"]);
         assert_eq!(orders.delivered().await?, [1]);
         Ok(())
     })

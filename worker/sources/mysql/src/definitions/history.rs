@@ -1,6 +1,7 @@
 //! The DDL that lies ahead of the feed in the log. It is kept, so that the log is scanned only once.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use changefeed_model::{Catalog, DdlKind, Result, TableEntry, TableName};
 use changefeed_mysql_binlog::{Event, QueryEvent};
@@ -66,7 +67,7 @@ impl Change {
         matches!(&self.reach, Reach::Whatever(mentions) if mentions(word) || garbled())
     }
 
-    fn is_after(&self, cursor: &BinlogCursor) -> bool {
+    pub(super) fn is_after(&self, cursor: &BinlogCursor) -> bool {
         let domains = cursor.domains.as_ref().filter(|domains| domains.ask_by_gtid);
         match (&cursor.gtids, self.opening.gtid, domains, self.opening.mariadb_gtid) {
             (Some(read), Some(gtid), ..) => !read.to_set().contains(gtid),
@@ -109,29 +110,58 @@ fn reach(query: &Query<'_>) -> Option<Reach> {
 
 /// Every change from a cursor to where the log ended at the last look.
 pub(crate) struct History {
-    pub(super) from: BinlogCursor,
-    pub(super) changes: Vec<Change>,
+    from: BinlogCursor,
+    changes: Vec<Change>,
+    /// Positions in `changes`: of those that name a table, and of those that may touch it without.
+    by_table: HashMap<TableName, Vec<usize>>,
+    broad: Vec<usize>,
     pub(super) end: Spot,
 }
 
 impl History {
+    pub(super) fn starting_at(cursor: &BinlogCursor) -> Self {
+        let end = Spot { file: cursor.file.clone(), offset: cursor.offset };
+        Self { from: cursor.clone(), changes: Vec::new(), by_table: HashMap::new(), broad: Vec::new(), end }
+    }
+
+    pub(super) fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    pub(super) fn push(&mut self, change: Change) {
+        let position = self.changes.len();
+        match &change.reach {
+            Reach::Tables(names) => {
+                names.iter().for_each(|name| self.by_table.entry(name.clone()).or_default().push(position));
+            }
+            Reach::EndOfDatabase(_) | Reach::Whatever(_) => self.broad.push(position),
+            Reach::IfAbsent(_) | Reach::NewDatabase(_) | Reach::DatabaseCharset(_) => {}
+        }
+        self.changes.push(change);
+    }
+
     /// Brings the history up to the log's present end, so that it holds every change after `cursor`.
     pub(super) async fn update<'a>(control: &'a mut Control, cursor: &BinlogCursor) -> Result<&'a Self> {
-        let (mut scan, mut changes) = match control.history.take().filter(|known| known.serves(cursor)) {
-            Some(known) => (Scan::from(control, &known.end).await?, known.changes),
-            None => (Scan::after(control, cursor).await?, Vec::new()),
+        let (mut scan, mut history) = match control.history.take().filter(|known| known.serves(cursor)) {
+            Some(known) => (Scan::from(control, &known.end).await?, known),
+            None => (Scan::after(control, cursor).await?, Self::starting_at(cursor)),
         };
         while let Some((_, event)) = scan.next().await? {
-            if let Event::Query(query) = event {
-                changes.extend(Change::of(&query, &scan, &control.facts));
+            if let Event::Query(query) = event
+                && let Some(change) = Change::of(&query, &scan, &control.facts)
+            {
+                history.push(change);
             }
         }
-        Ok(control.history.insert(Self { from: cursor.clone(), changes, end: scan.spot() }))
+        history.end = scan.spot();
+        Ok(control.history.insert(history))
     }
 
     /// The last change to the table after `cursor`.
     pub(super) fn last_change(&self, cursor: &BinlogCursor, name: &TableName) -> Option<&Change> {
-        self.changes.iter().rfind(|change| change.touches(name) && change.is_after(cursor))
+        let counts = |&&at: &&usize| self.changes[at].touches(name) && self.changes[at].is_after(cursor);
+        let named = self.by_table.get(name).and_then(|positions| positions.iter().rfind(counts));
+        named.max(self.broad.iter().rfind(counts)).map(|&at| &self.changes[at])
     }
 
     /// Whether it begins at `cursor` or before it, and has not been overtaken.

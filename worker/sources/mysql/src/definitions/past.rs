@@ -42,7 +42,7 @@ pub(crate) async fn in_the_past(control: &mut Control, cursor: &BinlogCursor, fi
     reload(control, &mut today, &Touched { anything: true, ..Touched::default() }).await?;
     let (history, exposed) = survey(control, cursor, filter, &today).await?;
 
-    let changes = &history.changes;
+    let changes = history.changes();
     if let Some(first) = unreadable(&today, changes, &exposed, Place::default()).first() {
         // A later start can lose the CREATE of another table, so each is tried in turn.
         let mut start = &first.after;
@@ -85,10 +85,11 @@ async fn survey(
         Result::<_>::Ok(lack.map(|lack| (name, lack)))
     };
 
-    let mut scan = Scan::after(control, cursor).await?;
+    // By file, so that DDL which a GTID set counts as read is seen too.
+    let mut scan = Scan::from(control, &Spot { file: cursor.file.clone(), offset: cursor.offset }).await?;
     let mut maps: HashMap<u64, (Bytes, Option<(TableName, String)>)> = HashMap::new();
     let (mut in_transaction, mut since_last_change) = (BTreeMap::new(), BTreeMap::new());
-    let (mut changes, mut exposed) = (Vec::new(), Vec::new());
+    let (mut history, mut exposed) = (History::starting_at(cursor), Vec::new());
     while let Some((_, event)) = scan.next().await? {
         match event {
             Event::Gtid(_) | Event::MariadbGtid(_) => {
@@ -111,19 +112,34 @@ async fn survey(
             }
             Event::Query(query) => {
                 let Some(change) = Change::of(&query, &scan, &control.facts) else { continue };
+                if !change.is_after(cursor) {
+                    return Err(passed_over(&change));
+                }
                 let touched = since_last_change.extract_if(.., |name, _| change.touches(name));
                 exposed.extend(touched.map(|(name, (lack, after))| Exposed {
                     name,
                     lack,
                     after,
-                    change: changes.len(),
+                    change: history.changes().len(),
                 }));
-                changes.push(change);
+                history.push(change);
             }
             _ => {}
         }
     }
-    Ok((History { from: cursor.clone(), changes, end: scan.spot() }, exposed))
+    history.end = scan.spot();
+    Ok((history, exposed))
+}
+
+/// The feed would never see this statement, and would read the rows before it by the definition after it.
+fn passed_over(change: &Change) -> Fault {
+    let message = format!(
+        "source.start-from: the set counts \"{}\" at {} as read, but not every transaction before it",
+        change.query.excerpt(),
+        change.opening.spot
+    );
+    Fault::new(Reason::ErrStartPosition, message)
+        .with_remedy("Add the earlier transactions to the set, or take that statement out of it.")
 }
 
 /// Plays the changes from `start` on, as the feed would, and returns the rows that it would meet without a definition.

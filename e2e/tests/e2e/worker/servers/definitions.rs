@@ -1,0 +1,79 @@
+//! DDL that could leave a feed with the wrong definition, or with none.
+
+use anyhow::Result;
+use changefeed_e2e::{Flavor, Kafka, MysqlOptions};
+use serde_json::json;
+
+use super::super::{Rig, assert_says, stop};
+use super::on_each_server;
+
+#[tokio::test]
+async fn a_move_a_swap_and_a_half_failed_drop_are_followed_across_restarts() -> Result<()> {
+    on_each_server("swap", &[false], async |rig, _| {
+        let rig = rig.feed(|feed| feed.set("filter.rules", json!(["shop.t"])));
+        rig.mysql.exec("CREATE TABLE shop.t (id INT PRIMARY KEY, a INT, b INT)").await?;
+        stop(rig.ready_worker().await?).await?;
+        rig.mysql
+            .exec(
+                "USE shop; INSERT INTO t VALUES (1, 10, 20); ALTER TABLE t MODIFY b INT AFTER id; CREATE TABLE n LIKE t;
+                 ALTER TABLE n ADD z INT; INSERT INTO n (id, a, b) SELECT id, a, b FROM t; RENAME TABLE t TO o, n TO t;
+                 DELETE FROM t",
+            )
+            .await?;
+        let worker = rig.launch()?;
+        let mut rows = vec![r#"t c {"id":1,"a":10,"b":20}"#, r#"t d {"id":1,"a":10,"b":20,"z":null}"#];
+        rig.wait_for_rows(&rows).await?;
+        stop(worker).await?;
+
+        let _worker = rig.launch()?;
+        rig.mysql.exec("INSERT INTO shop.t (id, a, b, z) VALUES (2, 10, 20, 30)").await?;
+        // MySQL 5.7 and MariaDB drop what they can. The others do nothing.
+        assert!(rig.mysql.exec("DROP TABLE shop.t, shop.missing").await.is_err());
+        let create = "CREATE TABLE IF NOT EXISTS t (id INT PRIMARY KEY, new INT); INSERT INTO t (id) VALUES (3)";
+        rig.mysql.exec(&format!("USE shop; {create}")).await?;
+        rows.push(r#"t c {"id":2,"a":10,"b":20,"z":30}"#);
+        rows.push(match rig.mysql.flavor() {
+            Flavor::Mysql57 | Flavor::MariaDb => r#"t c {"id":3,"new":null}"#,
+            _ => r#"t c {"id":3,"a":null,"b":null,"z":null}"#,
+        });
+        rig.wait_for_rows(&rows).await
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_point_keeps_the_srid_of_its_column() -> Result<()> {
+    let rig = Rig::new("srid").await?;
+    let _worker = rig.ready_worker().await?;
+    let create = "CREATE TABLE g (id INT PRIMARY KEY, p POINT NOT NULL SRID 4326)";
+    rig.mysql.exec(&format!("USE shop; {create}; INSERT INTO g VALUES (1, ST_SRID(POINT(1, 2), 4326))")).await?;
+    rig.wait_for_rows(&[r#"g c {"id":1,"p":{"wkb":"AQEAAAAAAAAAAADwPwAAAAAAAABA","srid":4326}}"#]).await
+}
+
+#[tokio::test]
+async fn ddl_that_is_not_understood_stops_only_its_own_table_and_can_be_passed() -> Result<()> {
+    let rig = Rig::with("unreadable", MysqlOptions::default().flavor(Flavor::MariaDb), Kafka::shared().await?).await?;
+    let capture = |rig: Rig<'static>, rules| rig.feed(|feed| feed.set("filter.rules", rules));
+    let rig = capture(rig, json!(["shop.orders", "shop.t"]));
+    let worker = rig.ready_worker().await?;
+    rig.mysql
+        .exec(
+            "USE shop; CREATE TABLE other (a INT) WITH SYSTEM VERSIONING; INSERT INTO other VALUES (1);
+             INSERT INTO orders (id) VALUES (1); CREATE TABLE t (id INT PRIMARY KEY); ALTER TABLE t ADD SYSTEM VERSIONING;
+             ALTER TABLE t DROP SYSTEM VERSIONING; INSERT INTO orders (id) VALUES (2)",
+        )
+        .await?;
+    let report = worker.wait_for_reason("ErrUnsupportedDdl").await?;
+    assert_says(&report["message"], &["shop.t", "ADD SYSTEM VERSIONING"]);
+    rig.orders().wait_for_exactly(&[1]).await?;
+    stop(worker).await?;
+
+    let rig = capture(rig, json!(["shop.orders"]));
+    let worker = rig.launch()?;
+    rig.orders().wait_for_exactly(&[1, 2]).await?;
+    stop(worker).await?;
+    let rig = capture(rig, json!(["shop.orders", "shop.t"]));
+    let _worker = rig.launch()?;
+    rig.mysql.exec("INSERT INTO shop.t VALUES (3)").await?;
+    rig.orders().wait_for_exactly(&[1, 2, 3]).await
+}

@@ -47,8 +47,9 @@ async fn a_table_that_never_rests_names_the_grant_that_it_needs() -> Result<()> 
     let options = MysqlOptions::default().gtids(true).flag("--binlog-group-commit-sync-delay=20000");
     let rig = copying("restless", options).await?;
     rig.mysql.exec("CREATE TABLE shop.log (n INT)").await?;
-    let insert = |n| format!("INSERT INTO shop.log VALUES ({n})");
-    let _worker = under_load(&rig.mysql, 1, insert, async {
+    // And the transactions overlap, so a read lock never comes.
+    let insert = |n| format!("BEGIN; INSERT INTO shop.log VALUES ({n}); DO SLEEP(0.02 + RAND() / 10); COMMIT");
+    let _worker = under_load(&rig.mysql, 8, insert, async {
         let worker = rig.launch()?;
         let names_grant = |report: &Value| report["warnings"].to_string().contains("GRANT LOCK TABLES");
         wait_for_report(&worker, "the warning", names_grant).await?;

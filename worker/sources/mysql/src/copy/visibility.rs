@@ -18,8 +18,10 @@ use crate::place::Place;
 
 const LONGEST_FENCE: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(2);
-/// For taking a lock, using it and letting go. Then its connection is closed.
-const LONGEST_LOCK: Duration = Duration::from_millis(500);
+/// For a lock, and with it.
+const LONGEST_WAIT: Duration = Duration::from_millis(400);
+const LONGEST_HOLD: Duration = Duration::from_millis(300);
+const READ_ONLY_SERVER: u16 = 1290;
 const START_VIEW: &str = "START TRANSACTION WITH CONSISTENT SNAPSHOT";
 
 /// All that the stream has passed.
@@ -89,29 +91,50 @@ async fn mariadb_view(session: &mut Session) -> Result<Place, Trouble> {
     status.place((row("Binlog_snapshot_file"), 1), (row("Binlog_snapshot_position"), 1))
 }
 
-/// Does `work` while no transaction that has written to the table is open. On MySQL, waiting for this lock
-/// holds up no writer. Should this process freeze while it has it, the server lets go after a second.
+/// Does `work` while no transaction that has written to the table is open.
+///
+/// Waiting for a read lock holds up no writer, so it never comes while their transactions overlap. Only then
+/// is a write lock tried, which makes them queue. Should this process freeze, the server ends the wait for a
+/// lock after a second, and takes one away after another.
 async fn under_lock<T>(
     pool: &Pool,
     table: &TableName,
     work: impl AsyncFnOnce(&mut Session) -> Result<T, Trouble>,
 ) -> Result<T, Trouble> {
-    let mut locker = pool.take().await?;
-    locker.ask("SET wait_timeout = 1").await?;
+    let busy = || Trouble::Setback("it always has an open transaction, so it cannot be locked".into());
+    let mut locker = match lock(pool, table, "READ").await? {
+        Some(locker) => locker,
+        None => lock(pool, table, "WRITE").await?.ok_or_else(busy)?,
+    };
     let locked = async {
-        locker.ask(&format!("LOCK TABLES {} READ", quoted_table(table))).await?;
         let result = work(&mut locker).await?;
         // This fails if the lock was lost meanwhile.
         locker.ask("UNLOCK TABLES").await?;
         Ok(result)
     };
-    match timeout(LONGEST_LOCK, locked).await {
+    let slow = |_| Err(Trouble::Setback("the server answered too slowly while it was locked".into()));
+    timeout(LONGEST_HOLD, locked).await.unwrap_or_else(slow)
+}
+
+/// Returns the session that holds the lock, until it is dropped; or `None` if the lock is not to be had.
+async fn lock(pool: &Pool, table: &TableName, mode: &str) -> Result<Option<Session>, Trouble> {
+    let (mut locker, mut killer) = (pool.take().await?, pool.take().await?);
+    locker.ask("SET SESSION TRANSACTION READ WRITE").await?;
+    locker.ask("SET wait_timeout = 1").await?;
+    let answer = timeout(LONGEST_WAIT, locker.ask(&format!("LOCK TABLES {} {mode}", quoted_table(table)))).await;
+    if answer.is_err() {
+        // The server would not notice a closed connection while it waits.
+        killer.ask(&format!("KILL {}", locker.id)).await?;
+    }
+    pool.give_back(killer);
+    match answer {
+        Ok(Ok(_)) => Ok(Some(locker)),
+        Err(_) | Ok(Err(Trouble::Refused { code: READ_ONLY_SERVER, .. })) => Ok(None),
         Ok(Err(Trouble::Refused { code: code::DATABASE_ACCESS_DENIED, .. })) => Err(Trouble::Setback(format!(
             "it is written to without a pause, and the feed's user may not lock it. GRANT LOCK TABLES on the \
              database {} to that user",
             table.schema
         ))),
-        Ok(outcome) => outcome,
-        Err(_) => Err(Trouble::Setback("it always has an open transaction, so it cannot be locked".into())),
+        Ok(Err(trouble)) => Err(trouble),
     }
 }

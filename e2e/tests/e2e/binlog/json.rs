@@ -76,7 +76,7 @@ async fn doubles_print_as_every_server_prints_them() -> Result<()> {
     on_every_server(async |server| check_documents(server, documents.clone()).await).await
 }
 
-fn random_value(random: &mut Random, depth: u64) -> String {
+pub fn random_value(random: &mut Random, depth: u64) -> String {
     match random.within(if depth == 0 { 2 } else { 0 }..=6) {
         0 => array((0..random.within(0..=5)).map(|_| random_value(random, depth - 1))),
         1 => {

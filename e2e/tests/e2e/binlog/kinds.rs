@@ -7,10 +7,15 @@ pub struct Kind {
     pub sql: String,
     /// SQL expressions, as are the random values. Some are only stored outside strict mode.
     pub extremes: Vec<String>,
-    random: Box<dyn Fn(&mut Random) -> String + Send + Sync>,
+    random: Box<dyn Fn(&mut Random) -> String>,
 }
 
 impl Kind {
+    pub fn new(sql: impl ToString, extremes: &[&str], random: impl Fn(&mut Random) -> String + 'static) -> Self {
+        let extremes = extremes.iter().map(ToString::to_string).collect();
+        Self { sql: sql.to_string(), extremes, random: Box::new(random) }
+    }
+
     pub fn value(&self, random: &mut Random) -> String {
         (self.random)(random)
     }
@@ -20,14 +25,8 @@ impl Kind {
 struct Kinds(Vec<Kind>);
 
 impl Kinds {
-    fn add(
-        &mut self,
-        sql: impl ToString,
-        extremes: &[&str],
-        random: impl Fn(&mut Random) -> String + Send + Sync + 'static,
-    ) {
-        let extremes = extremes.iter().map(ToString::to_string).collect();
-        self.0.push(Kind { sql: sql.to_string(), extremes, random: Box::new(random) });
+    fn add(&mut self, sql: impl ToString, extremes: &[&str], random: impl Fn(&mut Random) -> String + 'static) {
+        self.0.push(Kind::new(sql, extremes, random));
     }
 }
 

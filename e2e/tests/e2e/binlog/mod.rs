@@ -3,7 +3,7 @@
 mod charsets;
 mod definitions;
 mod events;
-mod json;
+pub mod json;
 pub mod kinds;
 pub mod oracle;
 mod paging;

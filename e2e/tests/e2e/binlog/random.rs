@@ -2,12 +2,29 @@
 
 use std::ops::RangeInclusive;
 
+pub fn seed() -> u64 {
+    std::env::var("CHANGEFEED_SEED").map_or(1, |seed| seed.parse().expect("CHANGEFEED_SEED is a number"))
+}
+
 /// SplitMix64.
 pub struct Random(u64);
 
 impl Random {
     pub fn seeded() -> Self {
-        Self(std::env::var("CHANGEFEED_SEED").map_or(1, |seed| seed.parse().expect("CHANGEFEED_SEED is a number")))
+        Self(seed())
+    }
+
+    /// One for another task, so that neither's numbers depend on when the other draws.
+    pub fn fork(&mut self) -> Self {
+        Self(self.bits())
+    }
+
+    pub fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
+        &choices[self.bits() as usize % choices.len()]
+    }
+
+    pub fn one_in(&mut self, count: u64) -> bool {
+        self.bits().is_multiple_of(count)
     }
 
     pub fn bits(&mut self) -> u64 {

@@ -82,7 +82,7 @@ impl Judge {
             self.oracle.check_names(&self.followed).await.with_context(|| format!("after {logged:?}"))?;
         }
         if outcome == Outcome::Followed {
-            self.read_session().await?;
+            self.session = self.oracle.session_of(&mut self.client).await?;
         }
         Ok(outcome)
     }
@@ -136,35 +136,6 @@ impl Judge {
         if self.checks.is_multiple_of(4) && !hides_implicit_index(&shown, followed) {
             self.resumed.tables.insert(name.clone(), TableEntry::Known(Arc::new(shown)));
         }
-        Ok(())
-    }
-
-    async fn read_session(&mut self) -> Result<()> {
-        let query = "SELECT DATABASE(), @@sql_mode, @@character_set_server, @@explicit_defaults_for_timestamp";
-        let (database, modes, server_charset, explicit_defaults_for_timestamp): (Option<String>, String, _, _) =
-            self.client.query_first(query).await?.context("no settings")?;
-        let bits = [
-            ("ANSI", Session::ANSI),
-            ("ORACLE", Session::ORACLE),
-            ("MYSQL40", Session::MYSQL40),
-            ("EMPTY_STRING_IS_NULL", Session::EMPTY_STRING_IS_NULL),
-            ("MAXDB", Session::MAXDB),
-            ("NO_TABLE_OPTIONS", Session::NO_TABLE_OPTIONS),
-            ("REAL_AS_FLOAT", Session::REAL_AS_FLOAT),
-            ("ANSI_QUOTES", Session::ANSI_QUOTES),
-            ("NO_BACKSLASH_ESCAPES", Session::NO_BACKSLASH_ESCAPES),
-        ];
-        self.session = Session {
-            database: database.unwrap_or_default(),
-            sql_mode: bits
-                .iter()
-                .filter(|(mode, _)| modes.split(',').any(|set| set == *mode))
-                .map(|(_, bit)| bit)
-                .sum(),
-            server_charset,
-            explicit_defaults_for_timestamp,
-            ..self.oracle.server.clone()
-        };
         Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! The real servers judge the DDL tracker.
 //!
 //! `CHANGEFEED_MATRIX=1` brings in every server, with 2,000 random statements each. To vary that, set
-//! `CHANGEFEED_DDL_SEED`, `CHANGEFEED_DDL_STATEMENTS`, or `CHANGEFEED_DDL_SERVER` to a name such as `MySQL 5.7`.
+//! `CHANGEFEED_SEED`, `CHANGEFEED_DDL_STATEMENTS`, or `CHANGEFEED_SERVER` to a name such as `MySQL 5.7`.
 
-mod generator;
+pub mod generator;
 mod judge;
-mod oracle;
+pub mod oracle;
 
 use std::env;
 
@@ -17,8 +17,8 @@ use changefeed_mysql_ddl::has_doubtful_labels;
 use generator::Generator;
 use judge::{HASHED, Judge, Outcome, is_known_doubt};
 
-fn servers() -> Result<Vec<Flavor>> {
-    let Ok(name) = env::var("CHANGEFEED_DDL_SERVER") else { return Ok(Flavor::under_test()) };
+pub fn servers() -> Result<Vec<Flavor>> {
+    let Ok(name) = env::var("CHANGEFEED_SERVER") else { return Ok(Flavor::under_test()) };
     let named = Flavor::ALL.into_iter().find(|flavor| flavor.to_string() == name);
     Ok(vec![named.with_context(|| format!("no server is named {name}"))?])
 }
@@ -154,7 +154,7 @@ async fn labels_beyond_the_basic_plane_are_exact_when_followed_and_doubtful_when
 async fn random_statements_are_followed_exactly_on_every_server() -> Result<()> {
     let setting = |name, default| env::var(name).map_or(Ok(default), |value| value.parse::<u64>());
     let usual = if Flavor::under_test() == Flavor::ALL { 2000 } else { 300 };
-    let (seed, wanted) = (setting("CHANGEFEED_DDL_SEED", 1)?, setting("CHANGEFEED_DDL_STATEMENTS", usual)?);
+    let (seed, wanted) = (crate::binlog::random::seed(), setting("CHANGEFEED_DDL_STATEMENTS", usual)?);
     for flavor in servers()? {
         follow_random(flavor, seed, wanted).await.with_context(|| format!("on {flavor}, with seed {seed}"))?;
     }

@@ -40,6 +40,35 @@ impl Oracle {
         })
     }
 
+    /// The settings that a client has now.
+    pub async fn session_of(&self, client: &mut Conn) -> Result<Session> {
+        let query = "SELECT DATABASE(), @@sql_mode, @@character_set_server, @@explicit_defaults_for_timestamp";
+        let (database, modes, server_charset, explicit_defaults_for_timestamp): (Option<String>, String, _, _) =
+            client.query_first(query).await?.context("no settings")?;
+        let bits = [
+            ("ANSI", Session::ANSI),
+            ("ORACLE", Session::ORACLE),
+            ("MYSQL40", Session::MYSQL40),
+            ("EMPTY_STRING_IS_NULL", Session::EMPTY_STRING_IS_NULL),
+            ("MAXDB", Session::MAXDB),
+            ("NO_TABLE_OPTIONS", Session::NO_TABLE_OPTIONS),
+            ("REAL_AS_FLOAT", Session::REAL_AS_FLOAT),
+            ("ANSI_QUOTES", Session::ANSI_QUOTES),
+            ("NO_BACKSLASH_ESCAPES", Session::NO_BACKSLASH_ESCAPES),
+        ];
+        Ok(Session {
+            database: database.unwrap_or_default(),
+            sql_mode: bits
+                .iter()
+                .filter(|(mode, _)| modes.split(',').any(|set| set == *mode))
+                .map(|(_, bit)| bit)
+                .sum(),
+            server_charset,
+            explicit_defaults_for_timestamp,
+            ..self.server.clone()
+        })
+    }
+
     /// The statements logged since the last call.
     pub async fn newly_logged(&mut self) -> Result<Vec<String>> {
         let query = format!("SHOW BINLOG EVENTS IN '{}' FROM {}", self.log_file, self.log_offset);

@@ -26,7 +26,7 @@ enum Command {
     Check(commands::Check),
     /// Prints what the feed has written, decoded, as one JSON line for each event
     Tail(commands::Tail),
-    /// Deletes the feed's checkpoint, so that it would start again from now. Its data stays
+    /// Deletes the feed's checkpoint, so that it would start anew. Its data stays
     Cleanup(commands::Cleanup),
 }
 

@@ -12,8 +12,10 @@ use super::server::{Server, on_every_server};
 
 const UNICODE: [&str; 6] = ["ucs2", "utf16", "utf16le", "utf32", "utf8mb3", "utf8mb4"];
 /// The other sets in which statements can be read.
-const BUILT_IN: [&str; 10] =
-    ["cp1250", "cp1251", "cp1257", "cp932", "euckr", "koi8r", "latin1", "latin2", "latin7", "macroman"];
+const BUILT_IN: [&str; 13] = [
+    "big5", "gbk", "sjis", "cp1250", "cp1251", "cp1257", "cp932", "euckr", "koi8r", "latin1", "latin2", "latin7",
+    "macroman",
+];
 
 /// The name of each set that is neither Unicode nor binary, and the bytes of its longest code.
 async fn legacy_charsets(server: &Server) -> Result<Vec<(String, u8)>> {
@@ -119,7 +121,19 @@ async fn every_code_in_a_statement_means_what_it_means_to_the_server() -> Result
     let server = Server::take_turn().await?;
     server.run("CREATE TABLE t (n INT)").await?;
     for charset in BUILT_IN {
-        list_codes(&server, charset, if matches!(charset, "cp932" | "euckr") { 2 } else { 1 }).await?;
+        list_codes(
+            &server,
+            charset,
+            if matches!(charset, "big5" | "gbk" | "sjis" | "cp932" | "euckr") { 2 } else { 1 },
+        )
+        .await?;
+        // These are refused on purpose.
+        let refused = match charset {
+            "big5" => "n BETWEEN 0xC6A1 AND 0xC8FE",
+            "sjis" => "n = 0x815F",
+            _ => "FALSE",
+        };
+        server.run(&format!("SET sql_log_bin = 0; UPDATE codes SET known = FALSE WHERE {refused}")).await?;
         let (known, unknown) =
             (codes(&server, "known AND n > 127").await?.concat(), codes(&server, "NOT known").await?);
         let mut session = server.connect().await?;

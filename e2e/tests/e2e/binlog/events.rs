@@ -184,7 +184,7 @@ async fn a_statement_is_converted_from_the_character_set_that_it_is_really_in() 
     let server = Server::take_turn().await?;
     server.run("SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL enforce_gtid_consistency = OFF").await?;
     let mut session = server.connect().await?;
-    let script: [&[u8]; 11] = [
+    let script: [&[u8]; 13] = [
         b"USE d; SET NAMES latin1",
         b"CREATE TABLE a (\xe9 INT)",
         // Valid UTF-8 in the server's own layout, which a latin1 client still means as latin1.
@@ -193,7 +193,10 @@ async fn a_statement_is_converted_from_the_character_set_that_it_is_really_in() 
         b"CREATE TEMPORARY TABLE temporary LIKE a; CREATE TABLE e LIKE temporary",
         b"SET gtid_next = ANONYMOUS; CREATE TABLE f ENGINE = MyISAM SELECT * FROM a; SET gtid_next = AUTOMATIC",
         b"SET NAMES binary; CREATE TABLE g (`\xc3\xa9` INT)",
+        // The second byte of this character is that of a backslash.
         b"SET NAMES gbk",
+        b"CREATE TABLE k (n INT COMMENT '\x95\x5c')",
+        b"SET NAMES gb2312",
         b"CREATE TABLE h (plain INT)",
         b"CREATE TABLE i (\xd6\xd0 INT)",
         b"SET NAMES utf8mb4; CREATE TABLE j (b VARBINARY(1) DEFAULT _binary'\xff')",
@@ -213,8 +216,9 @@ async fn a_statement_is_converted_from_the_character_set_that_it_is_really_in() 
         "CREATE TABLE `e` (\n  `é` int DEFAULT NULL\n) ENGINE=InnoDB",
         "CREATE TABLE `f` (\n  `é` int DEFAULT NULL\n) ENGINE=MyISAM",
         "CREATE TABLE g (`é` INT)",
+        "CREATE TABLE k (n INT COMMENT '昞')",
         "CREATE TABLE h (plain INT)",
-        "statement: the character set gbk is not supported",
+        "statement: the character set gb2312 is not supported",
         "statement: the text is not valid utf8mb4",
     ];
     assert_eq!(texts.collect::<Vec<_>>(), expected);

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use encoding_rs::DecoderResult;
 
 use super::Charset;
+use super::double_byte::DoubleByte;
 use crate::error::Result;
 
 #[derive(Debug)]
@@ -21,6 +22,7 @@ pub(super) enum Encoding {
     Web(&'static encoding_rs::Encoding),
     /// The same, where that standard fills unassigned codes with control characters and the server does not.
     WebWithGaps(&'static encoding_rs::Encoding),
+    DoubleByte(&'static DoubleByte),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +55,7 @@ impl TextDecoder {
     fn is_utf8(self, bytes: &[u8]) -> bool {
         match self.encoding {
             Encoding::Utf8 => true,
-            Encoding::Ascii | Encoding::Web(_) | Encoding::WebWithGaps(_) => bytes.is_ascii(),
+            Encoding::Ascii | Encoding::Web(_) | Encoding::WebWithGaps(_) | Encoding::DoubleByte(_) => bytes.is_ascii(),
             _ => false,
         }
     }
@@ -67,6 +69,7 @@ impl TextDecoder {
             Encoding::Utf16Le => char::decode_utf16(units(bytes, u16::from_le_bytes)?).try_for_each(|c| push(c.ok())),
             Encoding::Utf32 => units(bytes, u32::from_be_bytes)?.try_for_each(|unit| push(char::from_u32(unit))),
             Encoding::Web(encoding) => convert_web(encoding, bytes, out),
+            Encoding::DoubleByte(encoding) => encoding.convert(bytes, out),
             Encoding::WebWithGaps(encoding) => {
                 convert_web(encoding, bytes, out).filter(|()| !out.contains(|c| matches!(c, '\u{80}'..='\u{9f}')))
             }

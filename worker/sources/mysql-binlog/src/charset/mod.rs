@@ -6,6 +6,7 @@
 mod code_table;
 mod code_tables;
 mod decoder;
+mod double_byte;
 
 use std::ops::RangeInclusive;
 
@@ -57,7 +58,7 @@ impl Charset {
 
     /// Whether its values are converted by a [`CodeTable`].
     pub fn needs_code_table(&self) -> bool {
-        matches!(self.encoding, None | Some(Encoding::Web(_) | Encoding::WebWithGaps(_)))
+        matches!(self.encoding, None | Some(Encoding::Web(_) | Encoding::WebWithGaps(_) | Encoding::DoubleByte(_)))
             && !matches!(self.name, "latin1" | "binary")
     }
 
@@ -106,7 +107,7 @@ static ALL: &[Charset] = charsets! {
     "utf16le"  4 [56, 62]                         Some(Encoding::Utf16Le);
     "utf32"    4 [60, 61, 160..=183, 736..=738, 3072..=3327] Some(Encoding::Utf32);
     "armscii8" 1 [32, 64]                         None;
-    "big5"     2 [1, 84]                          None;
+    "big5"     2 [1, 84]                          Some(Encoding::DoubleByte(&double_byte::BIG5));
     "cp1250"   1 [26, 34, 44, 66, 99]             Some(Encoding::WebWithGaps(&encoding_rs::WINDOWS_1250_INIT));
     "cp1251"   1 [14, 23, 50..=52]                Some(Encoding::WebWithGaps(&encoding_rs::WINDOWS_1251_INIT));
     "cp1256"   1 [57, 67]                         None;
@@ -120,7 +121,7 @@ static ALL: &[Charset] = charsets! {
     "euckr"    2 [19, 85]                         Some(Encoding::Web(&encoding_rs::EUC_KR_INIT));
     "gb18030"  4 [248..=250]                      None;
     "gb2312"   2 [24, 86]                         None;
-    "gbk"      2 [28, 87]                         None;
+    "gbk"      2 [28, 87]                         Some(Encoding::DoubleByte(&double_byte::GBK));
     "geostd8"  1 [92, 93]                         None;
     "greek"    1 [25, 70]                         None;
     "hebrew"   1 [16, 71]                         None;
@@ -133,7 +134,7 @@ static ALL: &[Charset] = charsets! {
     "latin7"   1 [20, 41, 42, 79]                 Some(Encoding::Web(&encoding_rs::ISO_8859_13_INIT));
     "macce"    1 [38, 43]                         None;
     "macroman" 1 [39, 53]                         Some(Encoding::Web(&encoding_rs::MACINTOSH_INIT));
-    "sjis"     2 [13, 88]                         None;
+    "sjis"     2 [13, 88]                         Some(Encoding::DoubleByte(&double_byte::SJIS));
     "swe7"     1 [10, 82]                         None;
     "tis620"   1 [18, 89]                         None;
     "ujis"     3 [12, 91]                         None;

@@ -115,7 +115,7 @@ fn check_attributes(table: &TableDef, column: &Column, nullable: bool, logged: &
 
 fn check_labels(charset: &'static Charset, defined: &[String], unverified: &[usize], logged: &[&[u8]]) -> Result<()> {
     same("number of labels", defined.len(), logged.len())?;
-    // Values are positions, so a column is readable even when its labels' character set is not.
+    // Values are positions, so a column is readable even when its labels' character set or codes are not.
     let Ok(decoder) = if charset.is_binary() { Charset::UTF8MB4 } else { charset }.decoder() else {
         return Ok(());
     };
@@ -124,7 +124,8 @@ fn check_labels(charset: &'static Charset, defined: &[String], unverified: &[usi
         .zip(logged)
         .enumerate()
         .filter(|(index, _)| !unverified.contains(index))
-        .try_for_each(|(_, (defined, logged))| same("label", defined.as_str(), &decoder.decode(logged)?))
+        .filter_map(|(_, (defined, logged))| Some((defined, decoder.decode(logged).ok()?)))
+        .try_for_each(|(defined, logged)| same("label", defined.as_str(), &logged))
 }
 
 fn check_primary_key(table: &TableDef, metadata: &Metadata<'_>) -> Result<()> {

@@ -3,6 +3,7 @@
 mod allocation;
 mod damage;
 mod sample;
+mod select;
 
 use changefeed_model::{Date, DateTime, RowOp, Value};
 use changefeed_mysql_binlog::{BinlogError, Event, EventReader, RowDecoder, TableMap, TableMapEvent};

@@ -4,14 +4,18 @@
 set -eu
 seconds=$1
 shift
-out=$(realpath -m "${CARGO_TARGET_DIR:-$(dirname "$0")/../../../target}/fuzz")
+here=$(dirname "$0")
+out=$(realpath -m "${CARGO_TARGET_DIR:-$here/../../../target}/fuzz")
 host=$(rustc --print host-tuple)
+
+# The parsers are fuzzed with the dependencies that they ship with.
+cp "$here/../../../Cargo.lock" "$here/"
 
 coverage=-Cllvm-args=-sanitizer-coverage
 # Naming the target keeps these flags from the build scripts.
 RUSTFLAGS="-Cpasses=sancov-module $coverage-level=4 $coverage-inline-8bit-counters $coverage-pc-table $coverage-trace-compares" \
-    cargo build --locked --release --features engine --target "$host" --target-dir "$out/build" \
-    --manifest-path "$(dirname "$0")/Cargo.toml"
+    cargo build --release --target "$host" --target-dir "$out/build" \
+    --manifest-path "$here/Cargo.toml"
 
 for target in "$@"; do
     mkdir -p "$out/$target/corpus"

@@ -17,12 +17,13 @@ export CARGO_INCREMENTAL := 0
 endif
 export CHANGEFEED_BIN_DIR := $(BIN)
 
-.PHONY: help demo test matrix fuzz lint crd image build prerequisites linters
+.PHONY: help demo test matrix scale fuzz lint crd image build prerequisites linters
 
 help:
 	@echo 'make demo    show a feed on a private one-node cluster (DEMO=--no-cluster does without)'
 	@echo 'make test    lint, then run the unit and end-to-end tests (ONLY=name picks some)'
 	@echo 'make matrix  run the tests that loop over servers on MySQL 5.7, 8.0, 8.4 and 9, and MariaDB'
+	@echo 'make scale   run the long tests, such as a 2 GiB transaction, on a release build (ONLY=name picks some)'
 	@echo 'make fuzz    fuzz the binlog, JSON and DDL parsers, each for FUZZ_SECONDS=$(FUZZ_SECONDS) (ONLY=name picks one)'
 	@echo 'make lint    run rustfmt, clippy, shellcheck and helm lint'
 	@echo 'make crd     regenerate the CRD from the Rust types'
@@ -37,6 +38,11 @@ test: lint
 
 matrix: build
 	CHANGEFEED_MATRIX=1 cargo test $(EVERYTHING) --test e2e -- $(or $(ONLY),every_server servers::)
+
+scale: build
+	cargo build --locked --release --package changefeed-worker
+	CHANGEFEED_BIN_DIR=$(BIN)/../release cargo test $(EVERYTHING) --test e2e -- \
+		--ignored --nocapture --test-threads=1 $(or $(ONLY),scale::)
 
 fuzz: prerequisites
 	$(FUZZ)/run.sh $(FUZZ_SECONDS) $(or $(ONLY),binlog json ddl)

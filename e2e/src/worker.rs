@@ -39,10 +39,21 @@ impl Worker {
 
     /// The same, with a binary other than this checkout's.
     pub fn start_program(program: &Path, manifest: &str, arguments: &[&str]) -> Result<Self> {
+        Self::spawn(Command::new(program), program, manifest, arguments)
+    }
+
+    /// Like [`Worker::start`], through a command that confines the worker and then becomes it, as `unshare` does.
+    pub fn start_under(wrapper: &[&str], manifest: &str) -> Result<Self> {
+        let (first, rest) = wrapper.split_first().context("the wrapper is empty")?;
+        let (mut command, program) = (Command::new(first), product::binary("changefeed-worker")?);
+        command.args(rest).arg(&program);
+        Self::spawn(command, &program, manifest, &[])
+    }
+
+    fn spawn(mut command: Command, program: &Path, manifest: &str, arguments: &[&str]) -> Result<Self> {
         let dir = scratch_dir("worker")?;
         fs::write(dir.path().join(FILE), manifest)?;
         let port = Port::reserve()?;
-        let mut command = Command::new(program);
         command.args(["run", FILE, "--listen", &format!("127.0.0.1:{port}")]).args(arguments);
         Ok(Self {
             process: Process::spawn("changefeed-worker", &mut command, dir.path())?,

@@ -138,7 +138,6 @@ async fn what_cannot_be_read_stops_the_feed_instead_of_being_skipped() -> Result
     for (case, (sql, cause)) in [
         (format!("SET binlog_row_image = MINIMAL; {write}"), "binlog_row_image"),
         (format!("SET binlog_format = STATEMENT; {write}"), "logged as a statement"),
-        (format!("XA START 'x'; {write}; XA END 'x'; XA PREPARE 'x'; XA ROLLBACK 'x'"), "XA transaction"),
     ]
     .into_iter()
     .enumerate()

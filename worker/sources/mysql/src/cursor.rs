@@ -180,7 +180,7 @@ mod tests {
             "file_created": 1_700_000_000, "offset": 158, "gtids": "0-1-5,3-2-1",
             "prepared": {"files": [["mariadb-1", "binlog.000006", 1_600_000_000]], "series": ["0-1"],
                 "tables": [["shop", "orders"]],
-                "transactions": [["0123456789abcdef01234567", 0, 342, [0, 4], [0], false, []]]}});
+                "transactions": [["0123456789abcdef01234567", 0, 342, [0, 4], 1_650_000_000, [0], false, []]]}});
         let cursor = BinlogCursor::from_json(stored.clone()).unwrap();
         assert_eq!((cursor.to_json(), cursor.to_string().as_str()), (stored, "0-1-5,3-2-1 at binlog.000007:158"));
     }

@@ -122,6 +122,7 @@ impl Follower {
     /// Gives out what has arrived, but no transaction that begins at `until` or after it.
     pub(crate) async fn advance(&mut self, until: Option<Place>, out: &mut Events) -> Result<()> {
         out.warnings.append(&mut self.warnings);
+        self.assembler.warn_of_overdue(out);
         out.clock_ahead_millis = self.control.clock_ahead_millis;
         if let Some(catalog) = self.assembler.catalog_between_transactions()
             && let Some(settled) = definitions::settle(&mut self.control, self.assembler.cursor(), catalog).await?

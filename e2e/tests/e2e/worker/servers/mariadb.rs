@@ -56,10 +56,6 @@ async fn its_own_kinds_of_event_are_followed() -> Result<()> {
     assert_says(&json!(log), &[&kinds[..], &["COMMIT ALTER", "ROLLBACK ALTER"]].concat());
     let report = worker.report().await?;
     assert!(report["lastError"].is_null() && !report.to_string().contains("XA"), "{report}");
-
-    // Its rows come before anyone knows whether it commits.
-    rig.mysql.exec("XA START 'y'; INSERT INTO shop.orders (id) VALUES (1); XA END 'y'; XA PREPARE 'y'").await?;
-    assert_says(&worker.wait_for_reason("ErrUnsupportedEvent").await?, &["XA transaction"]);
     Ok(())
 }
 
@@ -93,7 +89,7 @@ async fn a_raw_default_is_harmless_and_a_copy_of_a_temporary_table_is_not_guesse
 }
 
 #[tokio::test]
-async fn undoing_more_than_can_be_held_stops_the_feed() -> Result<()> {
+async fn more_undone_rows_than_can_be_held_are_dropped_too() -> Result<()> {
     let rig = rig("undone", options()).await?.feed(|feed| feed.set("filter.rules", json!(["shop.orders"])));
     let worker = rig.ready_worker().await?;
     rig.mysql
@@ -103,7 +99,9 @@ async fn undoing_more_than_can_be_held_stops_the_feed() -> Result<()> {
              ROLLBACK TO a; COMMIT",
         )
         .await?;
-    assert_says(&worker.wait_for_reason("ErrUnsupportedEvent").await?, &["undone rows have been sent"]);
+    rig.orders().insert(21).await?;
+    rig.orders().wait_for_exactly(&[0, 21]).await?;
+    assert_eq!(worker.report().await?["lastError"], json!(null));
     Ok(())
 }
 

@@ -8,6 +8,7 @@ mod open;
 mod query;
 mod savepoints;
 mod schema;
+mod statement;
 mod tables;
 mod tracker;
 mod xa;
@@ -17,8 +18,7 @@ use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Boundary, Catalog, Event as Output, Events, Fault, Origin, Reason, Result, TransactionId};
-use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, MariadbGtidEvent, QueryEvent, RowsEvent};
-use changefeed_mysql_ddl::Statement;
+use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, MariadbGtidEvent, RowsEvent};
 
 pub(crate) use self::ahead::{LookAhead, is_step};
 use self::held::Held;
@@ -73,6 +73,8 @@ pub(crate) struct Assembler {
     spill: Spill,
     waiting: HashMap<Xid, Waiting>,
     suspended: Option<Suspended>,
+    /// In which `warn_of_overdue` last looked.
+    overdue_minute: u64,
 }
 
 impl Assembler {
@@ -98,6 +100,7 @@ impl Assembler {
             spill,
             waiting: HashMap::new(),
             suspended: None,
+            overdue_minute: 0,
         }
     }
 
@@ -164,7 +167,7 @@ impl Assembler {
                 }
             }
             Event::Xid | Event::XaPrepare { one_phase: true } => self.end(out)?,
-            Event::XaPrepare { one_phase: false } => self.prepare(out)?,
+            Event::XaPrepare { one_phase: false } => self.prepare(header.timestamp, out)?,
             Event::Unsupported { what } => {
                 return Err(Fault::new(
                     Reason::ErrUnsupportedEvent,
@@ -256,60 +259,6 @@ impl Assembler {
                 out.events.push(Output::Begin(open.id.clone(), transaction));
             }
         }
-    }
-
-    fn query(&mut self, event: &QueryEvent, second: u32, out: &mut Events) -> Result<Need> {
-        if event.sql == b"BEGIN"[..] {
-            self.begin(second, out);
-            self.open.as_mut().ok_or_else(outside_transaction)?.explicit = true;
-            return Ok(Need::Nothing);
-        }
-        let query = Query::new(event, &self.facts);
-        if query.statement != Statement::Xa {
-            self.begin(second, out);
-        }
-        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
-        open.has_statements = true;
-        match (query.statement, &mut open.branch) {
-            (Statement::Xa, _) => return self.xa_statement(&query, second, out),
-            (Statement::Begin, _) => open.explicit = true,
-            (Statement::Commit, _) => open.explicit = false,
-            (Statement::Rollback, _) => {
-                self.held.roll_back(None)?;
-                (open.explicit, open.branch) = (false, None);
-            }
-            (Statement::Savepoint, Some(branch)) => branch.savepoint(query.savepoint()),
-            (Statement::Savepoint, None) => self.held.savepoint(query.savepoint(), open.steps),
-            (Statement::RollbackToSavepoint, Some(branch)) => branch.roll_back(&query.savepoint())?,
-            (Statement::RollbackToSavepoint, None) => self.held.roll_back(Some(&query.savepoint()))?,
-            (Statement::Dml, branch) => {
-                out.warnings.extend(schema::pass_statement(&query, &self.catalog, &self.filter)?);
-                branch.iter_mut().for_each(|branch| branch.has_statements = true);
-            }
-            (Statement::Irrelevant, _) => {}
-            (Statement::Schema, _) if open.without_effect || self.suspended.is_some() => {}
-            (Statement::Schema, _) => self.ddl(&query)?,
-        }
-        if self.open.as_ref().is_some_and(|open| !open.explicit) {
-            self.end(out)?;
-        }
-        Ok(Need::Nothing)
-    }
-
-    fn ddl(&mut self, query: &Query<'_>) -> Result<()> {
-        self.tables.forget_definitions();
-        let before = self.catalog.clone();
-        let changes = schema::follow(query, Arc::make_mut(&mut self.catalog), &self.filter)?;
-        self.displace(query, &changes, &before);
-        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
-        for ddl in changes {
-            if schema::is_captured(&ddl, &self.filter) {
-                let weight = ddl.sql.len();
-                self.held.push(open.steps, Output::Ddl { ordinal: open.next_ordinal, ddl: Box::new(ddl) }, weight);
-            }
-            open.next_ordinal += 1;
-        }
-        Ok(())
     }
 
     /// Returns what the rows wait for, if they cannot be decoded yet.

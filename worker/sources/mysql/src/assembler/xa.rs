@@ -16,6 +16,8 @@ use crate::xa::{Displacement, Prepared, PreparedSet, Xid};
 const REPLAY_BYTES: usize = 1 << 20;
 /// What a new version of the cursor's prepared set costs while it is queued.
 const SET_VERSION_BYTES: usize = 2 << 10;
+/// A transaction that is prepared for longer has probably been forgotten.
+const OVERDUE_SECONDS: u64 = 3600;
 
 /// The changes of an XA transaction, while they are read.
 pub(super) struct Branch {
@@ -126,6 +128,22 @@ impl Assembler {
         Ok(())
     }
 
+    /// Names the binlog that must be kept for the oldest overdue transaction. It looks once a minute, by the log's time.
+    pub(crate) fn warn_of_overdue(&mut self, out: &mut Events) {
+        let now = self.boundary.time_millis / 1000;
+        if std::mem::replace(&mut self.overdue_minute, now / 60) == now / 60 {
+            return;
+        }
+        let overdue = (self.cursor.prepared.iter().map(|(_, prepared)| prepared))
+            .filter(|prepared| u64::from(prepared.second) + OVERDUE_SECONDS < now && prepared.concerns(&self.filter));
+        if let Some(Prepared { site, .. }) = overdue.min_by_key(|prepared| prepared.second) {
+            out.warnings.push(format!(
+                "The XA transaction that was prepared at {site} has had no outcome for over an hour. If that binlog is \
+                 purged before it commits, the feed can stall. XA RECOVER lists it; commit it or roll it back."
+            ));
+        }
+    }
+
     pub(super) fn xa_statement(&mut self, query: &Query<'_>, second: u32, out: &mut Events) -> Result<Need> {
         let open = self.open.as_mut().ok_or_else(outside_transaction)?;
         let (verb, name) = query.xa();
@@ -170,7 +188,7 @@ impl Assembler {
         Ok(Need::Nothing)
     }
 
-    pub(super) fn prepare(&mut self, out: &mut Events) -> Result<()> {
+    pub(super) fn prepare(&mut self, second: u32, out: &mut Events) -> Result<()> {
         let open = self.open.as_mut().ok_or_else(outside_transaction)?;
         let Some(Branch { rows, xid: Some(xid), tables, has_statements, .. }) = open.branch.take() else {
             return Err(Fault::new(
@@ -187,7 +205,7 @@ impl Assembler {
             return self.deliver(waiting, out);
         }
         let (site, tables) = (open.site(), tables.into_iter().collect());
-        self.cursor.prepared.insert(xid, Prepared { site, tables, has_statements, displaced: Vec::new() });
+        self.cursor.prepared.insert(xid, Prepared { site, second, tables, has_statements, displaced: Vec::new() });
         self.waiting.insert(xid, waiting);
         out.weight += SET_VERSION_BYTES;
         self.commit(out)

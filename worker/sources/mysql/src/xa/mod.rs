@@ -39,6 +39,8 @@ impl Xid {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Prepared {
     pub(crate) site: Site,
+    /// When it was prepared, in Unix seconds.
+    pub(crate) second: u32,
     /// All that it has rows of, captured or not, since the filter may change.
     pub(crate) tables: Vec<TableName>,
     /// It logged changes as statements, so `tables` may not be all.

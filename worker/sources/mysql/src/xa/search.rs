@@ -102,7 +102,7 @@ async fn read(control: &Control, file: &str, end: u64) -> Result<Stretch> {
     let top = BinlogFile { server_uuid: control.facts.server_uuid.clone(), name: file.into(), created: None };
     let mut walk = Walk::open(control, Arc::new(top), 0).await?;
     let (mut stretch, mut current) = (Stretch::default(), None);
-    while let Some((_, event)) = walk.next().await? {
+    while let Some((header, event)) = walk.next().await? {
         if let Some(site) = walk.at.site_of(&event) {
             if site.offset >= end {
                 break;
@@ -139,8 +139,10 @@ async fn read(control: &Control, file: &str, end: u64) -> Result<Stretch> {
             Event::Unsupported { .. } => open.has_statements = true,
             Event::XaPrepare { one_phase: false } => {
                 if let Some(Current { site, xid: Some(xid), tables, has_statements, .. }) = current.take() {
-                    let tables = tables.into_iter().collect();
-                    stretch.prepared.insert(xid, Prepared { site, tables, has_statements, displaced: Vec::new() });
+                    let (second, tables) = (header.timestamp, tables.into_iter().collect());
+                    stretch
+                        .prepared
+                        .insert(xid, Prepared { site, second, tables, has_statements, displaced: Vec::new() });
                 }
             }
             _ => {}

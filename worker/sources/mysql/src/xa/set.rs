@@ -13,7 +13,7 @@ use crate::cursor::BinlogFile;
 use crate::place::Place;
 use crate::reread::Site;
 
-/// About a thousand transactions. Any beyond are left out, and searched for if they are needed.
+/// Over 800 transactions. Any beyond are left out, and searched for if they are needed.
 const MAX_STORED_BYTES: usize = 64 << 10;
 
 /// Every queued position has its own version, so versions share all that they have in common.
@@ -32,9 +32,9 @@ pub(crate) struct StoredSet {
     transactions: Vec<Stored>,
 }
 
-/// Xid, file, offset, GTID, tables, whether it has statements, and displaced tables.
+/// Xid, file, offset, GTID, second, tables, whether it has statements, and displaced tables.
 #[derive(Serialize, Deserialize)]
-struct Stored(String, usize, u64, Option<(usize, u64)>, Vec<usize>, bool, Vec<usize>);
+struct Stored(String, usize, u64, Option<(usize, u64)>, u32, Vec<usize>, bool, Vec<usize>);
 
 impl PreparedSet {
     pub(crate) fn is_empty(&self) -> bool {
@@ -72,7 +72,7 @@ impl PreparedSet {
         oldest_first.sort_by_key(|(_, prepared)| Place::new(&prepared.site.file.name, prepared.site.offset));
         let (mut files, mut series, mut tables) = (Shared::default(), Shared::default(), Shared::default());
         let (mut transactions, mut bytes) = (Vec::new(), 0);
-        for (xid, Prepared { site, tables: own, has_statements, displaced }) in oldest_first {
+        for (xid, Prepared { site, second, tables: own, has_statements, displaced }) in oldest_first {
             let before = (files.list.len(), series.list.len(), tables.list.len());
             let BinlogFile { server_uuid, name, created } = BinlogFile::clone(&site.file);
             let file = files.position((server_uuid, name, created), &mut bytes);
@@ -84,7 +84,8 @@ impl PreparedSet {
                     .map(|name| tables.position((name.schema.clone(), name.table.clone()), &mut bytes))
                     .collect()
             });
-            let stored = Stored(format!("{:024x}", xid.0), file, site.offset, gtid, own, *has_statements, displaced);
+            let stored =
+                Stored(format!("{:024x}", xid.0), file, site.offset, gtid, *second, own, *has_statements, displaced);
             bytes += size_in_list(&stored);
             if bytes > MAX_STORED_BYTES {
                 files.list.truncate(before.0);
@@ -110,13 +111,14 @@ impl PreparedSet {
                 .collect()
         };
         let mut set = Self::default();
-        for Stored(xid, file, offset, gtid, tables, has_statements, displaced) in stored.transactions {
+        for Stored(xid, file, offset, gtid, second, tables, has_statements, displaced) in stored.transactions {
             let gtid = match gtid {
                 Some((series, number)) => Some((stored.series.get(series)?.as_str().into(), number)),
                 None => None,
             };
             let site = Site { file: files.get(file)?.clone(), offset, gtid };
-            let prepared = Prepared { site, tables: names(tables)?, has_statements, displaced: names(displaced)? };
+            let prepared =
+                Prepared { site, second, tables: names(tables)?, has_statements, displaced: names(displaced)? };
             set.insert(Xid(u128::from_str_radix(&xid, 16).ok()?), prepared);
         }
         Some(set)
@@ -161,7 +163,7 @@ mod tests {
             let tables = vec![TableName::new("shop", "orders"), TableName::new("shop", format!("items_{}", n % 20))];
             set.insert(
                 Xid::of(&format!("X'{n:0128x}',X'{n:0128x}',1")),
-                Prepared { site, tables, has_statements: false, displaced: vec![] },
+                Prepared { site, second: 1_700_000_000, tables, has_statements: false, displaced: vec![] },
             );
         }
         set
@@ -175,11 +177,11 @@ mod tests {
     #[test]
     fn hundreds_with_the_longest_names_are_stored_whole_and_of_more_the_oldest() {
         let (back, bytes) = through_json(&set_of(500));
-        assert!(back == set_of(500) && bytes < 40_000, "{bytes}");
+        assert!(back == set_of(500) && bytes < 45_000, "{bytes}");
 
         let (back, bytes) = through_json(&set_of(5000));
         let kept = back.iter().count() as u64;
-        assert!(kept > 900 && back == set_of(kept) && bytes < MAX_STORED_BYTES + 100, "{kept} in {bytes}");
+        assert!(kept > 800 && back == set_of(kept) && bytes < MAX_STORED_BYTES + 100, "{kept} in {bytes}");
     }
 
     #[test]
@@ -197,7 +199,7 @@ mod tests {
     #[test]
     fn a_position_outside_its_list_is_refused() {
         let stored = json!({"files": [["u", "b.1", null]], "series": [], "tables": [],
-            "transactions": [["0a", 0, 4, null, [0], false, []]]});
+            "transactions": [["0a", 0, 4, null, 9, [0], false, []]]});
         assert!(PreparedSet::from_stored(serde_json::from_value(stored).unwrap()).is_none());
     }
 }

@@ -8,8 +8,12 @@ use super::{implicit_index, prefix, same_name};
 use crate::syntax::{KeyPart, KeySpec};
 use crate::{DdlError, Result, Session};
 
+/// MySQL allows 64 and MariaDB at most 128. Naming them takes time that grows with the cube of their number.
+const MOST_INDEXES: usize = 256;
+
 /// The indexes that the server keeps for `keys`, in its order. It puts them in order anew only if `sorts`.
 pub fn define(mut keys: Vec<KeySpec>, sorts: bool, columns: &mut [Column], session: &Session) -> Result<Vec<Index>> {
+    check_count(keys.iter().filter(|key| key.functional).count())?;
     // Functional keys are named first, and so avoid the names of later keys too.
     for position in 0..keys.len() {
         if keys[position].functional && keys[position].name.is_none() {
@@ -44,6 +48,7 @@ pub fn define(mut keys: Vec<KeySpec>, sorts: bool, columns: &mut [Column], sessi
         } else if let Some(first) = key.parts.first() {
             named.push(with_automatic_name(&key, &columns[position(first, columns)?].name, &named, session)?);
         }
+        check_count(named.len())?;
     }
     // A key ranks by its columns as they are at its turn, which may be before the primary key's.
     let mut ranked = Vec::new();
@@ -55,6 +60,10 @@ pub fn define(mut keys: Vec<KeySpec>, sorts: bool, columns: &mut [Column], sessi
         ranked.sort_by_key(|(rank, _)| *rank);
     }
     Ok(ranked.into_iter().map(|(_, index)| index).collect())
+}
+
+fn check_count(indexes: usize) -> Result<()> {
+    if indexes > MOST_INDEXES { Err(DdlError(format!("it has more than {MOST_INDEXES} indexes"))) } else { Ok(()) }
 }
 
 pub fn sort(table: &mut TableDef, session: &Session) {

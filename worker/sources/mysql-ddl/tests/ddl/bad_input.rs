@@ -97,3 +97,12 @@ fn deep_nesting_needs_no_stack() {
     let mut catalog = catalog(&[&format!("CREATE TABLE t (a INT DEFAULT {nested}, CHECK {nested})")]);
     assert_eq!(run(&mut catalog, &format!("ALTER TABLE t ALTER a SET DEFAULT {nested}")).changes.len(), 1);
 }
+
+#[test]
+fn more_indexes_than_any_server_allows_lose_the_table() {
+    for key in [", KEY (a)", ", KEY ((a + 1))"] {
+        let mut catalog = catalog(&[&format!("CREATE TABLE t (a INT {})", key.repeat(128))]);
+        let applied = run(&mut catalog, &format!("CREATE TABLE u (a INT {})", key.repeat(2000)));
+        assert_eq!(applied.lost, [(name("u"), "it has more than 256 indexes".into())]);
+    }
+}

@@ -94,10 +94,11 @@ impl Retention {
 /// How to make a server that keeps its log for `seconds` keep it longer.
 pub(crate) fn keep_longer(facts: &Facts, seconds: u64) -> String {
     let advised = ADVISED_SECONDS.max(seconds.saturating_mul(2));
-    let in_days = !facts.session.mariadb && facts.session.server_version < 80_000;
     let on_rds = |most: u64| format!("CALL mysql.rds_set_configuration('{RDS_SETTING}', {})", most.min(advised / HOUR));
     match facts.hosting {
-        Hosting::Own if in_days => facts.setting("expire_logs_days", &advised.div_ceil(DAY).min(99).to_string()),
+        Hosting::Own if facts.expires_by_days => {
+            facts.setting("expire_logs_days", &advised.div_ceil(DAY).min(99).to_string())
+        }
         Hosting::Own => facts.setting("binlog_expire_logs_seconds", &advised.to_string()),
         Hosting::Rds => on_rds(168),
         Hosting::Aurora => on_rds(2160),

@@ -22,6 +22,8 @@ pub(crate) struct Facts {
     pub(crate) hosting: Hosting,
     /// After how long the server itself purges a binlog file, if it does.
     pub(crate) expiry_seconds: Option<u64>,
+    /// MySQL 5.7 has only `expire_logs_days`, and 8.0 refuses the variable in seconds while that one is set.
+    pub(crate) expires_by_days: bool,
 }
 
 impl Facts {
@@ -66,6 +68,7 @@ impl Variables {
             explicit_defaults_for_timestamp: self.get("explicit_defaults_for_timestamp") == "ON",
             hosting: Hosting::detect(self.get("basedir"), self.get("aurora_version")),
             expiry_seconds: self.expiry_seconds(),
+            expires_by_days: !mariadb && (server_version < 80_000 || !matches!(self.get("expire_logs_days"), "" | "0")),
         };
         self.check_log(&facts)?;
         Ok(facts)

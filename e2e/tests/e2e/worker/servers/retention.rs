@@ -52,7 +52,7 @@ async fn a_blocked_feed_is_warned_until_the_remedy_is_followed() -> Result<()> {
     on_each_server("retention", &[false], async |rig, _| {
         let one_day = match rig.mysql.flavor() {
             Flavor::Mysql57 | Flavor::MariaDb => "expire_logs_days = 1",
-            Flavor::Mysql80 => "binlog_expire_logs_seconds = 0, GLOBAL expire_logs_days = 1",
+            Flavor::Mysql80 => "binlog_expire_logs_seconds = 0; SET GLOBAL expire_logs_days = 1",
             Flavor::Mysql84 | Flavor::Mysql9 => "binlog_expire_logs_seconds = 86400",
         };
         rig.mysql.exec(&format!("SET GLOBAL {one_day}")).await?;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use changefeed_e2e::{Feed, Kafka, Mysql, Record, Signal, Worker, eventually};
+use changefeed_e2e::{Feed, Kafka, Mysql, PATIENCE, Record, Signal, Worker, eventually};
 
 use super::memory::peak_bytes;
 
@@ -133,10 +133,10 @@ impl Checkpoints<'_> {
         mysql.exec(sql).await?;
         let end = mysql.query(mysql.flavor().show_log_status()).await?.remove(0).remove(1).context("no offset")?;
         let end: u64 = end.parse()?;
-        eventually("a checkpoint", LONG, async || {
+        eventually("a checkpoint", PATIENCE, async || {
             let records = self.kafka.records(&self.topic).await?;
             let last = records.iter().rfind(|record| value_of(record, "checkpoint/").is_some()).context("none")?;
-            ensure!(last.value_json()?["source"]["offset"] == end, "{last:?}");
+            ensure!(last.value_json()?["source"]["state"]["offset"] == end, "{last:?}");
             Ok(())
         })
         .await?;

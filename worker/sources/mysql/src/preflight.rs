@@ -61,7 +61,7 @@ async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings)
     if matches!(answer, Err(mysql_async::Error::Server(error)) if error.code == code::PRIVILEGE_NEEDED) {
         missing.push("REPLICATION CLIENT");
     }
-    if replication.is_denied_the_log().await {
+    if replication.lacks_right_to_log().await {
         missing.push("REPLICATION SLAVE");
     }
     if !missing.is_empty() {

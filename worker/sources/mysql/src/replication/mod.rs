@@ -64,7 +64,7 @@ impl Connection {
     }
 
     /// Asks for the log, since on MariaDB no statement needs just the privilege that this does.
-    pub(crate) async fn is_denied_the_log(self) -> bool {
+    pub(crate) async fn lacks_right_to_log(self) -> bool {
         let oldest = Arc::new(BinlogFile { server_uuid: "".into(), name: "".into(), created: None });
         let first_event = async {
             let mut binlog = self.dump(&BinlogCursor::in_file(oldest, FIRST_EVENT_OFFSET), Until::EndOfLog).await?;

@@ -8,14 +8,16 @@ use super::super::xa::{decide, insert, prepare};
 use super::super::{Rig, assert_says, stop, wait_for_report};
 use super::{log_end, on_each_server, purge_all_but_the_current_log, value, wait_for_the_next_second};
 
-/// Commits a row of a table that no feed here captures, and waits for a stored checkpoint after it.
+/// Commits a statement that no feed here captures, and waits for a stored checkpoint after it.
 async fn wait_for_the_end(rig: &Rig<'_>, worker: &Worker) -> Result<()> {
     rig.mysql.exec("CREATE DATABASE IF NOT EXISTS mark").await?;
-    let (file, offset) = log_end(&rig.mysql).await?;
-    let executed = value(&rig.mysql, "@@GLOBAL.gtid_executed").await.unwrap_or_default().replace('\n', "");
-    let end = if executed.is_empty() { format!("{file}:{offset}") } else { executed };
-    let is_at_end =
-        |report: &serde_json::Value| report["position"]["source"].as_str().is_some_and(|at| at.ends_with(&end));
+    // MariaDB adds events of its own after a transaction, so its log may end beyond any checkpoint.
+    let gtids = if rig.mysql.flavor() == Flavor::MariaDb { "@@gtid_binlog_pos" } else { "@@GLOBAL.gtid_executed" };
+    let (gtids, (file, offset)) = (value(&rig.mysql, gtids).await?, log_end(&rig.mysql).await?);
+    let end = if gtids.is_empty() { format!("{file}:{offset}") } else { gtids };
+    let is_at_end = |report: &serde_json::Value| {
+        report["position"]["source"].as_str().and_then(|at| at.split(' ').next()) == Some(&end)
+    };
     wait_for_report(worker, &format!("the position {end}"), is_at_end).await.map(drop)
 }
 

@@ -40,7 +40,8 @@ impl Feed {
         let Settings { source, target_ts, .. } = &self.settings;
         // Only a snapshot has more to do when tables are added.
         let end = serde_json::json!([target_ts, (source.mode == SourceMode::Snapshot).then_some([rules])]);
-        Goal { target_ts: target_ts.map(Tso), digest: hex::encode(&Sha256::digest(end.to_string())[..16]) }
+        let digest = hex::encode(&Sha256::digest(end.to_string())[..16]);
+        Goal { target_ts: target_ts.map(Tso), trusts_clock: true, digest }
     }
 
     pub fn destination(&self) -> Result<Box<dyn Destination>> {

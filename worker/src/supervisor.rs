@@ -12,13 +12,15 @@ use tokio_util::sync::CancellationToken;
 use crate::feed::Feed;
 use crate::observe::Status;
 use crate::ownership::Ownership;
-use crate::pipeline::{Outcome, Pipeline};
+use crate::pipeline::{Goal, Outcome, Pipeline};
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
 /// A try can cost the source a scan. While a person is awaited, tries take a fifth of the time at most.
 const REST_PER_TRY: u32 = 4;
 const LONGEST_REST: Duration = Duration::from_secs(60);
+/// A try that moves and then meets the same error has sent a table without a key all over again.
+const LONGEST_REST_AFTER_RESENDING: Duration = Duration::from_secs(900);
 
 pub struct Supervisor {
     feed: Feed,
@@ -37,7 +39,7 @@ impl Supervisor {
 
     /// Returns once stopped or finished: with an error if the last checkpoint could not be stored.
     pub async fn run(mut self) -> Result<Outcome> {
-        let mut delay = FIRST_DELAY;
+        let (mut delay, mut last_fault) = (FIRST_DELAY, None);
         loop {
             let began = Instant::now();
             let attempt = AssertUnwindSafe(self.attempt()).catch_unwind().await;
@@ -51,9 +53,15 @@ impl Supervisor {
             }
             self.status.fail(&fault);
             let progressed = self.status.take_progress();
-            delay = if progressed { FIRST_DELAY } else { LONGEST_DELAY.min(delay * 2) };
-            let awaits_person = !progressed && fault.reason.retry() == Retry::AfterRemedy;
-            let rest = if awaits_person { LONGEST_REST.min(began.elapsed() * REST_PER_TRY) } else { Duration::ZERO };
+            let awaits_person = fault.reason.retry() == Retry::AfterRemedy;
+            let longest_rest = match (awaits_person, progressed) {
+                (true, false) => LONGEST_REST,
+                (true, true) if last_fault.as_ref() == Some(&fault) => LONGEST_REST_AFTER_RESENDING,
+                _ => Duration::ZERO,
+            };
+            last_fault = Some(fault);
+            delay = if progressed && longest_rest.is_zero() { FIRST_DELAY } else { LONGEST_DELAY.min(delay * 2) };
+            let rest = longest_rest.min(began.elapsed() * REST_PER_TRY);
             if self.stop.run_until_cancelled(tokio::time::sleep(delay.max(rest))).await.is_none() {
                 return Ok(Outcome::Stopped);
             }
@@ -64,9 +72,8 @@ impl Supervisor {
         let stop = self.stop.clone();
         let Some(started) = stop.run_until_cancelled(self.start()).await else { return Ok(Outcome::Stopped) };
         let Some((source, sink, checkpoint)) = started? else { return Ok(Outcome::Finished) };
-        Pipeline::new(source, sink, checkpoint, self.feed.goal(), &self.status, &self.stop, &mut self.watermark)
-            .run()
-            .await
+        let goal = Goal { trusts_clock: !source.is_replica(), ..self.feed.goal() };
+        Pipeline::new(source, sink, checkpoint, goal, &self.status, &self.stop, &mut self.watermark).run().await
     }
 
     /// Connects both ends, and stores the checkpoint under this worker's epoch. A feed that has finished gives

@@ -13,6 +13,9 @@ pub trait Source: Send {
     /// Where the first event follows.
     fn start(&self) -> Boundary;
 
+    /// Whether its log can still gain transactions that were first committed before its own clock's time.
+    fn is_replica(&self) -> bool;
+
     /// Waits for the log, and appends what has arrived, which may be nothing. What it appended before
     /// an error is valid. After an error, or a call that was cancelled, the source must be dropped.
     async fn read(&mut self, out: &mut Events) -> Result<()>;

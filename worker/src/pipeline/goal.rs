@@ -8,6 +8,8 @@ const COMMIT_TIME_GRAIN_MILLIS: u64 = 1000;
 #[derive(Clone)]
 pub struct Goal {
     pub target_ts: Option<Tso>,
+    /// Whether the source's clock can show that the target has passed, or only a later transaction can.
+    pub trusts_clock: bool,
     /// Changes with any setting that could make a finished feed go on.
     pub digest: String,
 }
@@ -18,7 +20,7 @@ impl Goal {
         let Some(target) = self.target_ts else { return Ok(false) };
         let is_beyond = match event {
             Event::Begin(_, transaction) => transaction.commit_ts > target,
-            Event::Progress(next) => next.time_millis > target.millis() + COMMIT_TIME_GRAIN_MILLIS,
+            Event::Progress(next) => self.trusts_clock && next.time_millis > target.millis() + COMMIT_TIME_GRAIN_MILLIS,
             _ => false,
         };
         match boundary.copy.tally.tables_left {

@@ -111,6 +111,7 @@ impl<'a> Pipeline<'a> {
     /// Runs until stopped or finished, or until an error.
     pub async fn run(mut self) -> Result<Outcome> {
         let Err(end) = self.pump().await;
+        self.queue.close();
         match end {
             End::Stopped => self.wind_down().await.map(|()| Outcome::Stopped),
             End::Finished => self.finish().await.map(|()| Outcome::Finished),

@@ -11,7 +11,7 @@ const MAX_QUEUED_BYTES: usize = 8 << 20;
 pub struct Queue {
     receiver: mpsc::UnboundedReceiver<Result<Queued>>,
     /// Dropping it ends the reader, and so closes the source.
-    _reader: JoinSet<()>,
+    reader: JoinSet<()>,
 }
 
 /// Takes up room in the queue until it is dropped.
@@ -41,7 +41,12 @@ impl Queue {
                 }
             }
         });
-        Self { receiver, _reader: reader }
+        Self { receiver, reader }
+    }
+
+    /// Drops the source early, which gives it time to end its reads on the server.
+    pub fn close(&mut self) {
+        self.reader.abort_all();
     }
 
     /// The source's error comes in its place, after everything read before it. Safe to cancel.

@@ -26,7 +26,7 @@ async fn busy_tables() -> Result<()> {
                     Mysql::USER
                 ))
                 .await?;
-            fill(&mysql, "shop.t", ROWS, "n, 0, REPEAT(MD5(n), 4)").await?;
+            fill(&mysql, "shop.t", ROWS, "n, 0, SHA2(n, 512)").await?;
             let feed = Feed::new("copy", &mysql, &kafka).set("source.mode", "snapshot-and-follow");
             let feed = feed.set("sink.debezium-disable-schema", true).uri_parameter("compression", "lz4");
 

@@ -1,22 +1,18 @@
 //! The `Source`: the stream, with the copy between its transactions.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Boundary, Events, Result, Source};
-use tokio::time::Instant;
 
 use crate::copy::Copier;
 use crate::follower::Follower;
-use crate::server::{PATIENCE, Server, silent};
+use crate::server::Server;
 
 pub struct MysqlSource {
     follower: Follower,
     copier: Copier,
     start: Boundary,
-    /// How long the binlog has been waited for in vain. The copy keeps interrupting that wait.
-    silence: Duration,
+    is_replica: bool,
 }
 
 impl MysqlSource {
@@ -25,22 +21,16 @@ impl MysqlSource {
         let is_resumed = resume_from.is_some();
         let mut follower = Follower::open(server, filter.clone(), resume_from).await?;
         let copier = Copier::open(&mut follower, filter, is_resumed).await?;
-        Ok(Self { follower, start: copier.boundary(), copier, silence: Duration::ZERO })
+        let is_replica = follower.control().replicates().await?;
+        Ok(Self { follower, start: copier.boundary(), copier, is_replica })
     }
 
     /// Returns whether it is the stream that has something.
     async fn wait(&mut self) -> Result<bool> {
-        let began = Instant::now();
         tokio::select! {
             biased;
-            heard = self.follower.wait() => {
-                self.silence = Duration::ZERO;
-                heard.map(|()| true)
-            }
-            () = self.copier.wait() => {
-                self.silence += began.elapsed();
-                if self.silence < PATIENCE { Ok(false) } else { Err(silent()) }
-            }
+            heard = self.follower.wait() => heard.map(|()| true),
+            () = self.copier.wait() => Ok(false),
         }
     }
 }
@@ -49,6 +39,10 @@ impl MysqlSource {
 impl Source for MysqlSource {
     fn start(&self) -> Boundary {
         self.start.clone()
+    }
+
+    fn is_replica(&self) -> bool {
+        self.is_replica
     }
 
     async fn read(&mut self, out: &mut Events) -> Result<()> {

@@ -81,6 +81,22 @@ async fn a_target_that_passes_during_the_copy_is_no_finish() -> Result<()> {
 }
 
 #[tokio::test]
+async fn leaving_a_copy_unfinished_raises_a_warning() -> Result<()> {
+    let rig = copying("given-up", MysqlOptions::default()).await?;
+    fill(&rig.mysql, "shop.orders", 999, "n, ''").await?;
+    let worker = Worker::start(&rig.feed.clone().set("source.snapshot.max-rows-per-second", 1).manifest())?;
+    worker.wait_for_reason("Copying").await?;
+    stop(worker).await?;
+    let worker = Worker::start(&rig.feed.clone().set("source.mode", "follow").manifest())?;
+    assert_says(&wait_for_copy(&worker).await?["warnings"], &["before the copy was complete"]);
+    stop(worker).await?;
+
+    let _worker = rig.launch()?;
+    assert_eq!(Replica::wait_until_equal(&rig, &["orders"]).await?.repeats, 0);
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_condition_limits_the_copy_and_not_the_stream() -> Result<()> {
     let rig =
         copying("condition", MysqlOptions::default()).await?.feed(|feed| feed.set("source.snapshot.chunk-rows", 3));

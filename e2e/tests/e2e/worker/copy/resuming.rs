@@ -121,6 +121,22 @@ async fn a_table_that_is_swapped_during_its_copy_is_copied_again_and_afterwards_
 }
 
 #[tokio::test]
+async fn create_if_not_exists_does_not_pass_for_the_copy_of_a_table_that_was_hidden() -> Result<()> {
+    let rig = copying("hidden", MysqlOptions::default()).await?;
+    let (user, create) = (Mysql::USER, "CREATE TABLE IF NOT EXISTS shop.items (id INT PRIMARY KEY)");
+    rig.mysql
+        .exec(&format!(
+            "{create}; INSERT INTO shop.items VALUES (1); REVOKE SELECT ON *.* FROM {user}; \
+             GRANT SELECT ON shop.orders TO {user}"
+        ))
+        .await?;
+    let worker = rig.launch()?;
+    wait_for_copy(&worker).await?;
+    rig.mysql.exec(&format!("GRANT SELECT ON shop.items TO {user}; {create}")).await?;
+    Replica::wait_until_equal(&rig, &["items"]).await.map(drop)
+}
+
+#[tokio::test]
 async fn a_value_that_cannot_be_converted_stops_the_copy_and_is_named() -> Result<()> {
     let rig = copying("copy-bad-text", MysqlOptions::default()).await?;
     rig.mysql

@@ -102,17 +102,27 @@ async fn odd_keys_lose_no_row() -> Result<()> {
                  INSERT INTO padded VALUES (''), ('\\t'), ('\\t\\t'), ('a'), ('a\\0'), ('a\\t'), ('b'); \
                  CREATE TABLE up (e ENUM('z', '1', '\u{1f600}', 'a'), n INT, PRIMARY KEY (e, n)); \
                  CREATE TABLE down (e ENUM('z', '1', 'y', 'a'), n INT, PRIMARY KEY (e DESC, n)); \
-                 CREATE TABLE members (s SET('x', 'y', 'z') PRIMARY KEY)"
+                 CREATE TABLE members (s SET('x', 'y', 'z') PRIMARY KEY); \
+                 CREATE TABLE hashed (k VARCHAR(700) COLLATE utf8mb4_general_ci PRIMARY KEY) ENGINE = MEMORY; \
+                 CREATE TABLE long_key (k VARCHAR(700) COLLATE utf8mb4_general_ci NOT NULL UNIQUE, a INT NOT NULL, \
+                     b INT NOT NULL, UNIQUE (a, b))"
             ))
             .await?;
         fill(&rig.mysql, "shop.up", 12, "n % 4 + 1, n").await?;
         fill(&rig.mysql, "shop.down", 12, "n % 4 + 1, n").await?;
+        let long = "CONCAT(REPEAT('x', 600), n * 37 % 41)";
+        fill(&rig.mysql, "shop.hashed", 20, long).await?;
+        fill(&rig.mysql, "shop.long_key", 20, &format!("{long}, n, n")).await?;
         fill(&rig.mysql, "shop.members", 7, "n").await?;
         rig.mysql
             .exec("SET sql_mode = ''; INSERT INTO shop.up VALUES ('no such', 1), ('no such', 2), ('no such', 3)")
             .await?;
         let _worker = rig.launch()?;
-        assert_eq!(Replica::wait_until_equal(&rig, &["padded", "up", "down", "members"]).await?.repeats, 0, "{flavor}");
+        assert_eq!(
+            Replica::wait_until_equal(&rig, &["padded", "up", "down", "members", "hashed", "long_key"]).await?.repeats,
+            0,
+            "{flavor}"
+        );
     }
     Ok(())
 }
@@ -167,6 +177,67 @@ async fn the_replay_equals_the_source_under_writes_ddl_and_restarts() -> Result<
         .await?;
         let replica = Replica::wait_until_equal(&rig, &TABLES.map(|(table, ..)| table)).await?;
         assert_eq!(replica.contradictions, [""; 0], "{options:?}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_scan_that_finds_no_row_gives_way_and_ends_with_the_worker() -> Result<()> {
+    for flavor in Flavor::under_test() {
+        let rig = copying("scan", MysqlOptions::default().flavor(flavor)).await?;
+        let endless = serde_json::json!({"shop.log": "BENCHMARK(n, SHA2(n, 512))"});
+        let rig = rig.feed(|feed| feed.set("source.snapshot-filter", endless));
+        rig.mysql.exec("CREATE TABLE shop.log (n BIGINT); INSERT INTO shop.log VALUES (1e15)").await?;
+        let scans = async |count| {
+            eventually("the scans", PATIENCE, async || {
+                let sql = "SELECT id FROM information_schema.processlist WHERE info LIKE '%`n` FROM%' AND user = 'cdc'";
+                let scans = rig.mysql.query(sql).await?;
+                ensure!(scans.len() == count, "{scans:?}");
+                Ok(())
+            })
+            .await
+        };
+        let worker = rig.launch()?;
+        scans(1).await?;
+        rig.mysql.exec("SET lock_wait_timeout = 60; LOCK TABLES shop.log WRITE; UNLOCK TABLES").await?;
+        scans(1).await?;
+        assert_eq!(worker.report().await?["lastError"], Value::Null, "{flavor}");
+        stop(worker).await?;
+        scans(0).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn xa_transactions_and_an_exchanged_partition_lose_no_row() -> Result<()> {
+    for flavor in Flavor::under_test() {
+        let rig = copying("copy-xa", MysqlOptions::default().flavor(flavor)).await?;
+        let rig = rig.feed(|feed| feed.set("filter.rules", ["shop.*", "!shop.staging"]));
+        rig.mysql
+            .exec(&format!(
+                "USE shop; CREATE TABLE log (n INT); GRANT LOCK TABLES ON shop.* TO {}; \
+                 CREATE TABLE parts (id INT PRIMARY KEY) PARTITION BY HASH (id); INSERT INTO parts VALUES (1); \
+                 CREATE TABLE staging (id INT PRIMARY KEY); INSERT INTO staging VALUES (2)",
+                Mysql::USER
+            ))
+            .await?;
+        let write = |n| {
+            format!(
+                "XA START '{n}'; INSERT INTO shop.log VALUES ({n}); INSERT INTO shop.orders VALUES ({n}, ''); \
+                 XA END '{n}'; XA PREPARE '{n}'; XA COMMIT '{n}'"
+            )
+        };
+        let _worker = under_load(&rig.mysql, 3, write, async {
+            let worker = rig.launch()?;
+            wait_for_copy(&worker).await.map(|_| worker)
+        })
+        .await?;
+        rig.mysql.exec("ALTER TABLE shop.parts EXCHANGE PARTITION p0 WITH TABLE shop.staging").await?;
+        assert_eq!(
+            Replica::wait_until_equal(&rig, &["orders", "log", "parts"]).await?.truncated,
+            ["parts"],
+            "{flavor}"
+        );
     }
     Ok(())
 }

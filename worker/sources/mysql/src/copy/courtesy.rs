@@ -7,12 +7,14 @@
 
 use std::convert::Infallible;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use changefeed_model::TableName;
+use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
 
-use super::session::{Pool, Session};
+use super::session::Pool;
 use super::trouble::Trouble;
 use crate::control::quoted_table;
 
@@ -24,25 +26,38 @@ const STATE_COLUMN: usize = 6;
 
 /// Runs `read`, which uses the session with the id `reader`. After an error that session must be dropped.
 pub(super) async fn yielding<T>(
-    pool: &Pool,
+    pool: &Arc<Pool>,
     table: &TableName,
     reader: u64,
     read: impl Future<Output = Result<T, Trouble>>,
 ) -> Result<T, Trouble> {
-    let mut read = pin!(read);
-    if let Ok(outcome) = timeout(KNOCK_EVERY, &mut read).await {
-        return outcome;
-    }
+    let mut unfinished = Unfinished(Some((pool.clone(), reader)));
     // Between knocks the watch's sessions are in the pool, so the read's end seldom costs a connection.
     tokio::select! {
-        outcome = read => outcome,
-        Err(trouble) = watch(pool, table, reader) => Err(trouble),
+        outcome = read => {
+            unfinished.0 = None;
+            outcome
+        }
+        Err(trouble) = watch(pool, table) => Err(trouble),
     }
 }
 
-async fn watch(pool: &Pool, table: &TableName, reader: u64) -> Result<Infallible, Trouble> {
+/// Kills a read that is given up, since a server that has no row to send does not notice a closed connection.
+struct Unfinished(Option<(Arc<Pool>, u64)>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let (Some((pool, reader)), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            // It fails if the read has ended by itself.
+            runtime.spawn(async move { pool.ask(&format!("KILL {reader}")).await.is_ok() });
+        }
+    }
+}
+
+async fn watch(pool: &Pool, table: &TableName) -> Result<Infallible, Trouble> {
     let sql = format!("{} 1 FROM {} LIMIT 0", pool.select(), quoted_table(table));
     loop {
+        sleep(KNOCK_EVERY).await;
         let mut knocker = pool.take().await?;
         let id = knocker.id;
         {
@@ -51,22 +66,17 @@ async fn watch(pool: &Pool, table: &TableName, reader: u64) -> Result<Infallible
                 if let Ok(answer) = timeout(PROMPT, &mut knock).await {
                     break answer.map(drop)?;
                 }
-                let mut inspector = pool.take().await?;
-                if is_waiting(&mut inspector, id).await? {
-                    // It fails only if the reader has just ended.
-                    let _ = inspector.ask(&format!("KILL {reader}")).await;
+                if is_waiting(pool, id).await? {
                     return Err(Trouble::Setback("it gave way to a statement that needs the table to itself".into()));
                 }
-                pool.give_back(inspector);
             }
         }
         pool.give_back(knocker);
-        sleep(KNOCK_EVERY).await;
     }
 }
 
-async fn is_waiting(inspector: &mut Session, id: u64) -> Result<bool, Trouble> {
-    let sessions = inspector.ask("SHOW PROCESSLIST").await?;
+async fn is_waiting(pool: &Pool, id: u64) -> Result<bool, Trouble> {
+    let sessions = pool.ask("SHOW PROCESSLIST").await?;
     let state = (0..sessions.0.len()).find(|&row| sessions.text(row, ID_COLUMN) == id.to_string());
     Ok(state.is_some_and(|row| sessions.text(row, STATE_COLUMN).starts_with("Waiting for table")))
 }

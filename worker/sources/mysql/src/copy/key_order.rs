@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use changefeed_model::{ColumnType, Index, Key, KeyRange, TableDef};
+use changefeed_model::{ColumnType, Key, KeyRange, TableDef};
 use changefeed_mysql_binlog::{BinlogError, is_orderable, key_literal, select_cells, select_expression};
 
 use crate::control::{quoted, quoted_table};
@@ -10,7 +10,7 @@ use crate::control::{quoted, quoted_table};
 pub(super) struct KeyOrder {
     table: Arc<TableDef>,
     parts: Vec<Part>,
-    is_primary: bool,
+    pub(super) index: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,7 @@ impl KeyOrder {
         let parts: Vec<_> = key.iter().enumerate().map(part).collect::<Option<_>>()?;
         // The server would scan from the table's start for each chunk.
         let is_slow = matches!(table.columns[parts.first()?.column].kind, ColumnType::Set { .. });
-        (!is_slow).then(|| Self { table: table.clone(), parts, is_primary: index.name == Index::PRIMARY })
+        (!is_slow).then(|| Self { table: table.clone(), parts, index: index.name.clone() })
     }
 
     /// Whether keys have the same form and direction in both. A definition does not show collations.
@@ -133,8 +133,7 @@ impl KeyOrder {
     }
 
     fn source(&self) -> String {
-        // Another index may be invisible, and then cannot be named.
-        format!("{}{}", quoted_table(&self.table.name), if self.is_primary { " FORCE INDEX (PRIMARY)" } else { "" })
+        format!("{} FORCE INDEX ({})", quoted_table(&self.table.name), quoted(&self.index))
     }
 
     fn key_expressions(&self) -> String {
@@ -168,17 +167,17 @@ mod tests {
         let range = KeyRange { after: Some(key(&["1", "'"])), up_to: key(&["5"]) };
         assert_eq!(
             order.rows("*", &range, Some("(c)"), 2).unwrap(),
-            "* FROM `s`.`t` FORCE INDEX (PRIMARY) WHERE (`a` > 1 OR `a` = 1 AND `b` < _utf8mb4 X'27') AND (`a` <= 5) \
+            "* FROM `s`.`t` FORCE INDEX (`PRIMARY`) WHERE (`a` > 1 OR `a` = 1 AND `b` < _utf8mb4 X'27') AND (`a` <= 5) \
              AND (c) ORDER BY `a`, `b` DESC LIMIT 2"
         );
     }
 
     #[test]
     fn only_a_key_that_an_index_orders_will_do() {
-        for columns in ["a INT", "a INT UNIQUE", "a TEXT, PRIMARY KEY (a(9))", "a SET('x') PRIMARY KEY"] {
+        for columns in ["a INT", "a INT, UNIQUE KEY a (a)", "a TEXT, PRIMARY KEY (a(9))", "a SET('x') PRIMARY KEY"] {
             assert!(KeyOrder::of(&table("t", columns)).is_none(), "{columns}");
         }
-        assert!(KeyOrder::of(&table("t", "a INT NOT NULL UNIQUE")).is_some());
+        assert!(KeyOrder::of(&table("t", "a INT NOT NULL, UNIQUE KEY a (a)")).is_some());
     }
 
     #[test]

@@ -57,6 +57,7 @@ pub(crate) struct Copier {
     may_be_cut: bool,
     /// The last step sent something, so the next may too.
     is_flowing: bool,
+    warnings: Vec<String>,
 }
 
 impl Copier {
@@ -67,6 +68,16 @@ impl Copier {
         let unlisted = if copies { survey::unlisted(control, &filter, &start.catalog).await? } else { Vec::new() };
         let end = control.log_end().await?;
         let mut agenda = Agenda::new(filter.clone(), copies, &start.copy, &start.catalog, unlisted.clone());
+        let mut warnings = Vec::new();
+        if copies {
+            agenda.wholly_seen = survey::wholly_seen(control).await?;
+        } else if start.copy.tally.tables_left > 0 {
+            warnings.push(
+                "The mode became follow before the copy was complete. The tables that were left lack rows, and \
+                 those without a key also lack their changes so far. Set the mode back to complete them."
+                    .to_owned(),
+            );
+        }
         if !agenda.is_done() {
             let all = start.catalog.tables.keys().chain(&unlisted);
             let captured: Vec<_> = all.filter(|name| filter.matches(&name.schema, &name.table)).collect();
@@ -84,6 +95,7 @@ impl Copier {
             passed: Place::default(),
             may_be_cut: is_resumed,
             is_flowing: false,
+            warnings,
         })
     }
 
@@ -99,7 +111,10 @@ impl Copier {
     pub(crate) async fn wait(&mut self) {
         if self.books.agenda.is_done() {
             std::future::pending().await
-        } else if !self.is_flowing {
+        } else if self.is_flowing {
+            // The stream may yield too before it says that it has something, and must then come first.
+            tokio::task::yield_now().await;
+        } else {
             let _ = tokio::time::timeout(TICK, self.schedule.wait()).await;
         }
     }
@@ -122,6 +137,7 @@ impl Copier {
     /// Sends what can be sent where the stream now stands.
     pub(crate) async fn step(&mut self, follower: &mut Follower, out: &mut Events) -> Result<()> {
         self.is_flowing = false;
+        out.warnings.append(&mut self.warnings);
         let Some(place) = follower.place().filter(|place| *place >= self.not_before) else { return Ok(()) };
         (self.passed, self.may_be_cut) = (place, false);
         if !self.books.agenda.is_done() {
@@ -143,7 +159,7 @@ impl Copier {
     fn observe(&mut self, event: Event, warnings: &mut Vec<String>) -> Result<Option<Event>> {
         Ok(Some(match event {
             Event::Rows { first_ordinal, batch } => {
-                return Ok(self.observe_rows(batch)?.map(|batch| Event::Rows { first_ordinal, batch }));
+                return Ok(self.observe_rows(batch, warnings)?.map(|batch| Event::Rows { first_ordinal, batch }));
             }
             Event::Ddl { ref ddl, .. } => {
                 self.observe_ddl(ddl, warnings);
@@ -163,7 +179,7 @@ impl Copier {
     }
 
     /// Returns the batch if it is to be delivered now.
-    fn observe_rows(&mut self, batch: RowBatch) -> Result<Option<RowBatch>> {
+    fn observe_rows(&mut self, batch: RowBatch, warnings: &mut Vec<String>) -> Result<Option<RowBatch>> {
         let Books { agenda, delivered, .. } = &mut self.books;
         let name = &batch.table().name;
         let coverage = agenda.coverage(name);
@@ -186,8 +202,11 @@ impl Copier {
         if coverage.is_some() {
             agenda.set_coverage(name, Coverage::Stale);
         }
-        if let Some(single) = self.schedule.single.as_mut().filter(|single| single.name == *name) {
-            single.take_change(batch, self.passed)?;
+        match &mut self.schedule.single {
+            Some(single) if single.name == *name && single.lacks_changes_after(self.passed) => {
+                single.defer(batch, self.passed)?
+            }
+            _ => warnings.extend(self.schedule.is_limited(name).then(|| schedule::left_out(name))),
         }
         Ok(None)
     }

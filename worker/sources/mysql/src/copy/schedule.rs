@@ -66,6 +66,11 @@ impl Schedule {
         KeyOrder::of(table).is_some() && !self.misordered.contains(&table.name)
     }
 
+    /// Whether `source.snapshot-filter` limits the table's copy.
+    pub(super) fn is_limited(&self, name: &TableName) -> bool {
+        self.settings.conditions.iter().any(|condition| condition.matcher.matches(&name.schema, &name.table))
+    }
+
     /// Forgets every read of those tables, and has them taken up again if they are still to be copied.
     pub(super) fn abandon(&mut self, agenda: &mut Agenda, is_void: impl Fn(&TableName) -> bool) {
         let mut names: Vec<_> = self.chunked.working_on().filter(|name| is_void(name)).cloned().collect();
@@ -90,15 +95,16 @@ impl Schedule {
     }
 
     pub(super) async fn step(&mut self, turn: &mut Turn<'_>) -> Result<()> {
-        if let Err((name, trouble)) = self.chunked.step(turn).await {
-            self.fail(name, trouble, turn).await?;
-        }
+        // It goes first, so that a throttle does not make it hold its view for longer than it must.
         if let Some(mut single) = self.single.take() {
             match single.step(turn).await {
                 Ok(false) => self.single = Some(single),
                 Ok(true) => {}
                 Err(trouble) => self.fail(single.name, trouble, turn).await?,
             }
+        }
+        if let Err((name, trouble)) = self.chunked.step(turn).await {
+            self.fail(name, trouble, turn).await?;
         }
         for (name, _) in self.resting.extract_if(.., |(_, until)| *until <= Instant::now()) {
             turn.books.agenda.put_back(name);
@@ -139,6 +145,9 @@ impl Schedule {
         }
         let subject = self.subject(table, turn).await?;
         let Some(order) = order else {
+            if subject.condition.is_some() && turn.books.agenda.coverage(name).is_some() {
+                turn.out.warnings.push(left_out(name));
+            }
             // The first try takes no lock, and a user may not have the right to.
             let may_lock = self.setbacks.get(name).is_some_and(|count| count % 2 == 1);
             let rows = turn.books.pace.limit(self.settings.chunk_rows);
@@ -148,6 +157,7 @@ impl Schedule {
         let is_stale = turn.books.agenda.coverage(name) == Some(Coverage::Stale);
         turn.books.agenda.set_coverage(name, Coverage::Part);
         if is_stale {
+            turn.books.agenda.forget_ranges(name);
             turn.books.delivered.forget(name);
             turn.truncate(name);
             turn.milestone();
@@ -208,4 +218,12 @@ impl Schedule {
         self.resting.push((name, Instant::now() + rest));
         Ok(())
     }
+}
+
+/// For a table whose changes are left to a view that `source.snapshot-filter` limits.
+pub(super) fn left_out(name: &TableName) -> String {
+    format!(
+        "The changes to {name} begin with its copy, not with the feed. Earlier ones to rows that \
+         source.snapshot-filter leaves out are not delivered."
+    )
 }

@@ -8,16 +8,18 @@ use changefeed_mysql_binlog::select_cells;
 use super::trouble::Trouble;
 use crate::errors::broken;
 use crate::place::Place;
-use crate::replication::{Connection, Rows};
+use crate::replication::{Connection, Rows, UNREAD_SECONDS};
 use crate::server::{PATIENCE, Server};
 use crate::settings::Facts;
 
-/// Undoes whatever the server's own defaults could do to a result: cut it short, time it out, or change
-/// its text. A reader that is not read from keeps its table open, so the server ends it after ten minutes.
+/// Undoes whatever the server's own defaults could do to a result: cut it short, time it out, change its
+/// text, or sort it by only the start of a long key.
 const SETUP: &str = "SET NAMES utf8mb4, character_set_results = binary, time_zone = '+00:00', \
     sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, completion_type = 0, sql_auto_is_null = 0, \
     sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615, sql_big_selects = 1, \
-    lock_wait_timeout = 1, wait_timeout = 604800, net_write_timeout = 600";
+    max_sort_length = 65536, sort_buffer_size = 4194304, lock_wait_timeout = 1";
+/// How long the server keeps an idle session that holds nothing.
+pub(super) const IDLE_SECONDS: u64 = 604_800;
 
 /// Opens sessions, and keeps those that are given back.
 pub(super) struct Pool {
@@ -68,7 +70,8 @@ impl Pool {
             true => ("max_statement_time", "CONCAT('mariadb-', @@GLOBAL.server_id)"),
             false => ("max_execution_time", "@@GLOBAL.server_uuid"),
         };
-        session.ask(&format!("{SETUP}, {time_limit} = 0")).await?;
+        let limits = format!("{time_limit} = 0, wait_timeout = {IDLE_SECONDS}, net_write_timeout = {UNREAD_SECONDS}");
+        session.ask(&format!("{SETUP}, {limits}")).await?;
         session.ask("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
         let about = session.ask(&format!("SELECT CONNECTION_ID(), {identity}")).await?;
         if about.text(0, 1) != &*self.facts.server_uuid {

@@ -15,14 +15,15 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::courtesy::yielding;
-use super::session::Session;
+use super::session::{IDLE_SECONDS, Session};
 use super::subject::{Batcher, Subject};
 use super::survey::is_innodb;
 use super::trouble::Trouble;
 use super::turn::Turn;
-use super::visibility::exact_view;
+use super::visibility::{view_by_lock, view_by_mariadb};
 use crate::control::quoted_table;
 use crate::place::Place;
+use crate::replication::UNREAD_SECONDS;
 use crate::server::PATIENCE;
 use crate::spill::Spool;
 
@@ -55,19 +56,24 @@ impl SingleView {
     /// The stream must stand still meanwhile, or it could pass the view's place before that is known.
     pub(super) async fn open(subject: Subject, may_lock: bool, rows: u32, turn: &Turn<'_>) -> Result<Self, Trouble> {
         let (pool, name) = (&subject.pool, subject.table.name.clone());
-        let (mut session, mariadb) = (pool.take().await?, pool.facts.session.mariadb);
-        let is_exact = (may_lock || mariadb) && is_innodb(pool, &name).await?;
-        // A lock is a fence itself.
-        if mariadb || !is_exact {
-            turn.fence().pass(pool, &mut session, &name).await?;
-        }
-        let from = if is_exact { exact_view(pool, &mut session, &name).await? } else { turn.place };
+        let (mut session, fence) = (pool.take().await?, turn.fence());
+        // An idle transaction keeps its table open too.
+        session.ask(&format!("SET wait_timeout = {UNREAD_SECONDS}")).await?;
+        let has_views = (may_lock || pool.facts.session.mariadb) && is_innodb(pool, &name).await?;
+        let exact = match (has_views, may_lock) {
+            // A lock is a fence itself.
+            (true, true) => Some(view_by_lock(pool, &mut session, &name).await?),
+            (true, false) => view_by_mariadb(pool, &mut session, &name, &fence).await?,
+            (false, _) => fence.pass(pool, &mut session, &name).await.map(|_| None)?,
+        };
+        let (from, is_exact) = (exact.unwrap_or(turn.place), exact.is_some());
 
         let ((sender, messages), mut task) = (mpsc::channel(2), JoinSet::new());
         task.spawn(async move {
             let Subject { pool, table, .. } = &subject;
             let outcome = yielding(pool, &table.name, session.id, read(&subject, &mut session, rows, &sender)).await;
-            if outcome.is_ok() && session.ask("COMMIT").await.is_ok() {
+            let reset = format!("SET wait_timeout = {IDLE_SECONDS}");
+            if outcome.is_ok() && session.ask("COMMIT").await.is_ok() && session.ask(&reset).await.is_ok() {
                 pool.give_back(session);
             } else {
                 drop(session);
@@ -90,12 +96,13 @@ impl SingleView {
         })
     }
 
-    /// Takes a change to the table. Its transaction began at `after` or later, and before any awaited place
-    /// beyond that.
-    pub(super) fn take_change(&mut self, batch: RowBatch, after: Place) -> Result<()> {
-        if after < self.from {
-            return Ok(());
-        }
+    /// Whether the view lacks a transaction that began at `after` or later, and before any awaited place beyond that.
+    pub(super) fn lacks_changes_after(&self, after: Place) -> bool {
+        after >= self.from
+    }
+
+    /// Takes a change that the view lacks.
+    pub(super) fn defer(&mut self, batch: RowBatch, after: Place) -> Result<()> {
         self.deferred_from.get_or_insert(after);
         self.deferred.push(0, batch)
     }

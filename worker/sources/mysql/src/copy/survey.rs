@@ -1,7 +1,7 @@
 //! What the copy asks the server about its tables: which there are, how large, of what kind, and whether their
 //! conditions hold up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use changefeed_crds::filter::TableFilter;
@@ -57,21 +57,42 @@ pub(super) async fn estimate(pool: &Pool, agenda: &mut Agenda) -> Result<(), Tro
     Ok(())
 }
 
-/// Under a NO PAD collation, MariaDB orders an index on CHAR by the padded value and compares the stripped
-/// one, so walking such a key skips rows.
+/// What a definition does not show can keep a key from being walked. An index that is hidden or a hash gives
+/// no order. And under a NO PAD collation, MariaDB orders an index on CHAR by the padded value and compares
+/// the stripped one, which would skip rows.
 pub(super) async fn is_misordered(pool: &Pool, name: &TableName, order: &KeyOrder) -> Result<bool, Trouble> {
-    if !pool.facts.session.mariadb || order.padded_columns().next().is_none() {
-        return Ok(false);
-    }
-    let columns: Vec<_> = order.padded_columns().map(literal).collect();
-    let sql = format!(
-        "SELECT 1 FROM information_schema.columns WHERE table_schema = {} AND table_name = {} \
-         AND column_name IN ({}) AND collation_name LIKE '%nopad%'",
-        literal(&name.schema),
-        literal(&name.table),
-        columns.join(", ")
+    let session = &pool.facts.session;
+    let of_table = format!("table_schema = {} AND table_name = {}", literal(&name.schema), literal(&name.table));
+    let or_hidden = match (session.mariadb, session.server_version) {
+        (true, _) => "OR ignored = 'YES'",
+        (false, 80_000..) => "OR is_visible = 'NO'",
+        (false, _) => "",
+    };
+    let mut sql = format!(
+        "SELECT 1 FROM information_schema.statistics WHERE {of_table} AND index_name = {} \
+         AND (index_type = 'HASH' {or_hidden})",
+        literal(&order.index)
     );
+    let padded: Vec<_> = order.padded_columns().map(literal).collect();
+    if session.mariadb && !padded.is_empty() {
+        sql += &format!(
+            " UNION SELECT 1 FROM information_schema.columns WHERE {of_table} AND column_name IN ({}) \
+             AND collation_name LIKE '%nopad%'",
+            padded.join(", ")
+        );
+    }
     Ok(!pool.ask(&sql).await?.0.is_empty())
+}
+
+/// Where the user's own grants show every table: in these databases, or with `None` everywhere.
+pub(super) async fn wholly_seen(control: &mut Control) -> Result<Option<HashSet<String>>> {
+    let ours = "privilege_type = 'SELECT' AND REPLACE(grantee, '''', '') = CURRENT_USER()";
+    if !control.query::<u8>(&format!("SELECT 1 FROM information_schema.user_privileges WHERE {ours}")).await?.is_empty()
+    {
+        return Ok(None);
+    }
+    let sql = format!("SELECT table_schema FROM information_schema.schema_privileges WHERE {ours}");
+    Ok(Some(control.query(&sql).await?.into_iter().collect()))
 }
 
 /// Only such an engine shows a read the table as it was when its transaction began.

@@ -51,6 +51,9 @@ impl Fence {
                 return under_lock(pool, table, async |_| Ok(Fenced::ThisTable)).await;
             }
         }
+        if pool.facts.session.mariadb {
+            outlast_xa_commits(session).await?;
+        }
         Ok(Fenced::EveryTable)
     }
 
@@ -70,18 +73,42 @@ impl Fence {
     }
 }
 
-/// Starts a transaction in `reader`, and returns the place in the log that its view of the table equals.
-/// The table's engine must have transactions.
-pub(super) async fn exact_view(pool: &Pool, reader: &mut Session, table: &TableName) -> Result<Place, Trouble> {
-    if pool.facts.session.mariadb {
-        reader.ask(START_VIEW).await?;
-        return mariadb_view(reader).await;
-    }
+/// Starts a transaction in `reader`, and returns the place in the log that its view of the table equals. The
+/// table's engine must have transactions.
+pub(super) async fn view_by_lock(pool: &Pool, reader: &mut Session, table: &TableName) -> Result<Place, Trouble> {
     under_lock(pool, table, async |locker| {
         reader.ask(START_VIEW).await?;
         locker.ask(pool.facts.show_log_status()).await?.place((0, 0), (0, 1))
     })
     .await
+}
+
+/// The same on MariaDB, which names the place itself. But that place can lie beyond an XA commit that the
+/// view lacks, so there is none if one may have been under way.
+pub(super) async fn view_by_mariadb(
+    pool: &Pool,
+    reader: &mut Session,
+    table: &TableName,
+    fence: &Fence,
+) -> Result<Option<Place>, Trouble> {
+    const XA_COMMITS: &str = "SHOW GLOBAL STATUS LIKE 'Com_xa_commit'";
+    let begun_before = reader.ask(XA_COMMITS).await?.number(0, 1)?;
+    fence.pass(pool, reader, table).await?;
+    reader.ask(START_VIEW).await?;
+    let place = mariadb_view(reader).await?;
+    Ok((reader.ask(XA_COMMITS).await?.number(0, 1)? == begun_before).then_some(place))
+}
+
+/// Waits out the XA commits that are under way, which MariaDB counts as done before they show. Each is listed
+/// until it does show; one that stays for a second is taken to be merely prepared.
+async fn outlast_xa_commits(session: &mut Session) -> Result<(), Trouble> {
+    let (mut listed, deadline) = (session.ask("XA RECOVER").await?.0, Instant::now() + LONGEST_FENCE);
+    while !listed.is_empty() && Instant::now() < deadline {
+        sleep(POLL).await;
+        let still = session.ask("XA RECOVER").await?.0;
+        listed.retain(|xid| still.contains(xid));
+    }
+    Ok(())
 }
 
 /// Where the session's view lies in the log; or, without one, the last commit.

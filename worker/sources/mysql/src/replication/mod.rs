@@ -39,6 +39,8 @@ const DUMP_ANNOTATIONS: u16 = 0x02;
 /// To a replica that claims less, MariaDB sends stand-ins for its own events.
 const MARIADB_KNOWS_GTIDS: u8 = 4;
 pub(crate) const FIRST_EVENT_OFFSET: u64 = 4;
+/// How long the server keeps a connection that is not read from, as behind a blocked sink.
+pub(crate) const UNREAD_SECONDS: u64 = 600;
 const HEARTBEAT_NANOS: u64 = 1_000_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +87,7 @@ impl Connection {
             "SET @source_binlog_checksum = 'CRC32', @master_binlog_checksum = 'CRC32', \
              @source_heartbeat_period = {HEARTBEAT_NANOS}, @master_heartbeat_period = {HEARTBEAT_NANOS}, \
              @replica_uuid = '{identity}', @slave_uuid = '{identity}', \
-             @mariadb_slave_capability = {MARIADB_KNOWS_GTIDS}"
+             @mariadb_slave_capability = {MARIADB_KNOWS_GTIDS}, net_write_timeout = {UNREAD_SECONDS}"
         );
         // This overrides the request's file and offset. Strict mode has the server fail unless it finds each very GTID.
         if let Some(domains) = cursor.domains.as_ref().filter(|domains| domains.ask_by_gtid) {
@@ -189,10 +191,12 @@ impl Binlog {
 
     /// Waits for more bytes, unless `next` only paused. Cancelling it does not renew the server's time to answer.
     pub(crate) async fn wait(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.given) > READ_BYTES {
+        if self.given > READ_BYTES {
             tokio::task::yield_now().await;
+            self.given = 0;
             return Ok(());
         }
+        self.given = 0;
         patiently_since(self.heard, self.packets.fill()).await?;
         self.heard = Instant::now();
         Ok(())

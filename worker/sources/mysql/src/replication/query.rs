@@ -1,5 +1,5 @@
 //! Plain queries on the same kind of connection, for the copy. Rows stay the bytes that arrived, and
-//! dropping the connection ends a query at once, whereas `mysql_async` would first read all its rows.
+//! dropping the connection closes it at once, whereas `mysql_async` would first read all its rows.
 
 use std::time::Duration;
 

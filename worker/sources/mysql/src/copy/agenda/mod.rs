@@ -1,12 +1,14 @@
 //! Which tables are left to copy, and what DDL does to that. It does no I/O.
 
-use std::collections::{BTreeMap, VecDeque};
+mod statement;
+
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{BegunTable, Catalog, CopyState, Coverage, Ddl, DdlKind, Key, KeyRange, TableName, Tally};
 
-use super::key_order::KeyOrder;
+use self::statement::{is_shadow, keeps_key_order, old_order};
 
 pub(super) struct Agenda {
     filter: TableFilter,
@@ -19,6 +21,8 @@ pub(super) struct Agenda {
     queue: VecDeque<TableName>,
     /// The captured names that the current statement has renamed away, each with whether it was whole.
     vacated: Vec<(TableName, bool)>,
+    /// The only databases in which no table can be hidden from the feed's user, unless none can be anywhere.
+    pub(super) wholly_seen: Option<HashSet<String>>,
 }
 
 /// What a statement has done to the keys of its table.
@@ -39,9 +43,8 @@ impl Agenda {
     ) -> Self {
         let mut state = stored.clone();
         for (name, &coverage) in &stored.tables {
-            if !catalog.tables.contains_key(name) {
-                state.tables.remove(name);
-            } else if coverage != Coverage::Stale && !filter.matches(&name.schema, &name.table) {
+            let is_followed = catalog.tables.contains_key(name) && filter.matches(&name.schema, &name.table);
+            if coverage != Coverage::Stale && !is_followed {
                 state.tables.insert(name.clone(), Coverage::Stale);
             }
         }
@@ -53,7 +56,8 @@ impl Agenda {
 
         let begun: Vec<_> = state.begun.iter().map(|begun| begun.name.clone()).collect();
         let (left, queue) = Default::default();
-        let mut agenda = Self { filter, copies, state: Arc::new(state), left, queue, vacated: Vec::new() };
+        let mut agenda =
+            Self { filter, copies, state: Arc::new(state), left, queue, vacated: Vec::new(), wholly_seen: None };
         for name in begun.iter().chain(catalog.tables.keys()).chain(&unlisted) {
             if agenda.is_captured(name) && agenda.coverage(name) != Some(Coverage::Whole) {
                 agenda.add(name);
@@ -174,6 +178,7 @@ impl Agenda {
             keys = self.rename(from, ddl, warnings);
         }
         match ddl.kind {
+            _ if !ddl.name.table.is_empty() && !self.is_captured(&ddl.name) => return Keys::Void,
             DdlKind::RenameTable | DdlKind::CreateDatabase | DdlKind::AlterDatabase => return keys,
             DdlKind::CreateView | DdlKind::DropView => return keys,
             DdlKind::DropDatabase => {
@@ -182,6 +187,10 @@ impl Agenda {
                 doomed.iter().for_each(|name| self.remove(name));
             }
             DdlKind::DropTable => self.remove(&ddl.name),
+            _ if statement::brings_rows(ddl) => self.start_over(&ddl.name, warnings),
+            DdlKind::CreateTable if statement::is_conditional(ddl) && self.may_be_hidden(&ddl.name) => {
+                self.add(&ddl.name)
+            }
             // The table is empty here, so the stream has all its rows.
             DdlKind::CreateTable | DdlKind::TruncateTable => self.complete(&ddl.name),
             _ if keeps_key_order(ddl, before) => return keys,
@@ -198,6 +207,21 @@ impl Agenda {
 
     pub(super) fn end_statement(&mut self) {
         self.vacated.clear();
+    }
+
+    /// Has the table truncated and copied, whatever the sink holds of it.
+    fn start_over(&mut self, name: &TableName, warnings: &mut Vec<String>) {
+        self.forget_ranges(name);
+        self.set_coverage(name, Coverage::Stale);
+        self.add(name);
+        if !self.copies {
+            warnings.push(format!("DDL has moved rows into {name}. The binlog lacks them, so they are not delivered."));
+        }
+    }
+
+    /// Whether a table that the catalog lacks may exist all the same.
+    fn may_be_hidden(&self, name: &TableName) -> bool {
+        self.is_left(name) || self.wholly_seen.as_ref().is_some_and(|databases| !databases.contains(&name.schema))
     }
 
     fn rename(&mut self, from: &TableName, ddl: &Ddl, warnings: &mut Vec<String>) -> Keys {
@@ -267,27 +291,6 @@ pub(super) fn advance(state: &mut CopyState, name: &TableName, up_to: &Key, reac
         Some(key) => begun.ranges[at].after = Some(key),
         None => drop(begun.ranges.remove(at)),
     }
-}
-
-fn old_order(ddl: &Ddl, before: &Catalog) -> Option<KeyOrder> {
-    KeyOrder::of(before.known(ddl.renamed_from.as_ref().unwrap_or(&ddl.name))?)
-}
-
-/// A collation can change only where a column is defined anew, or the table is converted.
-fn keeps_key_order(ddl: &Ddl, before: &Catalog) -> bool {
-    let Some((old, table)) = old_order(ddl, before).zip(ddl.table.as_ref()) else { return false };
-    let is_converted = || ddl.sql.to_ascii_lowercase().contains("convert");
-    let may_have_changed =
-        |at: &usize| ddl.defined_columns.contains(at) || (table.columns[*at].charset.is_some() && is_converted());
-    KeyOrder::of(table).is_some_and(|new| new.is_like(&old)) && !table.handle_key().iter().any(may_have_changed)
-}
-
-/// Whether it is named as gh-ost or pt-online-schema-change name their copy of a table.
-fn is_shadow(copy: &TableName, table: &TableName) -> bool {
-    let stem = copy.table.strip_suffix("_gho").or(copy.table.strip_suffix("_new"));
-    stem.is_some_and(|stem| {
-        stem.starts_with('_') && stem.trim_start_matches('_') == table.table.trim_start_matches('_')
-    })
 }
 
 #[cfg(test)]

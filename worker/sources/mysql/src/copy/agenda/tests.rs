@@ -47,6 +47,9 @@ fn ddl_decides_what_is_left() {
         ("ALTER TABLE t_half DROP PRIMARY KEY, ADD PRIMARY KEY (k DESC)", "t_due t_half:Part"),
         ("ALTER TABLE t_half DROP PRIMARY KEY, RENAME t_new", "t_due t_new:Part"),
         ("ALTER TABLE t_whole DROP PRIMARY KEY", "t_due t_half:Part+"),
+        ("ALTER TABLE t_whole EXCHANGE PARTITION p WITH TABLE other", "t_due t_half:Part+ t_whole:Stale"),
+        ("ALTER TABLE t_half IMPORT TABLESPACE", "t_due t_half:Stale"),
+        ("CREATE TABLE IF NOT EXISTS t_new (a INT)", "t_due t_half:Part+"),
         ("TRUNCATE t_half", "t_due"),
         ("DROP TABLE t_half, t_due", ""),
         ("DROP DATABASE s", ""),
@@ -65,6 +68,16 @@ fn ddl_decides_what_is_left() {
         }
         assert_eq!(summary(&agenda), left, "{sql}");
     }
+}
+
+#[test]
+fn a_table_that_may_have_been_hidden_is_not_taken_to_be_new() {
+    let (mut agenda, before) = under_way();
+    agenda.wholly_seen = Some(HashSet::new());
+    for sql in ["CREATE TABLE IF NOT EXISTS t_old (a INT)", "CREATE TABLE t_new (a INT)"] {
+        agenda.follow(&apply(&mut before.clone(), sql, &session()).changes[0], &before, &mut Vec::new());
+    }
+    assert_eq!(summary(&agenda), "t_due t_half:Part+ t_old");
 }
 
 #[test]

@@ -40,7 +40,7 @@ async fn check_paging(server: &Server, session: &mut Conn, kind: &str, values: &
             let expected = &all[at + 1..all.len().min(at + 3)];
             ensure!(chunk == expected, "{query:.300} gave {chunk:02x?}, not {expected:02x?}");
 
-            if at == all.len() / 2 | 1 && !kind.starts_with("ENUM") && !kind.starts_with("SET") {
+            if at == (all.len() / 2) | 1 && !kind.starts_with("ENUM") && !kind.starts_with("SET") {
                 let format = if server.flavor() == Flavor::MariaDb { "" } else { "FORMAT = TRADITIONAL" };
                 let plan: Option<mysql_async::Row> = session.query_first(format!("EXPLAIN {format} {query}")).await?;
                 ensure!(plan.and_then(|plan| plan.get("type")) == Some("range".to_owned()), "{query:.300} is no range");

@@ -65,19 +65,16 @@ async fn run(flavor: Flavor, scale: &Scale) -> Result<()> {
     run.fill(&mut random).await?;
     let worker = Worker::start(&feed.manifest())?;
     worker.wait_until_ready().await?;
-    println!("{flavor}: filled after {:.0?}", started.elapsed());
     let (marks, (), (), (worker, kills)) = tokio::try_join!(
         run.change_definitions(random.fork()),
         run.write(random.fork()),
         run.write(random.fork()),
         run.restart(worker, &feed, random.fork()),
     )?;
-    println!("{flavor}: written after {:.0?}", started.elapsed());
 
     let copying = lossless_feed(&server, kafka, "snapshot");
     let copier = Worker::start(&copying.manifest())?;
     let boundary = wait_until_caught_up(&worker, kafka, &feed).await?;
-    println!("{flavor}: caught up after {:.0?}", started.elapsed());
     let streamed = replay(kafka, &feed, &kills, &marks).await.context("in the stream")?;
     ensure!(copier.wait_for_exit().await?.success(), "the feed that only copies failed");
     let copied = replay(kafka, &copying, &[], &[]).await.context("in the copy")?;

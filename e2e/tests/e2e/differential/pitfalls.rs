@@ -36,7 +36,8 @@ fn cases(flavor: Flavor) -> Vec<Case> {
         ),
         case(
             "zero",
-            "a DATE, b DATETIME, c TIMESTAMP NULL, d DATE NOT NULL, e DATETIME NOT NULL, f TIMESTAMP NOT NULL DEFAULT 0",
+            "a DATE, b DATETIME, c TIMESTAMP NULL,
+            d DATE NOT NULL, e DATETIME NOT NULL, f TIMESTAMP NOT NULL DEFAULT 0",
             "INSERT zero SET id = @id, a = 0, b = 0, c = 0, d = 0, e = 0, f = 0",
             json!({"a": null, "b": null, "c": null, "d": 0, "e": 0, "f": "1970-01-01T00:00:00Z"}),
         ),
@@ -113,7 +114,8 @@ async fn check(flavor: Flavor) -> Result<()> {
     for Case { table, columns, .. } in &cases {
         run(&format!("CREATE TABLE {table} (id INT DEFAULT 0 {invisible} PRIMARY KEY, {columns})")).await?;
     }
-    run(&format!("SET @id = 1; {writes} CREATE TABLE token (k BINARY(4) PRIMARY KEY, n INT); INSERT token VALUES (x'AB000000', 1)")).await?;
+    run("CREATE TABLE token (k BINARY(4) PRIMARY KEY, n INT)").await?;
+    run(&format!("SET @id = 1; {writes} INSERT token VALUES (x'AB000000', 1)")).await?;
 
     // Chicago's rules, spelled out so that they need no zone database.
     let dir = scratch_dir("chicago")?;

@@ -173,7 +173,8 @@ impl Replay {
             format!("{:?}", Vec::from_iter(row.into_iter().flatten().filter(differs)))
         };
         bail!(
-            "{name} has {} rows and its replay {}: {} are missing and {} should not be there\nselected {:.900}\nreplayed {:.900}",
+            "{name} has {} rows and its replay {}: {} are missing and {} should not be there\n\
+            selected {:.900}\nreplayed {:.900}",
             selected.len(),
             replayed.len(),
             missing.len(),

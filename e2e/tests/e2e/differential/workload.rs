@@ -63,11 +63,10 @@ impl<'a> Workload<'a> {
 
     pub async fn change_definitions(&self, mut random: Random) -> Result<Vec<Mark>> {
         let (mut churn, mut session) = (Churn::start(self.server, seed()).await?, writing_session(self.server).await?);
-        // About sixty in all, as each may rebuild a large table.
-        let rarity = (self.scale.statements as u64 / 60).max(4);
         for serial in 1..=self.scale.statements {
             self.allowed.subscribe().wait_for(|allowed| *allowed >= serial).await?;
-            if random.one_in(rarity) {
+            // Each of these may rebuild a large table, so they grow rare once the copy is likely to be over.
+            if random.one_in(3 + serial as u64 / 20) {
                 let at = random.bits() as usize % self.tables.borrow().len();
                 let statements = self.tables.borrow_mut()[at].alter(serial, self.types, &mut random);
                 for sql in statements {

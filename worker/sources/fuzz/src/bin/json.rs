@@ -13,6 +13,7 @@ use changefeed_mysql_binlog::{CodeTables, Event, EventReader, RowDecoder, Select
 const JSON: &[u8] = &[245, 4];
 /// The server's limit.
 const DEEPEST: usize = 100;
+const PATH_STEPS: [&str; 5] = ["$", ".a", "[0]", "[last-1]", r#"."\u0001\n""#];
 
 static TABLE: LazyLock<(Arc<TableDef>, TableMap)> = LazyLock::new(|| {
     let kind = KINDS.iter().position(|kind| kind.logged == JSON).expect("JSON is a kind");
@@ -20,7 +21,7 @@ static TABLE: LazyLock<(Arc<TableDef>, TableMap)> = LazyLock::new(|| {
     (tables::made(&[kind]), TableMap::parse(&map).expect("the map is sound"))
 });
 
-libfuzzer_sys::fuzz_target!(init: prepare(seeds(), ["$", ".a", "[0]", "[last-1]", ".\"\\u0001\\n\""]), |input: &[u8]| run(input));
+libfuzzer_sys::fuzz_target!(init: prepare(seeds(), PATH_STEPS), |input: &[u8]| run(input));
 
 fn event(type_code: u8, body: &[u8]) -> Event {
     EventReader::new(true).read(events::sealed(type_code, 0, body)).expect("the event is sound").1

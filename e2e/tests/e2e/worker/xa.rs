@@ -56,7 +56,7 @@ async fn a_full_quota_stalls_the_feed_until_it_is_raised() -> Result<()> {
     decide(&rig.mysql, "COMMIT", "bulk").await?;
     let report = worker.wait_for_reason("ErrSpillFull").await?;
     assert_says(&report, &["Stalled", "1048576 bytes", "source.spill-quota"]);
-    worker.stop(Signal::TERM).await?;
+    stop(worker).await?;
 
     let rig = rig.feed(|feed| feed.set("source.spill-quota", "16Mi"));
     let _worker = rig.launch()?;
@@ -147,4 +147,16 @@ async fn a_prepare_that_is_overdue_or_was_never_logged_raises_a_warning() -> Res
     let report = wait_for_report(&rig.launch()?, "the warning", warns_of("over an hour")).await?;
     assert_says(&report["warnings"], &["binlog.000001:"]);
     Ok(())
+}
+
+#[tokio::test]
+async fn a_prepare_that_a_restored_server_has_inherited_is_not_taken_for_an_unlogged_one() -> Result<()> {
+    let rig = Rig::with("xa-restored", MysqlOptions::default().gtids(true), Kafka::shared().await?).await?;
+    prepare(&rig.mysql, "inherited", &insert(1)).await?;
+    let restore = "SET @all = @@GLOBAL.gtid_executed; RESET BINARY LOGS AND GTIDS; SET GLOBAL gtid_purged = @all";
+    rig.mysql.exec(restore).await?;
+    let worker = rig.ready_worker().await?;
+    decide(&rig.mysql, "COMMIT", "inherited").await?;
+    assert_says(&worker.wait_for_reason("ErrBinlogPurged").await?["message"], &[&hex::encode("inherited")]);
+    stop(worker).await
 }

@@ -42,7 +42,7 @@ pub(crate) async fn at_end_of_log(control: &mut Control) -> Result<(BinlogCursor
         let mut cursor = cursor_at(control, &end);
         stale = scan(control, &cursor).await?;
         if stale.statements == 0 {
-            Arc::make_mut(&mut cursor.file).created = Some(resume::created(control, &cursor.file).await?);
+            Arc::make_mut(&mut cursor.file).created = Some(resume::created(control, &cursor.file.name).await?);
             if control.facts.session.mariadb {
                 let position = control.mariadb_position(&end.file, end.offset).await?;
                 let position =
@@ -107,7 +107,7 @@ impl Touched {
     }
 }
 
-async fn scan(control: &Control, from: &BinlogCursor) -> Result<Touched> {
+async fn scan(control: &mut Control, from: &BinlogCursor) -> Result<Touched> {
     let mut scan = Scan::after(control, from).await?;
     let mut touched = Touched::default();
     while let Some((_, event)) = scan.next().await? {

@@ -1,12 +1,13 @@
 //! Feeds the binlog to the assembler, and asks the server what the assembler cannot know.
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Boundary, Events, Fault, Result, unix_millis};
+use changefeed_model::{Boundary, Events, Fault, Result, TableName, Transaction, unix_millis};
 
 use crate::assembler::{Assembler, LookAhead, Need, Wanted, is_step};
 use crate::control::Control;
 use crate::cursor::BinlogCursor;
 use crate::errors::broken;
+use crate::lookup::Found;
 use crate::place::Place;
 use crate::replication::{Binlog, Connection, Next, Until};
 use crate::reread::{Site, Walk};
@@ -95,14 +96,14 @@ impl Follower {
     }
 
     /// Between transactions, stamps one that is not in the log. Returns the stamp, and the boundary after it.
-    pub(crate) fn tick(&mut self) -> (changefeed_model::Transaction, Boundary) {
+    pub(crate) fn tick(&mut self) -> (Transaction, Boundary) {
         self.assembler.tick()
     }
 
     /// Between transactions, reads a table's definition from the server. Returns the boundary that has it.
-    pub(crate) async fn adopt(&mut self, name: &changefeed_model::TableName) -> Result<Boundary> {
-        let entry = crate::definitions::adopt(&mut self.control, self.assembler.cursor(), name).await?;
-        Ok(self.assembler.adopt(crate::lookup::Found::Definition(name.clone(), entry)))
+    pub(crate) async fn adopt(&mut self, name: &TableName) -> Result<Boundary> {
+        let entry = definitions::adopt(&mut self.control, self.assembler.cursor(), name).await?;
+        Ok(self.assembler.adopt(Found::Definition(name.clone(), entry)))
     }
 
     /// Between transactions, the place before which everything has been given out. Inside one, `None`.
@@ -194,7 +195,7 @@ impl Follower {
             let (_, event) = walk.next().await?.ok_or_else(|| vanished(&site))?;
             steps -= u64::from(is_step(&event));
         }
-        self.detour = Some(walk.binlog);
+        self.detour = Some(walk.scan.binlog);
         Ok(())
     }
 
@@ -213,8 +214,8 @@ impl Follower {
                 Walk::enter(&mut self.control, &site).await?.ok_or_else(|| vanished(&site))?
             }
         };
-        self.detour = Some(walk.binlog);
-        self.assembler.recall(walk.at)
+        self.detour = Some(walk.scan.binlog);
+        self.assembler.recall(walk.scan.at)
     }
 }
 

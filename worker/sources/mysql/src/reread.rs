@@ -6,10 +6,10 @@ use std::sync::Arc;
 use changefeed_model::Result;
 use changefeed_mysql_binlog::{Event, Header};
 
-use crate::assembler::Tracker;
 use crate::control::Control;
-use crate::cursor::{BinlogCursor, BinlogFile, Domains};
-use crate::replication::{Binlog, Connection, FIRST_EVENT_OFFSET, Next, Until};
+use crate::cursor::BinlogFile;
+use crate::replication::FIRST_EVENT_OFFSET;
+use crate::scan::{Scan, Spot};
 
 /// Where a transaction begins.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,21 +29,15 @@ impl fmt::Display for Site {
 
 /// The events of one file.
 pub(crate) struct Walk {
-    pub(crate) binlog: Binlog,
-    pub(crate) at: Tracker,
+    pub(crate) scan: Scan,
     file: Arc<str>,
-    past_first_transaction: bool,
 }
 
 impl Walk {
     /// Starts at `offset`, or at the top if no request can name that.
-    pub(crate) async fn open(control: &Control, file: Arc<BinlogFile>, offset: u64) -> Result<Self> {
+    pub(crate) async fn open(control: &mut Control, Spot { file, offset }: Spot) -> Result<Self> {
         let offset = if (FIRST_EVENT_OFFSET..=u32::MAX.into()).contains(&offset) { offset } else { FIRST_EVENT_OFFSET };
-        let domains = control.facts.session.mariadb.then(|| Domains { position: Arc::default(), ask_by_gtid: false });
-        let from = BinlogCursor { domains, ..BinlogCursor::in_file(file.clone(), offset) };
-        let binlog = Connection::open(&control.server).await?.dump(&from, Until::EndOfLog).await?;
-        let at = Tracker::new(&control.facts, file.clone(), offset);
-        Ok(Self { binlog, at, file: file.name.clone(), past_first_transaction: false })
+        Ok(Self { file: file.name.clone(), scan: Scan::from(control, Spot { file, offset }).await? })
     }
 
     /// Stands right after the GTID event of the transaction at `site`. `None` if this server has no such one there.
@@ -52,12 +46,12 @@ impl Walk {
         if site.file.server_uuid != control.facts.server_uuid || !control.files().await?.iter().any(holds) {
             return Ok(None);
         }
-        let mut walk = Self::open(control, site.file.clone(), site.offset).await?;
+        let mut walk = Self::open(control, Spot { file: site.file.clone(), offset: site.offset }).await?;
         while let Some((header, event)) = walk.next().await? {
             if matches!(event, Event::FormatDescription) && site.file.created.is_some_and(|at| at != header.timestamp) {
                 break;
             }
-            if let Some(here) = walk.at.site_of(&event).filter(|here| here.offset >= site.offset) {
+            if let Some(here) = walk.scan.at.site_of(&event).filter(|here| here.offset >= site.offset) {
                 return Ok((here.offset == site.offset && here.gtid == site.gtid).then_some(walk));
             }
         }
@@ -66,16 +60,6 @@ impl Walk {
 
     /// `None` at the end of the file.
     pub(crate) async fn next(&mut self) -> Result<Option<(Header, Event)>> {
-        loop {
-            match self.binlog.next()? {
-                Next::Event(header, event) => {
-                    self.at.see(&header, &event, self.past_first_transaction);
-                    self.past_first_transaction |= matches!(event, Event::MariadbGtid(_) | Event::Gtid(_));
-                    return Ok((self.at.file.name == self.file).then_some((header, event)));
-                }
-                Next::NotYet => self.binlog.wait().await?,
-                Next::End => return Ok(None),
-            }
-        }
+        Ok(self.scan.next().await?.filter(|_| self.scan.at.file.name == self.file))
     }
 }

@@ -7,6 +7,7 @@ use mysql_async::Row;
 
 use crate::control::Control;
 use crate::managed::Hosting;
+use crate::preflight::quoted_account;
 use crate::server::Server;
 use crate::settings::Facts;
 
@@ -116,7 +117,7 @@ async fn on_rds(control: &mut Control) -> Result<Kept> {
         }
     }
     let account = control.query::<String>("SELECT CURRENT_USER()").await?.pop().unwrap_or_default();
-    let account = crate::preflight::quoted_account(&account);
+    let account = quoted_account(&account);
     Ok(Kept::Hidden(format!("GRANT EXECUTE ON PROCEDURE mysql.rds_show_configuration TO {account}")))
 }
 

@@ -1,19 +1,25 @@
 //! A look through the binlog on a connection of its own, which decodes no rows and ends where the log does.
+//!
+//! Its callers draw conclusions from what they have not seen, so it must not end early. The server's word is not
+//! enough for that: it also reports the end after `KILL QUERY`, and before what it has logged and not yet synced.
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use changefeed_model::{Result, unix_millis};
 use changefeed_mysql_binlog::{Event, Group, Gtid, Header, MariadbGtid};
+use tokio::time::{Instant, sleep};
 
-use crate::assembler::Tracker;
+use crate::assembler::{Tracker, believed};
 use crate::control::Control;
 use crate::cursor::{BinlogCursor, BinlogFile, Domains};
+use crate::errors::broken;
 use crate::place::Place;
-use crate::replication::{Binlog, Connection, Next, Until};
+use crate::replication::{Binlog, Connection, FIRST_EVENT_OFFSET, Next, Until};
+use crate::server::{PATIENCE, Server};
 
-/// As for the feed's clock, a commit time further ahead of the server's than this was forged.
-const MAX_CLOCK_LEAD_MILLIS: u64 = 60_000;
+const REST_WHEN_SHORT: Duration = Duration::from_millis(100);
 
 /// A place in a file, written as `source.start-from` takes it.
 #[derive(Clone)]
@@ -30,6 +36,12 @@ impl Spot {
 
     pub(crate) fn place(&self) -> Place {
         Place::new(&self.file.name, self.offset)
+    }
+
+    fn into_cursor(self, mariadb: bool) -> BinlogCursor {
+        // With domains, MariaDB is asked for every event, so that offsets can be counted.
+        let domains = mariadb.then(|| Domains { position: Arc::default(), ask_by_gtid: false });
+        BinlogCursor { domains, ..BinlogCursor::in_file(self.file, self.offset) }
     }
 }
 
@@ -52,29 +64,50 @@ pub(crate) struct Opening {
 }
 
 pub(crate) struct Scan {
-    binlog: Binlog,
+    server: Server,
+    mariadb: bool,
     clock_ahead_millis: i64,
+    pub(crate) binlog: Binlog,
     pub(crate) at: Tracker,
+    /// Asked by GTID, the server has yet to name the file that it sends.
+    is_located: bool,
+    /// Where the log ended just before the scan began.
+    must_reach: Place,
+    /// Where the server last stopped short of that, and since when.
+    stopped_short: Option<(Place, Instant)>,
     /// Of the transaction that the last event belongs to, or follows.
     pub(crate) opening: Option<Opening>,
 }
 
 impl Scan {
-    pub(crate) async fn after(control: &Control, cursor: &BinlogCursor) -> Result<Self> {
+    pub(crate) async fn after(control: &mut Control, cursor: &BinlogCursor) -> Result<Self> {
+        let end = control.log_end().await?;
         Ok(Self {
-            binlog: Connection::open(&control.server).await?.dump(cursor, Until::EndOfLog).await?,
+            server: control.server.clone(),
+            mariadb: control.facts.session.mariadb,
             clock_ahead_millis: control.clock_ahead_millis,
+            binlog: Connection::open(&control.server).await?.dump(cursor, Until::EndOfLog).await?,
             at: Tracker::new(&control.facts, cursor.file.clone(), cursor.offset),
+            is_located: !cursor.is_by_gtid(),
+            must_reach: Place::new(&end.file, end.offset),
+            stopped_short: None,
             opening: None,
         })
     }
 
-    pub(crate) async fn from(control: &Control, spot: &Spot) -> Result<Self> {
-        // With domains, MariaDB is asked for every event, so that offsets can be counted.
-        let domains = control.facts.session.mariadb.then(|| Domains { position: Arc::default(), ask_by_gtid: false });
-        Self::after(control, &BinlogCursor { domains, ..BinlogCursor::in_file(spot.file.clone(), spot.offset) }).await
+    pub(crate) async fn from(control: &mut Control, spot: Spot) -> Result<Self> {
+        let cursor = spot.into_cursor(control.facts.session.mariadb);
+        Self::after(control, &cursor).await
     }
 
+    pub(crate) async fn from_top(control: &mut Control, file: &str) -> Result<Self> {
+        let top = Spot::new(control, file, FIRST_EVENT_OFFSET);
+        Self::from(control, top).await
+    }
+
+    /// `None` only after all that the log held when the scan began. If the server stops short of that, the rest is
+    /// asked for by file. A rotation and a format description then come again, and so may transactions that the
+    /// cursor counts as read.
     pub(crate) async fn next(&mut self) -> Result<Option<(Header, Event)>> {
         loop {
             match self.binlog.next()? {
@@ -83,7 +116,8 @@ impl Scan {
                     return Ok(Some((header, event)));
                 }
                 Next::NotYet => self.binlog.wait().await?,
-                Next::End => return Ok(None),
+                Next::End if self.is_located && self.spot().place() >= self.must_reach => return Ok(None),
+                Next::End => self.ask_for_the_rest().await?,
             }
         }
     }
@@ -102,8 +136,30 @@ impl Scan {
         Spot { file: self.at.file.clone(), offset: self.at.offset }
     }
 
+    async fn ask_for_the_rest(&mut self) -> Result<()> {
+        let spot = self.spot();
+        let earlier = self.stopped_short.filter(|(place, _)| *place == spot.place());
+        let (_, since) = *self.stopped_short.insert(earlier.unwrap_or((spot.place(), Instant::now())));
+        if !self.is_located || since.elapsed() > PATIENCE {
+            return Err(broken("the server stops sending its binlog before the end"));
+        }
+        tracing::info!(at = %spot, "the server stopped short of its binlog's end");
+        sleep(REST_WHEN_SHORT).await;
+        let cursor = spot.into_cursor(self.mariadb);
+        self.binlog = Connection::open(&self.server).await?.dump(&cursor, Until::EndOfLog).await?;
+        Ok(())
+    }
+
     fn note(&mut self, header: &Header, event: &Event) {
         self.at.see(header, event, self.opening.is_some());
+        match event {
+            Event::Rotate { .. } => self.is_located = true,
+            // This is how MySQL tells that it has passed over transactions.
+            Event::Heartbeat { file, offset } if **file == *self.at.file.name => {
+                self.at.offset = self.at.offset.max(*offset);
+            }
+            _ => {}
+        }
         let second = u64::from(header.timestamp) * 1000;
         let (gtid, mariadb_gtid, claimed, logged, without_effect) = match event {
             Event::Gtid(event) => {
@@ -114,7 +170,7 @@ impl Scan {
             _ => return,
         };
         let logged = logged.unwrap_or_else(|| unix_millis().saturating_add_signed(self.clock_ahead_millis));
-        let commit_millis = Some(claimed).filter(|&millis| millis <= logged.saturating_add(MAX_CLOCK_LEAD_MILLIS));
+        let commit_millis = believed(claimed, logged);
         let spot = Spot { offset: self.at.event_start, ..self.spot() };
         self.opening = Some(Opening { spot, gtid, mariadb_gtid, commit_millis, without_effect });
     }

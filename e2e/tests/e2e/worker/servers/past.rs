@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::super::{Rig, assert_says, stop, wait_for_report};
 use super::on_each_server;
+use super::relay::Relay;
 use super::start::{feed_from, here, refusal};
 
 /// The keys and the images of the first `count` rows.
@@ -118,6 +119,40 @@ async fn rows_before_ddl_refuse_the_start_and_the_place_that_is_named_works() ->
         let rig = rig.feed(|feed| feed.set("source.start-from", earliest));
         let _worker = rig.launch()?;
         rig.wait_for_rows(&[r#"orders c {"id":1,"note":"x"}"#, r#"t c {"id":2,"a":10,"b":20}"#]).await
+    })
+    .await
+}
+
+/// The server answers `KILL QUERY` as if its log had ended. Believing it would swap the row's two values.
+#[tokio::test]
+async fn a_scan_that_is_killed_still_finds_the_ddl_ahead() -> Result<()> {
+    on_each_server("killed-scan", &[false], async |rig, _| {
+        rig.mysql.exec("USE shop; CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)").await?;
+        let start = here(&rig.mysql).await?;
+        // More than the relay lets pass and the sockets hold.
+        let bulk: String =
+            (0..24).map(|id| format!("INSERT INTO orders VALUES ({id}, REPEAT('x', 1000000));")).collect();
+        let script = format!("USE shop; INSERT INTO t VALUES (1, 10, 20); {bulk} ALTER TABLE t MODIFY b INT AFTER id");
+        rig.mysql.exec(&script).await?;
+
+        let relay = Relay::to(&rig.mysql).await?;
+        let held = relay.hold_a_long_answer();
+        let kill = async {
+            held.await?;
+            let readers = "SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'";
+            let mut killed = 0;
+            for id in rig.mysql.query(readers).await?.into_iter().flatten().flatten() {
+                // An earlier reader may have ended meanwhile.
+                killed += usize::from(rig.mysql.exec(&format!("KILL QUERY {id}")).await.is_ok());
+            }
+            ensure!(killed > 0, "the scan had ended");
+            relay.release();
+            Ok(())
+        };
+        let feed = feed_from(&rig, start).set("source.uri", &*relay.uri);
+        let (printed, ()) = tokio::try_join!(refusal(&feed), kill)?;
+        assert_says(&printed, &["rows of shop.t", "MODIFY b"]);
+        Ok(())
     })
     .await
 }

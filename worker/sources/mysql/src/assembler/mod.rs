@@ -17,12 +17,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Boundary, Catalog, Event as Output, Events, Fault, Origin, Reason, Result, TransactionId};
+use changefeed_model::{
+    Boundary, Catalog, Event as Output, Events, Fault, Origin, Reason, Result, Transaction, TransactionId,
+};
 use changefeed_mysql_binlog::{Event, Gtid, GtidEvent, GtidSource, Header, MariadbGtidEvent, RowsEvent};
 
 pub(crate) use self::ahead::{LookAhead, is_step};
 use self::held::Held;
 use self::open::Open;
+pub(crate) use self::open::believed;
 pub(crate) use self::query::Query;
 pub(crate) use self::tables::table_name;
 use self::tables::{Rows, Tables};
@@ -124,7 +127,7 @@ impl Assembler {
     }
 
     /// See `Follower::tick`.
-    pub(crate) fn tick(&mut self) -> (changefeed_model::Transaction, Boundary) {
+    pub(crate) fn tick(&mut self) -> (Transaction, Boundary) {
         let second = self.boundary.clock.commit_ts.millis() / 1000;
         (self.boundary.clock.tick(None, second), self.boundary.clone())
     }

@@ -118,6 +118,7 @@ fn millis(header: &Header) -> u64 {
     u64::from(header.timestamp) * 1000
 }
 
-fn believed(claimed_millis: u64, server_millis: u64) -> Option<u64> {
-    Some(claimed_millis).filter(|&millis| millis <= server_millis + MAX_CLOCK_LEAD_MILLIS)
+/// A claimed commit time, unless it was forged.
+pub(crate) fn believed(claimed_millis: u64, server_millis: u64) -> Option<u64> {
+    Some(claimed_millis).filter(|&millis| millis <= server_millis.saturating_add(MAX_CLOCK_LEAD_MILLIS))
 }

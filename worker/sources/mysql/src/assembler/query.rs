@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use changefeed_mysql_binlog::QueryEvent;
 use changefeed_mysql_ddl::{Session, Statement, classify};
 
+use crate::errors::code;
 use crate::settings::Facts;
 
 pub(crate) struct Query<'a> {
@@ -20,7 +21,7 @@ impl<'a> Query<'a> {
         let defaults = &facts.session;
         let (sql, doubt) = match event.text() {
             // A DROP that also names missing tables has still dropped the others.
-            Ok(sql) if event.error_code == crate::errors::code::UNKNOWN_TABLE => (sql, None),
+            Ok(sql) if event.error_code == code::UNKNOWN_TABLE => (sql, None),
             Ok(sql) => {
                 (sql, (event.error_code != 0).then(|| format!("it failed part-way, with error {}", event.error_code)))
             }

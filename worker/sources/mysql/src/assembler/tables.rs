@@ -10,8 +10,8 @@ use changefeed_mysql_binlog::{CodeTables, RowDecoder, RowsEvent, TableMap, Table
 use changefeed_mysql_ddl::Session;
 
 use crate::errors::from_binlog;
-use crate::labels;
 use crate::lookup::{Found, Missing};
+use crate::{definitions, labels};
 
 /// The server gives a table a new id each time it opens it again, so old entries pile up.
 const MAX_ENTRIES: usize = 50_000;
@@ -90,7 +90,7 @@ impl Tables {
         let decoder = match decoder {
             Some(decoder) => decoder,
             None => {
-                let table = &match crate::definitions::for_rows(catalog, name, map, self.mariadb) {
+                let table = &match definitions::for_rows(catalog, name, map, self.mariadb) {
                     Ok(table) => table,
                     Err(unknown) => return Ok(Rows::Waiting(Missing::Definition(name.clone(), unknown))),
                 };

@@ -143,7 +143,7 @@ impl History {
     /// Brings the history up to the log's present end, so that it holds every change after `cursor`.
     pub(super) async fn update<'a>(control: &'a mut Control, cursor: &BinlogCursor) -> Result<&'a Self> {
         let (mut scan, mut history) = match control.history.take().filter(|known| known.serves(cursor)) {
-            Some(known) => (Scan::from(control, &known.end).await?, known),
+            Some(known) => (Scan::from(control, known.end.clone()).await?, known),
             None => (Scan::after(control, cursor).await?, Self::starting_at(cursor)),
         };
         while let Some((_, event)) = scan.next().await? {

@@ -67,11 +67,13 @@ pub(crate) async fn in_the_past(control: &mut Control, cursor: &BinlogCursor, fi
 }
 
 async fn survey(
-    control: &Control,
+    control: &mut Control,
     cursor: &BinlogCursor,
     filter: &TableFilter,
     today: &Catalog,
 ) -> Result<(History, Vec<Exposed>)> {
+    // By file, so that DDL which a GTID set counts as read is seen too.
+    let mut scan = Scan::from(control, Spot { file: cursor.file.clone(), offset: cursor.offset }).await?;
     let session = &control.facts.session;
     // `None` for a table whose rows need no definition.
     let judge = |event: &TableMapEvent| {
@@ -85,8 +87,6 @@ async fn survey(
         Result::<_>::Ok(lack.map(|lack| (name, lack)))
     };
 
-    // By file, so that DDL which a GTID set counts as read is seen too.
-    let mut scan = Scan::from(control, &Spot { file: cursor.file.clone(), offset: cursor.offset }).await?;
     let mut maps: HashMap<u64, (Bytes, Option<(TableName, String)>)> = HashMap::new();
     let (mut in_transaction, mut since_last_change) = (BTreeMap::new(), BTreeMap::new());
     let (mut history, mut exposed) = (History::starting_at(cursor), Vec::new());

@@ -5,18 +5,15 @@
 
 pub(crate) mod mariadb;
 
-use std::sync::Arc;
-
 use changefeed_model::{Fault, Reason, Result};
 use changefeed_mysql_binlog::Event;
 
 use crate::control::{Control, LogEnd};
-use crate::cursor::{BinlogCursor, BinlogFile};
+use crate::cursor::BinlogCursor;
 use crate::errors::broken;
 use crate::place::file_number;
-use crate::replication::FIRST_EVENT_OFFSET;
 use crate::retention::keep_longer;
-use crate::scan::{Scan, Spot};
+use crate::scan::Scan;
 
 /// What has become of the cursor's file.
 enum Fate {
@@ -107,20 +104,20 @@ async fn fate(control: &mut Control, cursor: &BinlogCursor) -> Result<Fate> {
     Ok(match files.iter().find(|(name, _)| **name == *file.name) {
         None if file_number(&file.name) < file_number(oldest) => Fate::Purged(oldest.to_owned()),
         Some((_, size)) if *size >= cursor.offset => match file.created {
-            Some(known) if known != created(control, file).await? => Fate::Replaced,
+            Some(known) if known != created(control, &file.name).await? => Fate::Replaced,
             _ => Fate::Intact,
         },
         _ => Fate::Replaced,
     })
 }
 
-/// When the server opened the file that now has this one's name.
-pub(crate) async fn created(control: &Control, file: &Arc<BinlogFile>) -> Result<u32> {
-    let mut scan = Scan::from(control, &Spot { file: file.clone(), offset: FIRST_EVENT_OFFSET }).await?;
+/// When the server opened the file that now has this name.
+pub(crate) async fn created(control: &mut Control, file: &str) -> Result<u32> {
+    let mut scan = Scan::from_top(control, file).await?;
     while let Some((header, event)) = scan.next().await? {
         if matches!(event, Event::FormatDescription) {
             return Ok(header.timestamp);
         }
     }
-    Err(broken(format!("binlog {} has no first event", file.name)))
+    Err(broken(format!("binlog {file} has no first event")))
 }

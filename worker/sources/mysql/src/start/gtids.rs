@@ -8,7 +8,7 @@ use changefeed_mysql_binlog::{GtidSet, MariadbPosition};
 use super::{Start, files, refused};
 use crate::control::Control;
 use crate::cursor::{BinlogCursor, Domains, Gtids};
-use crate::resume::mariadb;
+use crate::resume::{self, mariadb};
 use crate::scan::{Scan, Spot};
 
 const ADD_THEM: &str = "Add them to the set, or start from earliest. Their changes are not delivered.";
@@ -72,7 +72,7 @@ async fn first_unread(control: &mut Control, gtids: Option<Gtids>, domains: Opti
     match &next {
         Some(next) => (cursor.file, cursor.offset) = (next.spot.file.clone(), next.spot.offset),
         None => {
-            let created = crate::resume::created(control, &cursor.file).await?;
+            let created = resume::created(control, &cursor.file.name).await?;
             Arc::make_mut(&mut cursor.file).created = Some(created);
         }
     }

@@ -8,6 +8,7 @@ mod gtids;
 mod offset;
 mod time;
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
@@ -65,7 +66,7 @@ async fn seek(control: &mut Control, file: &str, wanted: impl Fn(&Opening) -> bo
         gtids = Some(control.gtids_before(file).await?);
     }
 
-    let mut scan = Scan::from(control, &Spot::new(control, file, FIRST_EVENT_OFFSET)).await?;
+    let mut scan = Scan::from_top(control, file).await?;
     let mut file_without_gtids = None;
     let next = loop {
         let Some(opening) = scan.next_opening().await? else { break None };
@@ -95,6 +96,6 @@ async fn files(control: &mut Control) -> Result<Vec<String>> {
     if names.is_empty() { Err(broken("the server has no binlog")) } else { Ok(names) }
 }
 
-fn refused(problem: impl std::fmt::Display) -> Fault {
+fn refused(problem: impl Display) -> Fault {
     Fault::new(Reason::ErrStartPosition, format!("source.start-from: {problem}"))
 }

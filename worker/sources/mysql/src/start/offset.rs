@@ -33,8 +33,8 @@ pub(super) async fn find(control: &mut Control, file: &str, offset: u64) -> Resu
 }
 
 /// The last boundary of the file up to `wanted`, and the first after it.
-async fn boundaries_around(control: &Control, wanted: &Spot) -> Result<(u64, Option<u64>)> {
-    let mut scan = Scan::from(control, &Spot { offset: FIRST_EVENT_OFFSET, ..wanted.clone() }).await?;
+async fn boundaries_around(control: &mut Control, wanted: &Spot) -> Result<(u64, Option<u64>)> {
+    let mut scan = Scan::from_top(control, &wanted.file.name).await?;
     let mut before = FIRST_EVENT_OFFSET;
     loop {
         let reached = scan.at.offset;

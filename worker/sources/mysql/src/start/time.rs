@@ -5,9 +5,8 @@ use jiff::Timestamp;
 
 use super::{Start, files, refused, seek};
 use crate::control::Control;
-use crate::replication::FIRST_EVENT_OFFSET;
 use crate::resume;
-use crate::scan::{Opening, Scan, Spot};
+use crate::scan::{Opening, Scan};
 
 /// MySQL 5.7 and MariaDB date a transaction by the start of its last statement, which can be long
 /// before those ahead of it in the log. So there a file is judged by several.
@@ -37,7 +36,7 @@ pub(super) async fn find(control: &mut Control, millis: u64, now_millis: u64) ->
         }
     }
     if earlier == 0 && !begins_earlier(control, &files[0], 1, is_wanted).await? {
-        let opened = resume::created(control, &Spot::new(control, &files[0], FIRST_EVENT_OFFSET).file).await?;
+        let opened = resume::created(control, &files[0]).await?;
         let earliest = (u64::from(opened) + 1) * 1000;
         if millis < earliest {
             let (time, earliest) = (shown(millis), shown(earliest));
@@ -52,12 +51,12 @@ pub(super) async fn find(control: &mut Control, millis: u64, now_millis: u64) ->
 
 /// Whether the first transactions from the top of the file on exist, and are not wanted.
 async fn begins_earlier(
-    control: &Control,
+    control: &mut Control,
     file: &str,
     witnesses: usize,
     is_wanted: impl Fn(&Opening) -> bool,
 ) -> Result<bool> {
-    let mut scan = Scan::from(control, &Spot::new(control, file, FIRST_EVENT_OFFSET)).await?;
+    let mut scan = Scan::from_top(control, file).await?;
     let mut seen = 0;
     while seen < witnesses {
         match scan.next_opening().await? {

@@ -4,7 +4,6 @@
 //! is still prepared too, so that a hundred of them cost one search.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
 
 use changefeed_model::{Fault, Reason, Result, TableName};
 use changefeed_mysql_binlog::{Event, Group, TableMap};
@@ -13,10 +12,11 @@ use changefeed_mysql_ddl::Statement;
 use super::{Displacement, Prepared, PreparedSet, Xid};
 use crate::assembler::{Query, table_name};
 use crate::control::Control;
-use crate::cursor::BinlogFile;
 use crate::errors::{broken, from_binlog};
 use crate::place::file_number;
+use crate::replication::FIRST_EVENT_OFFSET;
 use crate::reread::{Site, Walk};
+use crate::scan::Spot;
 
 /// Returns transactions that are prepared just before `commit`. The one called `name` is among them, unless the
 /// server never logged its prepare. `known` is what the cursor says of that one.
@@ -45,8 +45,18 @@ pub(crate) async fn search(
             return Ok(later.prepared);
         }
     }
-    let is_whole_log = file_number(oldest) == Some(1);
-    if known.is_none() && is_whole_log { Ok(later.prepared) } else { Err(purged(name, known, oldest)) }
+    if known.is_none() && is_whole_history(control, oldest).await? {
+        return Ok(later.prepared);
+    }
+    Err(purged(name, known, oldest))
+}
+
+/// Whether the log holds all that was ever logged of this server's data. A copy of a server begins at file 1 too,
+/// and inherits the transactions that were prepared.
+async fn is_whole_history(control: &mut Control, oldest: &str) -> Result<bool> {
+    Ok(file_number(oldest) == Some(1)
+        && !control.replicates().await?
+        && (control.facts.session.mariadb || control.purged().await?.is_empty()))
 }
 
 fn purged(name: &str, known: Option<&Prepared>, oldest: &str) -> Fault {
@@ -98,12 +108,12 @@ struct Current {
 }
 
 /// Reads one file, up to the transaction that begins at `end`.
-async fn read(control: &Control, file: &str, end: u64) -> Result<Stretch> {
-    let top = BinlogFile { server_uuid: control.facts.server_uuid.clone(), name: file.into(), created: None };
-    let mut walk = Walk::open(control, Arc::new(top), 0).await?;
+async fn read(control: &mut Control, file: &str, end: u64) -> Result<Stretch> {
+    let top = Spot::new(control, file, FIRST_EVENT_OFFSET);
+    let mut walk = Walk::open(control, top).await?;
     let (mut stretch, mut current) = (Stretch::default(), None);
     while let Some((header, event)) = walk.next().await? {
-        if let Some(site) = walk.at.site_of(&event) {
+        if let Some(site) = walk.scan.at.site_of(&event) {
             if site.offset >= end {
                 break;
             }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::feed::Feed;
 use crate::observe::Status;
 use crate::ownership::Ownership;
-use crate::pipeline::{Goal, Outcome, Pipeline};
+use crate::pipeline::{Failure, Goal, Outcome, Pipeline};
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
@@ -43,13 +43,13 @@ impl Supervisor {
         loop {
             let began = Instant::now();
             let attempt = AssertUnwindSafe(self.attempt()).catch_unwind().await;
-            let fault = match attempt {
+            let Failure { fault, lacks_checkpoint } = match attempt {
                 Ok(Ok(outcome)) => return Ok(outcome),
-                Ok(Err(fault)) => fault,
-                Err(_) => Fault::new(Reason::ErrInternal, "the pipeline panicked"),
+                Ok(Err(failure)) => failure,
+                Err(_) => Failure::without_checkpoint(Fault::new(Reason::ErrInternal, "the pipeline panicked")),
             };
             if self.stop.is_cancelled() {
-                return Err(fault);
+                return if lacks_checkpoint { Err(fault) } else { Ok(Outcome::Stopped) };
             }
             self.status.fail(&fault);
             let progressed = self.status.take_progress();
@@ -68,10 +68,11 @@ impl Supervisor {
         }
     }
 
-    async fn attempt(&mut self) -> Result<Outcome> {
+    async fn attempt(&mut self) -> Result<Outcome, Failure> {
         let stop = self.stop.clone();
         let Some(started) = stop.run_until_cancelled(self.start()).await else { return Ok(Outcome::Stopped) };
-        let Some((source, sink, checkpoint)) = started? else { return Ok(Outcome::Finished) };
+        let started = started.map_err(Failure::with_checkpoint)?;
+        let Some((source, sink, checkpoint)) = started else { return Ok(Outcome::Finished) };
         let goal = Goal { trusts_clock: !source.is_replica(), ..self.feed.goal() };
         Pipeline::new(source, sink, checkpoint, goal, &self.status, &self.stop, &mut self.watermark).run().await
     }

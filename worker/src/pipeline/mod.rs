@@ -64,6 +64,23 @@ pub enum Outcome {
     Finished,
 }
 
+/// An error that has ended a run, or kept it from starting.
+pub struct Failure {
+    pub fault: Fault,
+    /// The sink may hold changes that no checkpoint covers.
+    pub lacks_checkpoint: bool,
+}
+
+impl Failure {
+    pub fn with_checkpoint(fault: Fault) -> Self {
+        Self { fault, lacks_checkpoint: false }
+    }
+
+    pub fn without_checkpoint(fault: Fault) -> Self {
+        Self { fault, lacks_checkpoint: true }
+    }
+}
+
 /// Why the run ends.
 enum End {
     Stopped,
@@ -109,19 +126,20 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Runs until stopped or finished, or until an error.
-    pub async fn run(mut self) -> Result<Outcome> {
+    pub async fn run(mut self) -> Result<Outcome, Failure> {
         let Err(end) = self.pump().await;
         self.queue.close();
         match end {
-            End::Stopped => self.wind_down().await.map(|()| Outcome::Stopped),
-            End::Finished => self.finish().await.map(|()| Outcome::Finished),
-            End::Failed(fault) if fault.reason == Reason::Superseded => Err(fault),
+            End::Stopped => self.wind_down().await.map(|()| Outcome::Stopped).map_err(Failure::without_checkpoint),
+            End::Finished => self.finish().await.map(|()| Outcome::Finished).map_err(Failure::without_checkpoint),
+            End::Failed(fault) if fault.reason == Reason::Superseded => Err(Failure::without_checkpoint(fault)),
             End::Failed(fault) => {
                 self.status.fail(&fault);
                 if let Err(also) = self.wind_down().await {
                     tracing::warn!(error = %also, "the last checkpoint was not stored, so some changes will repeat");
+                    return Err(Failure::without_checkpoint(fault));
                 }
-                Err(fault)
+                Err(Failure::with_checkpoint(fault))
             }
         }
     }

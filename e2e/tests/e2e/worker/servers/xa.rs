@@ -240,7 +240,7 @@ async fn ddl_between_prepare_and_commit_passes_only_if_it_leaves_the_rows_alone(
         let report = worker.wait_for_reason("ErrUnsupportedDdl").await?;
         assert_says(&report["message"], &["shop.orders", &hex::encode(stopped_by)]);
 
-        worker.stop(Signal::TERM).await?;
+        stop(worker).await?;
         let rig = rig.feed(|feed| feed.set("filter.rules", json!(["shop.none"])));
         wait_for_the_end(&rig, &rig.launch()?).await?;
     }

@@ -15,10 +15,10 @@ const READ_WHEN_CALM: Duration = Duration::from_secs(60);
 /// So that a warning ends soon after its remedy.
 const READ_WHEN_WARNING: Duration = Duration::from_secs(5);
 
-/// Never returns. While the server cannot be asked, its last answer holds.
+/// Returns once the feed has finished, and so needs the log no more. While the server cannot be asked, its last answer holds.
 pub async fn watch(feed: Feed, status: Status) {
     let (mut retention, mut asked, mut period) = (None, None::<Instant>, READ_WHEN_WARNING);
-    loop {
+    while status.report().state != State::Finished {
         if asked.is_none_or(|at| at.elapsed() >= period) {
             retention = feed.retention().await.ok().or(retention);
             asked = Some(Instant::now());
@@ -32,4 +32,5 @@ pub async fn watch(feed: Feed, status: Status) {
         status.retention(warnings.unwrap_or_default());
         tokio::time::sleep(TICK).await;
     }
+    status.retention(Vec::new());
 }

@@ -82,6 +82,13 @@ async fn each_kind_of_place_gives_exactly_what_follows_it_or_is_refused() -> Res
             assert!((time - time % 1000..=committed).contains(&millis), "{millis} is not in {time}..{committed}");
         }
 
+        if has_gtids {
+            // The server passes over all of its log, which a scan must not take for an early end.
+            let at_the_end = feed_from(&rig, gtids_so_far(mysql).await?);
+            let checked = Worker::command("check", &at_the_end.manifest(), &[]).await?;
+            ensure!(checked.status.success() && !checked.stderr.contains("stopped short"), "{}", checked.stderr);
+        }
+
         let refused = async |start: Value, parts: &[&str]| {
             assert_says(&refusal(&feed_from(&rig, start)).await?, &[&["ErrStartPosition"], parts].concat());
             anyhow::Ok(())

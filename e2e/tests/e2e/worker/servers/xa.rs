@@ -155,6 +155,33 @@ async fn after_a_purge(rig: Rig<'_>, worker: Worker, expected: &mut Vec<i64>) ->
     rig.orders().wait_for_exactly(expected).await
 }
 
+/// The log starts late, so a commit whose prepare the feed missed would stall it.
+#[tokio::test]
+async fn a_transaction_that_is_left_with_no_rows_or_undoes_its_first_ones_stalls_nothing() -> Result<()> {
+    on_each_server("xa-empty", &[false], async |rig, _| {
+        let rig = only_orders(rig);
+        rig.mysql.exec("CREATE TABLE shop.plain (a INT) ENGINE = MyISAM; FLUSH BINARY LOGS").await?;
+        purge_all_but_the_current_log(&rig.mysql).await?;
+        let worker = rig.ready_worker().await?;
+        let lasting = "INSERT INTO shop.plain VALUES (1)";
+        for work in [
+            "DO 1".to_owned(),
+            "SELECT * FROM shop.orders FOR UPDATE".to_owned(),
+            "UPDATE shop.orders SET id = id".to_owned(),
+            lasting.to_owned(),
+            format!("SAVEPOINT s; {}; ROLLBACK TO s", insert(-1)),
+            format!("SAVEPOINT s; {}; {lasting}; ROLLBACK TO s; {}", insert(-2), insert(1)),
+            insert(2),
+        ] {
+            let sql = format!("XA START 'a'; {work}; XA END 'a'; XA PREPARE 'a'; XA COMMIT 'a'");
+            rig.mysql.exec(&sql).await.context(work)?;
+        }
+        wait_for_the_end(&rig, &worker).await?;
+        rig.orders().wait_for_exactly(&[1, 2]).await
+    })
+    .await
+}
+
 #[tokio::test]
 async fn a_transaction_that_was_prepared_before_a_failover_is_found_on_the_replica() -> Result<()> {
     on_each_server("xa-failover", &[true], async |rig, _| {

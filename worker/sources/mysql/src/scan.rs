@@ -59,6 +59,8 @@ pub(crate) struct Opening {
     pub(crate) mariadb_gtid: Option<MariadbGtid>,
     /// The time in its `commit_ts`, unless that was forged.
     pub(crate) commit_millis: Option<u64>,
+    /// When this server committed it, which MySQL 8 and later log.
+    pub(crate) logged_millis: Option<u64>,
     /// It only announces or withdraws an `ALTER TABLE`.
     pub(crate) without_effect: bool,
 }
@@ -161,7 +163,7 @@ impl Scan {
             _ => {}
         }
         let second = u64::from(header.timestamp) * 1000;
-        let (gtid, mariadb_gtid, claimed, logged, without_effect) = match event {
+        let (gtid, mariadb_gtid, claimed, logged_millis, without_effect) = match event {
             Event::Gtid(event) => {
                 let claimed = event.original_commit_micros.map_or(second, |micros| micros / 1000);
                 (event.gtid, None, claimed, event.immediate_commit_micros.map(|micros| micros / 1000), false)
@@ -169,9 +171,9 @@ impl Scan {
             Event::MariadbGtid(event) => (None, Some(event.gtid), second, None, event.group == Group::UnfinishedAlter),
             _ => return,
         };
-        let logged = logged.unwrap_or_else(|| unix_millis().saturating_add_signed(self.clock_ahead_millis));
+        let logged = logged_millis.unwrap_or_else(|| unix_millis().saturating_add_signed(self.clock_ahead_millis));
         let commit_millis = believed(claimed, logged);
         let spot = Spot { offset: self.at.event_start, ..self.spot() };
-        self.opening = Some(Opening { spot, gtid, mariadb_gtid, commit_millis, without_effect });
+        self.opening = Some(Opening { spot, gtid, mariadb_gtid, commit_millis, logged_millis, without_effect });
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::super::{Rig, assert_says, stop, wait_for_report};
 use super::on_each_server;
+use super::start::{backdate, here};
 
 const NEAR: &str = "nears the end of the binlog's retention";
 
@@ -33,12 +34,7 @@ async fn follow(mysql: &Mysql, warning: &str) -> Result<()> {
 
 /// Leaves the feed blocked before a row that seems to be that many hours old.
 async fn block_behind(rig: Rig<'static>, hours: u64) -> Result<(Rig<'static>, Worker)> {
-    let start = super::start::here(&rig.mysql).await?;
-    let then = format!("(UNIX_TIMESTAMP() - {hours} * 3600)");
-    let backdate = match rig.mysql.flavor() {
-        Flavor::MariaDb | Flavor::Mysql57 => format!("SET TIMESTAMP = {then}"),
-        _ => format!("SET original_commit_timestamp = {then} * 1000000"),
-    };
+    let (start, backdate) = (here(&rig.mysql).await?, backdate(&rig.mysql, hours));
     rig.mysql.exec(&format!("{backdate}; INSERT INTO shop.orders VALUES (1, REPEAT('x', 30000))")).await?;
     let rig = rig.feed(|feed| feed.set("source.start-from", start));
     rig.kafka.create_topic(&rig.feed.topic, 1, &[("max.message.bytes", "20000")]).await?;

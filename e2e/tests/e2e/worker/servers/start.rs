@@ -24,6 +24,16 @@ pub(super) async fn refusal(feed: &Feed) -> Result<Value> {
     Ok(finished.stdout.into())
 }
 
+/// The statement that makes the session's next transaction seem that many hours old.
+pub(super) fn backdate(mysql: &Mysql, hours: u64) -> String {
+    let then = format!("(UNIX_TIMESTAMP() - {hours} * 3600)");
+    match mysql.flavor() {
+        Flavor::MariaDb | Flavor::Mysql57 => format!("SET TIMESTAMP = {then}"),
+        // There the session's time is only the transaction's if it is given as the original one.
+        _ => format!("SET original_commit_timestamp = {then} * 1000000"),
+    }
+}
+
 async fn now_millis(mysql: &Mysql) -> Result<u64> {
     Ok(value(mysql, "CAST(UNIX_TIMESTAMP(NOW(3)) * 1000 AS UNSIGNED)").await?.parse()?)
 }
@@ -134,14 +144,25 @@ async fn each_kind_of_place_gives_exactly_what_follows_it_or_is_refused() -> Res
     .await
 }
 
+/// As on a server that takes writes and also replicates from one that is behind.
+#[tokio::test]
+async fn an_old_transaction_at_the_top_of_a_file_hides_no_earlier_file_from_a_time() -> Result<()> {
+    on_each_server("backdated", &[false], async |rig, _| {
+        wait_for_the_next_second(&rig.mysql).await?;
+        let time = now_millis(&rig.mysql).await?;
+        rig.orders().insert(1).await?;
+        rig.mysql.exec("FLUSH BINARY LOGS").await?;
+        rig.mysql.exec(&format!("{}; INSERT INTO shop.orders (id) VALUES (2)", backdate(&rig.mysql, 1))).await?;
+        rig.orders().insert(3).await?;
+        delivers(&rig, json!({"timestamp": time}), &[1, 2, 3]).await.map(drop)
+    })
+    .await
+}
+
 #[tokio::test]
 async fn a_set_with_a_hole_gives_the_hole_and_the_lag_is_that_of_its_transaction() -> Result<()> {
     on_each_server("hole", &[true], async |rig, gtids| {
-        // On MySQL, the session's time is only the transaction's if it is given as the original one.
-        let backdate = match rig.mysql.flavor() {
-            Flavor::MariaDb | Flavor::Mysql57 => "SET TIMESTAMP = UNIX_TIMESTAMP() - 3600",
-            _ => "SET original_commit_timestamp = (UNIX_TIMESTAMP() - 3600) * 1000000",
-        };
+        let backdate = backdate(&rig.mysql, 1);
         rig.mysql.exec(&format!("{backdate}; INSERT INTO shop.orders VALUES (1, REPEAT('x', 30000))")).await?;
         insert_aside(&rig.mysql, gtids, 2).await?;
         rig.orders().insert(3).await?;

@@ -22,6 +22,9 @@ pub(super) async fn find(control: &mut Control, millis: u64, now_millis: u64) ->
     // Where only the second is logged, all of it may lie after the time.
     let (from, witnesses) = if exact { (millis, 1) } else { (millis - millis % 1000, WITNESSES) };
     let is_wanted = |opening: &Opening| opening.commit_millis.is_some_and(|at| at >= from);
+    // A replicated transaction keeps its first commit time, so an old one can follow newer ones. The time at which
+    // this server logged it only rises.
+    let is_late = |opening: &Opening| is_wanted(opening) || opening.logged_millis.is_some_and(|at| at >= from);
 
     // Counts the files that begin with earlier transactions. The time in a file's own header would not do:
     // it is that of the statement which filled the file before.
@@ -29,7 +32,7 @@ pub(super) async fn find(control: &mut Control, millis: u64, now_millis: u64) ->
     let (mut earlier, mut later) = (0, files.len());
     while earlier < later {
         let middle = earlier.midpoint(later);
-        if begins_earlier(control, &files[middle], witnesses, is_wanted).await? {
+        if begins_earlier(control, &files[middle], witnesses, is_late).await? {
             earlier = middle + 1;
         } else {
             later = middle;

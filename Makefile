@@ -42,7 +42,7 @@ matrix: build
 scale: build
 	cargo build --locked --release --package changefeed-worker
 	CHANGEFEED_BIN_DIR=$(BIN)/../release cargo test $(EVERYTHING) --test e2e -- \
-		--ignored --nocapture --test-threads=1 $(or $(ONLY),scale::)
+		--ignored --nocapture --test-threads=1 $(or $(ONLY),scale::) 2>$(BIN)/scale.log || { cat $(BIN)/scale.log; exit 1; }
 
 fuzz: prerequisites
 	$(FUZZ)/run.sh $(FUZZ_SECONDS) $(or $(ONLY),binlog json ddl)

@@ -43,11 +43,12 @@ async fn its_changes_follow_its_last_row_while_other_tables_flow() -> Result<()>
 
 #[tokio::test]
 async fn a_table_that_never_rests_names_the_grant_that_it_needs() -> Result<()> {
-    // Each commit is in the log for a while before it shows, so one is always under way when a view is opened.
-    let options = MysqlOptions::default().gtids(true).flag("--binlog-group-commit-sync-delay=20000");
-    let rig = copying("restless", options).await?;
-    rig.mysql.exec("CREATE TABLE shop.log (n INT)").await?;
-    // And the transactions overlap, so a read lock never comes.
+    let rig = copying("restless", MysqlOptions::default()).await?;
+    // Every row meets it, but the first so slowly that the table always changes while a read begins.
+    let slow = serde_json::json!({"shop.log": "n >= 0 OR SLEEP(1) = 0"});
+    let rig = rig.feed(|feed| feed.set("source.snapshot-filter", slow));
+    rig.mysql.exec("CREATE TABLE shop.log (n INT); INSERT INTO shop.log VALUES (-1)").await?;
+    // The transactions overlap, so a read lock never comes.
     let insert = |n| format!("BEGIN; INSERT INTO shop.log VALUES ({n}); DO SLEEP(0.02 + RAND() / 10); COMMIT");
     let _worker = under_load(&rig.mysql, 8, insert, async {
         let worker = rig.launch()?;

@@ -69,8 +69,7 @@ async fn a_block_inside_a_transaction_survives_a_kill_and_the_remedy_frees_it() 
 
 #[tokio::test]
 async fn a_block_outlasts_the_servers_patience() -> Result<()> {
-    let rig =
-        Rig::with("long-block", MysqlOptions::default().flag("--net-write-timeout=1"), Kafka::shared().await?).await?;
+    let rig = Rig::new("long-block").await?;
     let worker = rig.ready_worker().await?;
     let orders = rig.orders();
     orders.insert_sized(&[(1, 2_000_000)]).await?;
@@ -78,11 +77,14 @@ async fn a_block_outlasts_the_servers_patience() -> Result<()> {
         orders.insert_sized(&[(id, 500_000)]).await?;
     }
     worker.wait_for_reason("ErrMessageTooLarge").await?;
+    // The server would do this itself after ten minutes.
+    let dumps = || rig.mysql.query("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'");
+    let held = dumps().await?;
+    assert_eq!(held.len(), 1);
+    rig.mysql.exec(&format!("KILL {}", held[0][0].as_deref().unwrap())).await?;
     worker
         .wait_until("the server to drop the connection", async || {
-            let dumps =
-                rig.mysql.query("SELECT 1 FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'");
-            anyhow::ensure!(dumps.await?.is_empty());
+            anyhow::ensure!(dumps().await?.is_empty());
             Ok(())
         })
         .await?;

@@ -9,6 +9,7 @@ use mysql_async::{Conn, OptsBuilder, Row, Value};
 
 use crate::definitions::History;
 use crate::errors::{broken, from_client};
+use crate::place::Place;
 use crate::server::{Server, patiently};
 use crate::settings::{Facts, Variables};
 
@@ -33,6 +34,12 @@ pub(crate) struct LogEnd {
     pub(crate) time_millis: u64,
     /// The server leaves some databases out of its log.
     pub(crate) filtered: bool,
+}
+
+impl LogEnd {
+    pub(crate) fn place(&self) -> Place {
+        Place::new(&self.file, self.offset)
+    }
 }
 
 impl Control {
@@ -92,7 +99,7 @@ impl Control {
         // The file does not list what the server was told to count as purged. Read first, so that a purge
         // of the file itself is an error below.
         let purged = self.purged().await?;
-        let sql = format!("SHOW BINLOG EVENTS IN {} LIMIT 1, 1", Value::from(file).as_sql(false));
+        let sql = format!("SHOW BINLOG EVENTS IN {} LIMIT 1, 1", literal(file));
         let event: Row = self.one(&sql).await?;
         if column::<String>(&event, 2)? != "Previous_gtids" {
             return Err(broken(format!("binlog {file} does not list the GTIDs before it")));
@@ -119,7 +126,7 @@ impl Control {
     /// MariaDB's GTID position at a place in its log, for which it reads the file up to there.
     /// `None` unless an event begins at that place, or the file ends.
     pub(crate) async fn mariadb_position(&mut self, file: &str, offset: u64) -> Result<Option<MariadbPosition>> {
-        let sql = format!("SELECT BINLOG_GTID_POS({}, {offset})", Value::from(file).as_sql(false));
+        let sql = format!("SELECT BINLOG_GTID_POS({}, {offset})", literal(file));
         self.one::<Option<String>>(&sql).await?.map(|text| gtids(text.parse())).transpose()
     }
 
@@ -140,6 +147,11 @@ impl Control {
         }
         Ok(())
     }
+}
+
+/// For a session without `NO_BACKSLASH_ESCAPES`, as all of ours are.
+pub(crate) fn literal(text: &str) -> String {
+    Value::from(text).as_sql(false)
 }
 
 pub(crate) fn quoted(identifier: &str) -> String {

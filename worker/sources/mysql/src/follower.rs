@@ -31,6 +31,8 @@ pub(crate) struct Follower {
     /// The furthest place that a heartbeat has named.
     heard: Place,
     warnings: Vec<String>,
+    /// Whether the server is a replica, or has been one.
+    pub(crate) is_replica: bool,
 }
 
 impl Follower {
@@ -57,7 +59,8 @@ impl Follower {
                     .to_owned(),
             );
         }
-        if !control.facts.logs_replicated_changes && control.replicates().await? {
+        let is_replica = control.replicates().await?;
+        if is_replica && !control.facts.logs_replicated_changes {
             warnings.push(
                 "The server is or was a replica, and has log_slave_updates off. Changes that it replicates are not \
                  delivered."
@@ -76,6 +79,7 @@ impl Follower {
             spill,
             heard: Place::default(),
             warnings,
+            is_replica,
         })
     }
 

@@ -29,11 +29,7 @@ impl Missing {
                 tracing::info!(table = %name, "read a definition from the server");
                 Ok(Found::Definition(name.clone(), entry))
             }
-            Self::CodeTable(charset) => {
-                let answer = control.query(&CodeTable::query(charset).map_err(from_binlog)?).await?;
-                tracing::info!(charset, codes = answer.len(), "read a character set from the server");
-                CodeTable::new(charset, &answer).map(Found::CodeTable).map_err(from_binlog)
-            }
+            Self::CodeTable(charset) => code_table(control, charset).await.map(Found::CodeTable),
         }
     }
 
@@ -55,4 +51,10 @@ impl Missing {
             ),
         }
     }
+}
+
+pub(crate) async fn code_table(control: &mut Control, charset: &'static str) -> Result<CodeTable> {
+    let answer = control.query(&CodeTable::query(charset).map_err(from_binlog)?).await?;
+    tracing::info!(charset, codes = answer.len(), "read a character set from the server");
+    CodeTable::new(charset, &answer).map_err(from_binlog)
 }

@@ -91,7 +91,7 @@ impl Scan {
             binlog: Connection::open(&control.server).await?.dump(cursor, Until::EndOfLog).await?,
             at: Tracker::new(&control.facts, cursor.file.clone(), cursor.offset),
             is_located: !cursor.is_by_gtid(),
-            must_reach: Place::new(&end.file, end.offset),
+            must_reach: end.place(),
             stopped_short: None,
             opening: None,
         })

@@ -38,6 +38,6 @@ pub(crate) async fn patiently_since<T>(since: Instant, exchange: impl Future<Out
     tokio::time::timeout_at(since + PATIENCE, exchange).await.unwrap_or_else(|_| Err(silent()))
 }
 
-pub(crate) fn silent() -> Fault {
+fn silent() -> Fault {
     Fault::new(Reason::ErrSourceUnavailable, format!("MySQL has not answered for {} s", PATIENCE.as_secs()))
 }

@@ -12,7 +12,6 @@ pub struct MysqlSource {
     follower: Follower,
     copier: Copier,
     start: Boundary,
-    is_replica: bool,
 }
 
 impl MysqlSource {
@@ -21,8 +20,7 @@ impl MysqlSource {
         let is_resumed = resume_from.is_some();
         let mut follower = Follower::open(server, filter.clone(), resume_from).await?;
         let copier = Copier::open(&mut follower, filter, is_resumed).await?;
-        let is_replica = follower.control().replicates().await?;
-        Ok(Self { follower, start: copier.boundary(), copier, is_replica })
+        Ok(Self { follower, start: copier.boundary(), copier })
     }
 
     /// Returns whether it is the stream that has something.
@@ -42,7 +40,7 @@ impl Source for MysqlSource {
     }
 
     fn is_replica(&self) -> bool {
-        self.is_replica
+        self.follower.is_replica
     }
 
     async fn read(&mut self, out: &mut Events) -> Result<()> {

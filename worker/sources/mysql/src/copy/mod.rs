@@ -91,7 +91,7 @@ impl Copier {
             mode,
             books: Books { agenda, delivered: Default::default(), pace, of_stream: start },
             schedule: Schedule::new(pool, settings),
-            not_before: Place::new(&end.file, end.offset),
+            not_before: end.place(),
             passed: Place::default(),
             may_be_cut: is_resumed,
             is_flowing: false,

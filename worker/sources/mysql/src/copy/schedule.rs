@@ -18,7 +18,7 @@ use super::subject::Subject;
 use super::survey::{condition_for, is_misordered};
 use super::trouble::Trouble;
 use super::turn::Turn;
-use crate::lookup::{Found, Missing};
+use crate::lookup::code_table;
 use crate::place::Place;
 
 const FIRST_REST: Duration = Duration::from_millis(100);
@@ -68,7 +68,7 @@ impl Schedule {
 
     /// Whether `source.snapshot-filter` limits the table's copy.
     pub(super) fn is_limited(&self, name: &TableName) -> bool {
-        self.settings.conditions.iter().any(|condition| condition.matcher.matches(&name.schema, &name.table))
+        condition_for(&self.settings.conditions, name).is_some()
     }
 
     /// Forgets every read of those tables, and has them taken up again if they are still to be copied.
@@ -168,12 +168,7 @@ impl Schedule {
 
     async fn subject(&mut self, table: Arc<TableDef>, turn: &mut Turn<'_>) -> Result<Subject> {
         while let Some(charset) = self.code_tables.missing(&table) {
-            let cursor = turn.follower.cursor().clone();
-            let missing = Missing::CodeTable(charset);
-            match missing.find(turn.follower.control(), &cursor).await? {
-                Found::CodeTable(codes) => self.code_tables.insert(codes),
-                _ => return Err(missing.into_fault()),
-            }
+            self.code_tables.insert(code_table(turn.follower.control(), charset).await?);
         }
         let condition = condition_for(&self.settings.conditions, &table.name);
         Ok(Subject { pool: self.pool.clone(), table, code_tables: self.code_tables.clone(), condition })

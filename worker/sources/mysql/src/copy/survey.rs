@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 use changefeed_crds::filter::TableFilter;
 use changefeed_crds::settings::SnapshotCondition;
 use changefeed_model::{Catalog, Fault, Reason, Result, TableName};
-use mysql_async::Value;
 
 use super::agenda::Agenda;
 use super::key_order::KeyOrder;
 use super::session::Pool;
 use super::trouble::Trouble;
-use crate::control::{Control, quoted_table};
+use crate::control::{Control, literal, quoted_table};
 use crate::errors::code;
 
 /// An estimate makes the server open the table. Those that there is no time for get the others' mean.
@@ -102,10 +101,6 @@ pub(super) async fn is_innodb(pool: &Pool, name: &TableName) -> Result<bool, Tro
         format!("SELECT engine FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {table}");
     let engines = pool.ask(&sql).await?;
     Ok(engines.0.len() == 1 && engines.text(0, 0) == "InnoDB")
-}
-
-fn literal(text: &str) -> String {
-    Value::from(text).as_sql(false)
 }
 
 /// All that apply to the table, ready to follow an AND.

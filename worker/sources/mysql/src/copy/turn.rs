@@ -38,8 +38,7 @@ impl Turn<'_> {
     }
 
     pub(super) async fn log_end(&mut self) -> Result<Place> {
-        let end = self.follower.control().log_end().await?;
-        Ok(Place::new(&end.file, end.offset))
+        Ok(self.follower.control().log_end().await?.place())
     }
 
     /// Lets the checkpoint follow the agenda.

@@ -16,6 +16,7 @@ mod connect_key;
 mod copy;
 mod event;
 mod fault;
+mod files;
 mod key_change;
 mod message;
 pub mod meters;
@@ -42,6 +43,7 @@ pub use column::{Column, ColumnDefault, ColumnType, Generated, IntSize, LobSize,
 pub use copy::{AfterRows, BegunTable, CopyState, Coverage, Key, KeyRange, Tally};
 pub use event::{Ddl, DdlKind, DdlStatement, Event, Transaction};
 pub use fault::{Fault, Findings, Reason, Result};
+pub use files::{Described, FileFormat, SchemaFile};
 pub use key_change::UniqueColumns;
 pub use message::{Draft, Joining, Message, Messages, Placement};
 pub use origin::{BeginEvent, BinlogOrigin, CopyEdges, CopyOrigin, GtidName, Origin};

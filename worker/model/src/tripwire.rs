@@ -15,6 +15,20 @@ pub enum Step {
     Sent,
     /// A request has had a change skipped, and no checkpoint says so.
     Skipped,
+    /// The sink is about to take DDL that stands alone. The barrier before it is stored.
+    BeforeDdl,
+    /// A file's content is in a folder, and has not been given its name.
+    FileStaged,
+    /// The schema file of a table that was found without DDL is written, and no data file of that version.
+    SchemaWritten,
+    /// The sink holds DDL that stands alone, as a schema file for one, and no checkpoint says so.
+    DdlWritten,
+    /// A data file has its number, and is not written.
+    DataNumbered,
+    /// A data file is written, and its index is not.
+    DataWritten,
+    /// An index is written, and no checkpoint covers its file.
+    IndexWritten,
     /// What a checkpoint covers is acknowledged, and nothing of the checkpoint is written.
     Acknowledged,
     /// Its table definitions are written, and its record is not.
@@ -23,6 +37,8 @@ pub enum Step {
     NewDefinitionsWritten,
     /// Its record is written. Under exactly-once it is not committed.
     RecordWritten,
+    /// The file `metadata` has followed it.
+    MetadataWritten,
     /// It is stored, and the pipeline has not acted on that.
     Stored,
 }
@@ -32,10 +48,18 @@ impl Step {
         match self {
             Self::Sent => "sent",
             Self::Skipped => "skipped",
+            Self::BeforeDdl => "before-ddl",
+            Self::FileStaged => "file-staged",
+            Self::SchemaWritten => "schema-written",
+            Self::DdlWritten => "ddl-written",
+            Self::DataNumbered => "data-numbered",
+            Self::DataWritten => "data-written",
+            Self::IndexWritten => "index-written",
             Self::Acknowledged => "acknowledged",
             Self::DefinitionsWritten => "definitions-written",
             Self::NewDefinitionsWritten => "new-definitions-written",
             Self::RecordWritten => "record-written",
+            Self::MetadataWritten => "metadata-written",
             Self::Stored => "stored",
         }
     }

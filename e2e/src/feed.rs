@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::kafka::Kafka;
 use crate::mysql::Mysql;
+use crate::storage::Prefix;
 
 /// `prefix` with a number that no other caller in this process gets.
 pub fn unique_name(prefix: &str) -> String {
@@ -20,6 +21,8 @@ pub struct Feed {
     pub namespace: String,
     pub topic: String,
     pub spec: Value,
+    /// The `stringData` of the Secret that `sink.secret` names.
+    pub sink_credentials: Option<Value>,
 }
 
 impl Feed {
@@ -33,7 +36,25 @@ impl Feed {
                 "protocol": "debezium",
             },
         });
-        Self { namespace: "default".to_owned(), topic: name.clone(), name, spec }
+        Self { namespace: "default".to_owned(), topic: name.clone(), name, spec, sink_credentials: None }
+    }
+
+    /// A feed to files, whose rows have their commit's time and are flushed soon. It has no topic.
+    pub fn to_storage(label: &str, mysql: &Mysql, prefix: &Prefix, protocol: &str) -> Self {
+        let (name, sink_credentials) = (unique_name(label), prefix.credentials());
+        let mut spec = json!({
+            "source": {"uri": mysql.uri(), "secret": format!("{name}-mysql"), "mode": "follow"},
+            "sink": {"uri": prefix.uri(), "protocol": protocol},
+        });
+        if sink_credentials.is_some() {
+            spec["sink"]["secret"] = format!("{name}-store").into();
+        }
+        let feed = Self { namespace: "default".to_owned(), topic: String::new(), name, spec, sink_credentials }
+            .uri_parameter("flush-interval", "200ms");
+        match protocol {
+            "csv" => feed.set("sink.csv.include-commit-ts", true),
+            _ => feed.uri_parameter("enable-tidb-extension", true),
+        }
     }
 
     /// Sets a field of the spec, named by a path such as `sink.debezium.include-start-ts`.
@@ -79,8 +100,18 @@ impl Feed {
         })
     }
 
-    /// The Secret and the resource, as `kubectl apply` and `changefeed-worker run` take them.
+    pub fn sink_secret(&self) -> Option<Value> {
+        Some(json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": self.spec["sink"]["secret"], "namespace": self.namespace},
+            "stringData": self.sink_credentials.as_ref()?,
+        }))
+    }
+
+    /// The Secrets and the resource, as `kubectl apply` and `changefeed-worker run` take them.
     pub fn manifest(&self) -> String {
-        format!("---\n{:#}\n---\n{:#}\n", self.secret(), self.resource())
+        let objects = [Some(self.secret()), self.sink_secret(), Some(self.resource())];
+        objects.iter().flatten().map(|object| format!("---\n{object:#}\n")).collect()
     }
 }

@@ -4,6 +4,7 @@ mod cache;
 mod debian;
 pub mod flink;
 mod java;
+mod npm;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,6 +15,7 @@ pub(crate) use cache::{Entry, copy_tree};
 pub(crate) use debian::{debian_bin_dirs, mariadb_prefix};
 pub use debian::{lua, promtool, sysbench};
 pub(crate) use java::*;
+pub(crate) use npm::azurite_blob;
 
 use crate::command::Run;
 
@@ -46,6 +48,8 @@ pub(crate) const NODE: Packages = Packages {
 };
 const MINIO: Packages =
     Packages { name: "minio", versions: &["minio-server=2025.01.20.14.49.07"], programs: &["minio"] };
+const NODE_JS: Packages = Packages { name: "node-js", versions: &["nodejs=24.16.0"], programs: &[] };
+const PYTHON: Packages = Packages { name: "python", versions: &["python=3.13.16"], programs: &["python"] };
 const PROMETHEUS: Packages =
     Packages { name: "prometheus", versions: &["prometheus=2.34.0"], programs: &["prometheus"] };
 const SHELLCHECK: Packages =
@@ -78,10 +82,11 @@ impl Packages {
 
 /// The path of `program`, such as `helm`, `kubectl` or `shellcheck`.
 pub fn path(program: &str) -> Result<PathBuf> {
-    let packages = [MYSQL, JAVA, CLIENTS, CONTROL_PLANE, NODE, MINIO, PROMETHEUS, SHELLCHECK, ACTIONLINT, CARGO_DENY]
-        .into_iter()
-        .find(|packages| packages.programs.contains(&program))
-        .with_context(|| format!("{program} is not one of the pinned tools"))?;
+    let packages =
+        [MYSQL, JAVA, CLIENTS, CONTROL_PLANE, NODE, MINIO, PYTHON, PROMETHEUS, SHELLCHECK, ACTIONLINT, CARGO_DENY]
+            .into_iter()
+            .find(|packages| packages.programs.contains(&program))
+            .with_context(|| format!("{program} is not one of the pinned tools"))?;
     Ok(packages.prefix()?.join("bin").join(program))
 }
 

@@ -66,6 +66,11 @@ impl Process {
         Ok(kill_process(Pid::from_child(&child), signal)?)
     }
 
+    /// Whether SIGSTOP has taken effect.
+    pub fn is_frozen(&self) -> Result<bool> {
+        Ok(fs::read_to_string(format!("/proc/{}/status", self.id()))?.contains("State:\tT"))
+    }
+
     /// The exit status, or `None` while the process runs.
     pub fn exit_status(&self) -> Result<Option<ExitStatus>> {
         Ok(self.child().try_wait()?)

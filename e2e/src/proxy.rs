@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -29,7 +30,20 @@ pub struct Traffic {
     pub swallowed_bytes: u64,
     pub bytes_to_server: u64,
     pub bytes_to_client: u64,
+    pub lost_answers: u64,
 }
+
+/// A request that the server carries out, and whose client never learns that. For a protocol that takes turns.
+pub struct LostAnswer {
+    /// Tells the request by its first bytes.
+    pub request: RequestTest,
+    /// Any other answer is passed on.
+    pub answer_starts_with: &'static [u8],
+    /// What the client gets before its connection is closed.
+    pub instead: &'static [u8],
+}
+
+type RequestTest = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 struct Shared {
     rules: watch::Sender<Rules>,
@@ -51,6 +65,7 @@ struct Rules {
     refuses_after_cut: bool,
     bytes_per_second: Option<u64>,
     answered_bytes_per_second: Option<u64>,
+    to_lose: Option<Arc<LostAnswer>>,
 }
 
 impl Proxy {
@@ -128,10 +143,15 @@ impl Proxy {
         self.change(|rules| rules.answered_bytes_per_second = Some(bytes_per_second.max(1)));
     }
 
+    /// Loses the next such answer.
+    pub fn lose(&self, answer: LostAnswer) {
+        self.change(|rules| rules.to_lose = Some(Arc::new(answer)));
+    }
+
     /// Ends every fault.
     pub fn restore(&self) {
         self.change(|rules| {
-            rules.answered_bytes_per_second = None;
+            (rules.answered_bytes_per_second, rules.to_lose) = (None, None);
             (rules.is_refusing, rules.is_swallowing, rules.cut_at, rules.bytes_per_second) = (false, false, None, None);
         });
     }
@@ -187,14 +207,23 @@ impl Shared {
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;
         let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
+        let is_doomed = AtomicBool::new(false);
         tokio::try_join!(
-            self.pass(from_client, to_server, Towards::Server, first),
-            self.pass(from_server, to_client, Towards::Client, first)
+            self.pass(from_client, to_server, Towards::Server, first, &is_doomed),
+            self.pass(from_server, to_client, Towards::Client, first, &is_doomed)
         )?;
         Ok(())
     }
 
-    async fn pass(&self, mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, towards: Towards, first: &Rules) -> Result<()> {
+    /// `is_doomed` says that the answer to the request under way is to be lost.
+    async fn pass(
+        &self,
+        mut from: ReadHalf<'_>,
+        mut to: WriteHalf<'_>,
+        towards: Towards,
+        first: &Rules,
+        is_doomed: &AtomicBool,
+    ) -> Result<()> {
         let mut buffer = vec![0; BUFFER_BYTES];
         loop {
             let read = from.read(&mut buffer).await;
@@ -209,14 +238,24 @@ impl Shared {
             if length == 0 {
                 return Ok(to.shutdown().await?);
             }
+            let bytes = &buffer[..length as usize];
             if towards == Towards::Server {
+                is_doomed.fetch_or(rules.to_lose.is_some_and(|lost| (lost.request)(bytes)), Relaxed);
                 if let Some(rate) = rules.bytes_per_second {
                     let _turn = self.narrows.lock().await;
                     sleep(Duration::from_secs_f64(length as f64 / rate as f64)).await;
                 }
-                to.write_all(&buffer[..length as usize]).await?;
+                to.write_all(bytes).await?;
                 self.traffic.send_modify(|traffic| traffic.bytes_to_server += length);
                 continue;
+            }
+            if is_doomed.swap(false, Relaxed)
+                && let Some(lost) = rules.to_lose.filter(|lost| bytes.starts_with(lost.answer_starts_with))
+            {
+                self.rules.send_modify(|rules| rules.to_lose = None);
+                self.traffic.send_modify(|traffic| traffic.lost_answers += 1);
+                to.write_all(lost.instead).await?;
+                bail!("lost");
             }
             if let Some(rate) = rules.answered_bytes_per_second {
                 sleep(Duration::from_secs_f64(length as f64 / rate as f64)).await;

@@ -14,6 +14,7 @@ use super::fault::{Case, Fault, Mode};
 use super::judge::Tally;
 use super::plan::{Witness, arrange, block_on, play};
 use super::rig::{Outcome, Servers};
+use super::servers::stores::{folder, minio};
 use super::servers::{brokers, claims, pods, registry, slow_sink, source};
 use super::{soak, worker};
 use crate::binlog::random::{Random, seed};
@@ -35,6 +36,10 @@ fn rigs(chaos: &mut Chaos) {
         chaos.rig("claims", claims::faults());
         chaos.rig("registry", registry::faults());
         chaos.pods();
+    });
+    chaos.in_turn(|chaos| {
+        chaos.rig("minio", minio::faults());
+        chaos.rig("folder", folder::faults());
     });
 }
 
@@ -170,7 +175,7 @@ struct Board {
 
 #[derive(Default)]
 struct Scores {
-    outcomes: BTreeMap<&'static str, Vec<Outcome>>,
+    outcomes: BTreeMap<String, Vec<Outcome>>,
     feeds: Vec<Tally>,
     failures: Vec<String>,
 }
@@ -182,9 +187,9 @@ impl Board {
         let _ = writeln!(std::io::stderr(), "{:2}:{:02} {news}", seconds / 60, seconds % 60);
     }
 
-    fn score(&self, fault: &'static str, case: impl std::fmt::Display, outcome: Outcome) {
+    fn score(&self, fault: &str, case: impl std::fmt::Display, outcome: Outcome) {
         self.tell(&format!("ok {case}: recovered after {:.1?}", outcome.recovery));
-        self.scores().outcomes.entry(fault).or_default().push(outcome);
+        self.scores().outcomes.entry(fault.to_owned()).or_default().push(outcome);
     }
 
     fn fail(&self, rig: &str, error: &anyhow::Error) {
@@ -199,8 +204,8 @@ impl Board {
 }
 
 impl Witness for Board {
-    fn survived<S>(&self, case: &Case<S>, outcome: Outcome) {
-        self.score(case.fault.name, case, outcome);
+    fn survived<S: Servers>(&self, case: &Case<S>, outcome: Outcome) {
+        self.score(&format!("{}{}", S::LABEL, case.fault.name), case, outcome);
     }
 
     fn concluded(&self, tally: Tally) {
@@ -215,9 +220,9 @@ impl Scores {
             let naming = shown(outcomes.iter().filter_map(|outcome| outcome.naming).max());
             let recovery = shown(outcomes.iter().map(|outcome| outcome.recovery).max());
             let repeats: u64 = outcomes.iter().map(|outcome| outcome.repeats).sum();
-            format!("{name:<32}{:>9}{naming:>16}{recovery:>18}{repeats:>9}\n", outcomes.len())
+            format!("{name:<40}{:>9}{naming:>16}{recovery:>18}{repeats:>9}\n", outcomes.len())
         };
-        let mut text = format!("{:<32} survived  slowest naming  slowest recovery  repeats\n", "fault");
+        let mut text = format!("{:<40} survived  slowest naming  slowest recovery  repeats\n", "fault");
         text.extend(self.outcomes.iter().map(|(name, outcomes)| line(name, outcomes.iter().collect())));
         text += &line("all", self.outcomes.values().flatten().collect());
         let sum = |figure: fn(&Tally) -> u64| self.feeds.iter().map(figure).sum::<u64>();

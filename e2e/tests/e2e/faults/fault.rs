@@ -6,7 +6,8 @@ use anyhow::Result;
 use futures::future::LocalBoxFuture;
 
 use super::judge::Allowance;
-use super::rig::Rig;
+use super::rig::{Rig, Servers};
+use super::sinks::Sink;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
@@ -42,6 +43,8 @@ pub struct Fault<S> {
     pub times: usize,
     pub allowance: Allowance,
     pub obstacle: fn() -> Option<String>,
+    pub needs_new_feed: bool,
+    only_phase: Option<Phase>,
 }
 
 /// A [`Fault`] of a name, an async function of the rig, and any further arguments for that.
@@ -54,7 +57,15 @@ pub(crate) use fault;
 
 impl<S> Fault<S> {
     pub fn new(name: &'static str, script: Script<S>) -> Self {
-        Self { name, script, times: 1, allowance: Allowance::default(), obstacle: || None }
+        Self {
+            name,
+            script,
+            times: 1,
+            allowance: Allowance::default(),
+            obstacle: || None,
+            needs_new_feed: false,
+            only_phase: None,
+        }
     }
 
     /// How often `make chaos` runs it in each mode and phase.
@@ -77,10 +88,29 @@ impl<S> Fault<S> {
         Self { obstacle, ..self }
     }
 
-    /// It in each mode and phase.
-    pub fn cases(self) -> [Case<S>; 4] {
+    /// It strikes at something that a feed does only once.
+    pub fn on_a_new_feed(self) -> Self {
+        Self { needs_new_feed: true, ..self }
+    }
+
+    pub fn only_in(self, phase: Phase) -> Self {
+        Self { only_phase: Some(phase), ..self }
+    }
+
+    pub fn renamed(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+}
+
+impl<S: Servers> Fault<S> {
+    /// It in each of its phases, and each mode that the sink has.
+    pub fn cases(self) -> Vec<Case<S>> {
         let phases = [Phase::Snapshot, Phase::Stream];
-        std::array::from_fn(|nth| Case { fault: self, mode: Mode::ALL[nth % 2], phase: phases[(nth + nth / 2) % 2] })
+        let all = (0..4).map(|nth| Case { fault: self, mode: Mode::ALL[nth % 2], phase: phases[(nth + nth / 2) % 2] });
+        let is_possible = |case: &Case<S>| {
+            S::Sink::MODES.contains(&case.mode) && self.only_phase.is_none_or(|phase| phase == case.phase)
+        };
+        all.filter(is_possible).collect()
     }
 }
 
@@ -90,10 +120,10 @@ pub struct Case<S> {
     pub phase: Phase,
 }
 
-impl<S> fmt::Display for Case<S> {
+impl<S: Servers> fmt::Display for Case<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let phase = if self.phase == Phase::Snapshot { "snapshot" } else { "stream" };
-        write!(f, "{}/{}/{phase}", self.fault.name, self.mode.name())
+        write!(f, "{}{}/{}/{phase}", S::LABEL, self.fault.name, self.mode.name())
     }
 }
 

@@ -1,12 +1,13 @@
-//! The fault suite: writers keep a bank busy, faults strike its feed, and an outsider judges the topic.
+//! The fault suite: writers keep a bank busy, faults strike its feed, and an outsider judges what the sink holds.
 
+mod audit;
 mod bank;
 mod chaos;
 mod fault;
 mod judge;
 mod plan;
-mod reader;
 mod rig;
 mod servers;
+mod sinks;
 mod soak;
 mod worker;

@@ -14,7 +14,7 @@ use crate::binlog::random::{Random, seed};
 const COPY_SECONDS_NEEDED: u64 = 60;
 
 pub trait Witness {
-    fn survived<S>(&self, case: &Case<S>, outcome: Outcome);
+    fn survived<S: Servers>(&self, case: &Case<S>, outcome: Outcome);
     fn concluded(&self, tally: Tally);
 }
 
@@ -22,7 +22,7 @@ pub trait Witness {
 struct Narrator;
 
 impl Witness for Narrator {
-    fn survived<S>(&self, case: &Case<S>, Outcome { naming, recovery, repeats }: Outcome) {
+    fn survived<S: Servers>(&self, case: &Case<S>, Outcome { naming, recovery, repeats }: Outcome) {
         println!("{case}: named after {naming:.1?}, recovered after {recovery:.1?}, {repeats} repeats");
     }
 
@@ -34,7 +34,8 @@ impl Witness for Narrator {
 /// Runs each fault once. They take turns at the modes and phases, from where the seed says.
 pub fn short<S: Servers>(faults: Vec<Fault<S>>) -> Result<()> {
     let first = Random::seeded().within(0..=3) as usize;
-    run(faults.into_iter().zip(first..).map(|(fault, turn)| fault.cases()[turn % 4]).collect())
+    let in_turn = |(cases, turn): (Vec<Case<S>>, usize)| cases[turn % cases.len()];
+    run(faults.into_iter().map(Fault::cases).zip(first..).map(in_turn).collect())
 }
 
 pub fn run<S: Servers>(cases: Vec<Case<S>>) -> Result<()> {
@@ -44,7 +45,7 @@ pub fn run<S: Servers>(cases: Vec<Case<S>>) -> Result<()> {
 }
 
 /// Leaves out what this machine cannot run, and shuffles the rest within each mode and phase.
-pub fn arrange<S>(cases: Vec<Case<S>>, random: &mut Random) -> Result<VecDeque<Case<S>>> {
+pub fn arrange<S: Servers>(cases: Vec<Case<S>>, random: &mut Random) -> Result<VecDeque<Case<S>>> {
     let mut possible = Vec::new();
     for case in cases {
         match (case.fault.obstacle)() {
@@ -52,7 +53,7 @@ pub fn arrange<S>(cases: Vec<Case<S>>, random: &mut Random) -> Result<VecDeque<C
             None => possible.push(case),
         }
     }
-    possible.sort_by_cached_key(|case| (case.mode, case.phase, random.bits()));
+    possible.sort_by_cached_key(|case| (case.mode, case.phase, !case.fault.needs_new_feed, random.bits()));
     Ok(possible.into())
 }
 
@@ -88,7 +89,9 @@ async fn round<S: Servers>(
     witness: &impl Witness,
 ) -> Result<()> {
     rig.warm_up().await.with_context(|| format!("before {last}"))?;
-    while let Some(&case) = queue.front().filter(|case| case.mode == rig.mode) {
+    let mut is_new = true;
+    while let Some(&case) = queue.front().filter(|case| case.mode == rig.mode && (is_new || !case.fault.needs_new_feed))
+    {
         let copy_seconds_left = rig.copy_seconds_left().with_context(|| format!("after {last}"))?;
         match case.phase {
             Phase::Snapshot if copy_seconds_left < COPY_SECONDS_NEEDED => break,
@@ -96,7 +99,7 @@ async fn round<S: Servers>(
             Phase::Stream => rig.finish_copy().await.with_context(|| format!("ending the copy after {last}"))?,
         }
         queue.pop_front();
-        last = case;
+        (last, is_new) = (case, false);
         witness.survived(&case, rig.suffer(&case.fault).await.with_context(|| format!("in {case}"))?);
     }
     witness.concluded(rig.conclude().await.with_context(|| format!("at the feed's end, after {last}"))?);

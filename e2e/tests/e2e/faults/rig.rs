@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 use changefeed_e2e::{Feed, Mysql, PATIENCE, Signal, Worker, eventually, unique_name};
 use serde_json::{Value, json};
 
+use super::audit::Audit;
 use super::bank::{ACCOUNTS, Bank};
 use super::fault::{Fault, Mode, Phase};
 use super::judge::{Allowance, Tally};
-use super::reader::{Audit, PARTITIONS, Translator, as_it_is};
+use super::sinks::Sink;
 use crate::binlog::random::Random;
 
 /// For status to name a fault, and for the feed to recover from it.
@@ -19,6 +20,10 @@ const COPIED_ROWS_PER_SECOND: u64 = 40;
 
 /// The servers that a family of faults needs. They serve one feed after another.
 pub trait Servers: Sized + 'static {
+    type Sink: Sink;
+    /// Comes before the names of its faults, where other servers have the same ones.
+    const LABEL: &str = "";
+
     async fn start() -> Result<Self>;
 
     /// The primary, as of now.
@@ -29,8 +34,8 @@ pub trait Servers: Sized + 'static {
         self.source().socket()
     }
 
-    /// The bootstrap address for the judge, and for the feed unless `adapt` changes it.
-    fn brokers(&self) -> String;
+    /// A place for the next feed.
+    fn sink(&self) -> Result<Self::Sink>;
 
     async fn adapt(&mut self, feed: Feed) -> Result<Feed> {
         Ok(feed)
@@ -39,10 +44,6 @@ pub trait Servers: Sized + 'static {
     /// More documents for the manifest.
     fn secrets(&self) -> String {
         String::new()
-    }
-
-    fn translator(&self) -> Translator {
-        as_it_is()
     }
 
     /// For the report of a failure.
@@ -74,20 +75,14 @@ pub struct Outcome {
 }
 
 /// A feed that the judge can read. In the snapshot phase its copy is throttled to last for minutes.
-pub fn feed_of(bank: &Bank, source_uri: &str, brokers: &str, mode: Mode, phase: Phase) -> Feed {
+pub fn feed_of(bank: &Bank, source_uri: &str, sink: &impl Sink, mode: Mode, phase: Phase) -> Feed {
     let (name, tables) = (unique_name("faults"), [format!("{}.*", bank.database())]);
     let spec = json!({
         "source": {"uri": source_uri, "secret": format!("{name}-mysql")},
         "filter": {"rules": tables},
-        "sink": {
-            "uri": format!("kafka://{brokers}/{name}?partition-num={PARTITIONS}&enable-tidb-extension=true"),
-            "protocol": "debezium",
-            "debezium-disable-schema": true,
-            "delivery": mode.name(),
-            "dispatchers": [{"matcher": tables, "partition": "index-value"}],
-        },
     });
-    let feed = Feed { namespace: "default".to_owned(), topic: name.clone(), name, spec };
+    let feed = Feed { namespace: "default".to_owned(), topic: name.clone(), name, spec, sink_credentials: None };
+    let feed = sink.aim(feed, mode);
     match phase {
         Phase::Snapshot => feed.set("source.snapshot.max-rows-per-second", COPIED_ROWS_PER_SECOND),
         Phase::Stream => feed,
@@ -98,11 +93,12 @@ impl<S: Servers> Rig<S> {
     /// Starts a new feed of a new database. [`Rig::warm_up`] comes next.
     pub async fn open(mut servers: S, mode: Mode, phase: Phase, mut random: Random) -> Result<Self> {
         let bank = Bank::open(servers.socket(), &mut random).await?;
-        let feed = feed_of(&bank, &servers.source().uri(), &servers.brokers(), mode, phase);
+        let sink = servers.sink()?;
+        let feed = feed_of(&bank, &servers.source().uri(), &sink, mode, phase);
         let feed = servers.adapt(feed).await?;
         let worker = Worker::start(&(feed.manifest() + &servers.secrets()))?;
         worker.wait_until_ready().await?;
-        let audit = Audit::start(&servers.brokers(), &feed.topic, mode, servers.translator())?;
+        let audit = sink.audit(&feed, mode)?;
         bank.resume();
         let (began, has_fired, naming, recovery) = (Instant::now(), false, None, Duration::ZERO);
         Ok(Self { worker, bank, audit, servers, feed, random, mode, phase, began, has_fired, naming, recovery })
@@ -154,13 +150,12 @@ impl<S: Servers> Rig<S> {
         Ok(Outcome { naming: self.naming, recovery: self.recovery, repeats: judge.tally.repeats - repeats_before })
     }
 
-    /// Stops the writers, and has the judge compare the topic with the tables.
+    /// Stops the writers, and has the judge compare the sink with the tables.
     pub async fn conclude(&mut self) -> Result<Tally> {
         self.finish_copy().await?;
         self.bank.pause().await;
         self.flowing().await?;
-        let tables = self.bank.tables().await?;
-        Ok(self.audit.judge()?.conclude(&tables)?)
+        self.audit.conclude(self.bank.tables().await?).await
     }
 
     /// Says that the preparations are over: status has 30 s from now.
@@ -199,7 +194,7 @@ impl<S: Servers> Rig<S> {
         Ok(report)
     }
 
-    /// Commits a transaction, and waits until every partition has a watermark behind it and the worker is ready.
+    /// Commits a transaction, and waits until the judge has a watermark behind it and the worker is ready.
     pub async fn flowing(&self) -> Result<()> {
         let mark = self.bank.mark().await?;
         self.wait_for_report("a new transaction to be delivered", |report| {
@@ -252,7 +247,7 @@ impl<S: Servers> Rig<S> {
     }
 
     /// Waits beyond what is promised, so that a failure tells slow from stuck. A finding ends the wait at once.
-    async fn wait_for_report(&self, what: &str, is_awaited: impl Fn(&Value) -> bool) -> Result<Value> {
+    pub async fn wait_for_report(&self, what: &str, is_awaited: impl Fn(&Value) -> bool) -> Result<Value> {
         let soundness = || {
             self.bank.commits()?;
             drop(self.audit.judge()?);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tokio::time::sleep;
 
-use super::fault::{Case, Fault, Mode, Phase};
+use super::fault::{Case, Mode, Phase};
 use super::plan::Witness;
 use super::rig::{PROMISED, Rig, Servers};
 use super::worker::{self, Plain};
@@ -40,7 +40,7 @@ async fn soak(rig: &mut Rig<Plain>, length: Duration, witness: &impl Witness) ->
     while began.elapsed() < length {
         let fault = *rig.random.pick(&faults);
         let outcome = rig.suffer(&fault).await.with_context(|| format!("in {}", fault.name))?;
-        let case = Case { fault: Fault { name: "soak", ..fault }, mode: rig.mode, phase: rig.phase };
+        let case = Case { fault: fault.renamed("soak"), mode: rig.mode, phase: rig.phase };
         witness.survived(&case, outcome);
         idle(rig).await?;
     }

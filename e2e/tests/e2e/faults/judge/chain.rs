@@ -1,4 +1,4 @@
-//! All that the topic has said of one key. Its versions rise by one, so a gap shows even after a later change.
+//! All that the sink has said of one key. Its versions rise by one, so a gap shows even after a later change.
 
 use super::message::{Change, Row, Table};
 use super::{Finding, Verdict};
@@ -107,6 +107,12 @@ impl Chain {
 
     pub fn commit_ts_of(&self, version: i64) -> Option<u64> {
         self.link_of(version)?.commit_ts
+    }
+
+    /// For a format that has both as an insert. An inserted row has the first version, and begins its chain.
+    pub fn copy_or_insert(chain: Option<&Self>, row: Row, commit_ts: u64) -> Change {
+        let begins = chain.is_none_or(|chain| chain.commit_ts_of(row.version) == Some(commit_ts));
+        if row.version == SEEDED + 1 && begins { Change::Insert(row) } else { Change::Copy(row) }
     }
 
     fn copy(&mut self, row: Row, commit_ts: u64) -> Result<News, Finding> {

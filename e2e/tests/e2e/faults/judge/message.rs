@@ -1,4 +1,4 @@
-//! Reads the protocol `debezium` with nothing of the product's.
+//! What the judge hears, and how it reads the protocol `debezium` with nothing of the product's.
 
 use serde_json::Value;
 
@@ -90,11 +90,7 @@ fn event(payload: &Value) -> Option<Result<Event, &'static str>> {
     }
     let table = Table::ALL.into_iter().find(|table| payload["source"]["table"] == table.name())?;
     if let Some(sql) = payload["ddl"].as_str() {
-        return Some(Ok(match table {
-            Table::Journal if sql.starts_with("TRUNCATE") => Event::Truncate,
-            Table::Accounts => Event::Alter(sql.split_once("ADD COLUMN mark_")?.1.split(' ').next()?.parse().ok()?),
-            _ => return None,
-        }));
+        return statement(table, sql).map(Ok);
     }
     let (op, before, after) = (payload["op"].as_str()?, &payload["before"], &payload["after"]);
     let change = match (op, before.is_null(), after.is_null()) {
@@ -107,7 +103,15 @@ fn event(payload: &Value) -> Option<Result<Event, &'static str>> {
     Some(change.map(|change| Event::Change(table, change)))
 }
 
-fn row(image: &Value) -> Result<Row, &'static str> {
+pub fn statement(table: Table, sql: &str) -> Option<Event> {
+    match table {
+        Table::Journal if sql.starts_with("TRUNCATE") => Some(Event::Truncate),
+        Table::Accounts => sql.split_once("ADD COLUMN mark_")?.1.split(' ').next()?.parse().ok().map(Event::Alter),
+        _ => None,
+    }
+}
+
+pub fn row(image: &Value) -> Result<Row, &'static str> {
     const COLUMNS: [&str; 5] = ["id", "version", "amount", "note", "seal"];
     const LACKS: &str = "a column is missing";
     let number = |column: &str| image[column].as_i64().ok_or(LACKS);

@@ -1,10 +1,11 @@
-//! Judges a feed from its topic and the source's final tables alone.
+//! Judges a feed from its sink and the source's final tables alone.
 //!
 //! It relies on what [the bank](super::bank) puts in its rows: a version that rises by one, a seal over the values,
 //! and a teller's count of each transaction's changes. It hears each message once, and keeps 24 bytes of a change.
 
 mod books;
 mod chain;
+mod files;
 mod message;
 mod tests;
 
@@ -15,6 +16,7 @@ use std::ops::Range;
 
 use self::books::Books;
 use self::chain::{Chain, News};
+pub use self::files::Inspector;
 pub use self::message::Table;
 use self::message::{Change, Event};
 use super::fault::Mode;
@@ -32,6 +34,12 @@ pub enum Verdict {
     Unbalanced,
     /// A source transaction became visible in parts.
     Torn,
+    /// A stored file has changed, or is gone.
+    Rewritten,
+    /// A file was seen before it was whole.
+    Partial,
+    /// An index, `metadata` or the checkpoint has moved back.
+    Regressed,
 }
 
 impl Verdict {
@@ -97,6 +105,8 @@ struct Partition {
 
 pub struct Judge {
     mode: Mode,
+    /// No repeat crosses DDL, and no DDL is repeated. So its place tells which rows follow it, whatever its time.
+    ddl_stands_alone: bool,
     allowance: Allowance,
     /// The times of copied rows that a crash may have left without a checkpoint. The copy reads those again
     /// when it comes to them, which may be long after the stream has recovered.
@@ -118,6 +128,7 @@ impl Judge {
         let all = (0..partitions).map(|_| Partition::default()).collect();
         Self {
             mode,
+            ddl_stands_alone: false,
             allowance,
             in_doubt,
             settled_until,
@@ -128,6 +139,11 @@ impl Judge {
             books,
             tally,
         }
+    }
+
+    /// For a sink that keeps each table in one order, with DDL that stands alone. It is told by [`Judge::hear_event`].
+    pub fn of_tables() -> Self {
+        Self { ddl_stands_alone: true, ..Self::new(Mode::AtLeastOnce, 1) }
     }
 
     pub fn allow(&mut self, allowance: Allowance) {
@@ -156,8 +172,27 @@ impl Judge {
         state.gaps += u64::from(offset != state.next_offset);
         state.next_offset = offset + 1;
         let (event, commit_ts) = message::parse(key, value).map_err(place)?;
+        self.hear_on(partition, event, commit_ts).map_err(place)
+    }
+
+    /// Takes each table's events in their order. A copied row comes as an insert.
+    pub fn hear_event(&mut self, mut event: Event, commit_ts: u64) -> Result<(), Finding> {
+        if let Event::Change(table, Change::Insert(row)) = event {
+            event = Event::Change(table, Chain::copy_or_insert(self.chains.get(&(table, row.id)), row, commit_ts));
+        }
+        self.hear_on(0, event, commit_ts)
+    }
+
+    /// Counts events that have turned up at a place which their table has passed.
+    fn overlap(&mut self, events: usize) -> Result<(), Finding> {
+        self.tally.repeats += events as u64;
+        let misplaced = || Verdict::Disordered.because("it lies at a place that its table has passed".to_owned());
+        self.allowance.overlaps.then_some(()).ok_or_else(misplaced)
+    }
+
+    fn hear_on(&mut self, partition: usize, event: Event, commit_ts: u64) -> Result<(), Finding> {
         self.weigh(partition, event, commit_ts).map_err(|Finding { verdict, text }| {
-            place(verdict.because(format!("{text}; on hearing {event:?} of commit_ts {commit_ts}")))
+            verdict.because(format!("{text}; on hearing {event:?} of commit_ts {commit_ts}"))
         })
     }
 
@@ -179,7 +214,7 @@ impl Judge {
                 (None, _) => Verdict::Invented,
                 _ => Verdict::Lost,
             };
-            let text = format!("{key:?} has the version and seal {held:?}, and in the topic {:?}", replayed.flatten());
+            let text = format!("{key:?} has the version and seal {held:?}, and in the sink {:?}", replayed.flatten());
             return Err(verdict.because(text));
         }
         let in_use = &self.partitions[..self.in_use];
@@ -203,6 +238,19 @@ impl Judge {
             }
             Event::Truncate | Event::Change(_, Change::Copy(_)) if self.is_copy_complete => {
                 Err(Verdict::Repeated.because("the copy was complete".to_owned()))
+            }
+            Event::Alter(mark) if self.ddl_stands_alone && mark <= partition.alters.len() => {
+                Err(Verdict::Repeated.because("the table has had it".to_owned()))
+            }
+            Event::Alter(mark) if self.ddl_stands_alone && mark == partition.alters.len() + 1 => {
+                // It is in force for every row that follows.
+                partition.alters.push(0);
+                partition.check_watermark(commit_ts)
+            }
+            Event::Truncate if self.ddl_stands_alone => {
+                self.chains.retain(|(table, _), _| *table != Table::Journal);
+                partition.latest.remove(&Table::Journal);
+                Ok(())
             }
             Event::Alter(mark) if mark == partition.alters.len() + 1 => {
                 partition.alters.push(commit_ts);
@@ -293,13 +341,19 @@ impl Judge {
 impl Partition {
     /// Takes the time of a message that is no repeat.
     fn advance(&mut self, table: Table, commit_ts: u64) -> Result<(), Finding> {
+        self.check_watermark(commit_ts)?;
         let latest = self.latest.entry(table).or_default();
-        if commit_ts <= self.watermark {
-            return Err(Verdict::Late.because(format!("it follows the watermark {}", self.watermark)));
-        } else if commit_ts < *latest {
+        if commit_ts < *latest {
             return Err(Verdict::Disordered.because(format!("it follows a change of its table at {latest}")));
         }
         *latest = commit_ts;
+        Ok(())
+    }
+
+    fn check_watermark(&self, commit_ts: u64) -> Result<(), Finding> {
+        if commit_ts <= self.watermark {
+            return Err(Verdict::Late.because(format!("it follows the watermark {}", self.watermark)));
+        }
         Ok(())
     }
 

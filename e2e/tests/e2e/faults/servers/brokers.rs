@@ -8,8 +8,8 @@ use tokio::net::TcpStream;
 
 use super::short_set;
 use crate::faults::fault::{Fault, Mode, fault};
-use crate::faults::reader::PARTITIONS;
 use crate::faults::rig::{PROMISED, Rig, Servers, last_lines};
+use crate::faults::sinks::{PARTITIONS, Topic};
 
 /// The worker gives up a message after 30 s.
 const PAST_THE_MESSAGE_TIMEOUT: Duration = Duration::from_secs(35);
@@ -21,6 +21,8 @@ pub struct Three {
 }
 
 impl Servers for Three {
+    type Sink = Topic;
+
     async fn start() -> Result<Self> {
         // Kafka's own default, which must not become that of the checkpoint topic.
         let options = KafkaOptions::default().property("default.replication.factor", 1);
@@ -32,8 +34,8 @@ impl Servers for Three {
         &self.mysql
     }
 
-    fn brokers(&self) -> String {
-        self.kafka.bootstrap()
+    fn sink(&self) -> Result<Topic> {
+        Ok(Topic::at(self.kafka.bootstrap()))
     }
 
     /// Without `partition-num`, only the checkpoint says how many partitions the feed began with.

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::silence;
 use crate::faults::fault::{Fault, fault};
-use crate::faults::reader::Translator;
 use crate::faults::rig::{Rig, Servers};
+use crate::faults::sinks::{Topic, Translator};
 
 const UNAVAILABLE: &str = "ErrClaimStoreUnavailable";
 const K: u64 = 40_000;
@@ -23,6 +23,8 @@ pub struct Claimed {
 }
 
 impl Servers for Claimed {
+    type Sink = Topic;
+
     async fn start() -> Result<Self> {
         let (mysql, kafka, minio) = tokio::try_join!(Mysql::start(), Kafka::shared(), Minio::start())?;
         Ok(Self { proxy: Proxy::to(&minio.address())?, mysql, kafka, minio })
@@ -32,8 +34,8 @@ impl Servers for Claimed {
         &self.mysql
     }
 
-    fn brokers(&self) -> String {
-        self.kafka.address()
+    fn sink(&self) -> Result<Topic> {
+        Ok(Topic::at(self.kafka.address()).translated(self.translator()))
     }
 
     async fn adapt(&mut self, feed: Feed) -> Result<Feed> {
@@ -52,7 +54,9 @@ impl Servers for Claimed {
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": SECRET}, "stringData": data});
         format!("---\n{secret}\n")
     }
+}
 
+impl Claimed {
     /// A claim that is not there when its stub is read fails the feed. Only a store that is down is asked again.
     fn translator(&self) -> Translator {
         let address = self.minio.address();

@@ -6,6 +6,7 @@ pub mod pods;
 pub mod registry;
 pub mod slow_sink;
 pub mod source;
+pub mod stores;
 
 use anyhow::{Context, Result, ensure};
 use changefeed_e2e::{PATIENCE, Proxy, eventually};

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::silence;
 use crate::faults::fault::{Fault, fault};
 use crate::faults::plan::block_on;
-use crate::faults::reader::Translator;
 use crate::faults::rig::{Rig, Servers};
+use crate::faults::sinks::{Topic, Translator};
 
 const UNAVAILABLE: &str = "ErrRegistryUnavailable";
 
@@ -25,6 +25,8 @@ pub struct Registered {
 }
 
 impl Servers for Registered {
+    type Sink = Topic;
+
     async fn start() -> Result<Self> {
         let (mysql, kafka, registry) = tokio::try_join!(Mysql::start(), Kafka::shared(), SchemaRegistry::shared())?;
         Ok(Self { proxy: Proxy::to(&registry.address())?, mysql, kafka, registry })
@@ -34,8 +36,8 @@ impl Servers for Registered {
         &self.mysql
     }
 
-    fn brokers(&self) -> String {
-        self.kafka.address()
+    fn sink(&self) -> Result<Topic> {
+        Ok(Topic::at(self.kafka.address()).translated(self.translator()))
     }
 
     async fn adapt(&mut self, mut feed: Feed) -> Result<Feed> {
@@ -44,7 +46,9 @@ impl Servers for Registered {
         let feed = feed.set("sink.protocol", "debezium-avro").set("sink.schema-registry", url);
         Ok(feed.uri_parameter("avro-enable-watermark", true))
     }
+}
 
+impl Registered {
     /// It asks the registry itself, which stays up behind the proxy. A schema that is not there yet fails the feed.
     fn translator(&self) -> Translator {
         let (registry, mut schemas) = (self.registry, HashMap::new());

@@ -7,6 +7,7 @@ use changefeed_e2e::{Kafka, KafkaOptions, Mysql, PATIENCE, Proxy, Worker, eventu
 
 use crate::faults::fault::{Fault, fault};
 use crate::faults::rig::{PROMISED, Rig, Servers};
+use crate::faults::sinks::Topic;
 
 const MEGABYTE: u64 = 1_000_000;
 const SINK_BYTES_PER_SECOND: u64 = 600_000;
@@ -24,6 +25,8 @@ pub struct Narrow {
 }
 
 impl Servers for Narrow {
+    type Sink = Topic;
+
     async fn start() -> Result<Self> {
         // The broker must know the proxy's address from its start, to send all clients there.
         let proxy = Proxy::unaimed()?;
@@ -38,8 +41,8 @@ impl Servers for Narrow {
         &self.mysql
     }
 
-    fn brokers(&self) -> String {
-        self.proxy.address()
+    fn sink(&self) -> Result<Topic> {
+        Ok(Topic::at(self.proxy.address()))
     }
 }
 

@@ -8,6 +8,7 @@ use changefeed_e2e::{Feed, Kafka, Mysql, MysqlPair, Proxy, Signal};
 use super::{short_set, silence, wait_for_cut};
 use crate::faults::fault::{Fault, Mode, fault};
 use crate::faults::rig::{Rig, Servers, last_lines};
+use crate::faults::sinks::Topic;
 
 const UNAVAILABLE: &str = "ErrSourceUnavailable";
 
@@ -18,6 +19,8 @@ pub struct Replicated {
 }
 
 impl Servers for Replicated {
+    type Sink = Topic;
+
     async fn start() -> Result<Self> {
         let (mysql, kafka) = tokio::try_join!(MysqlPair::start(), Kafka::shared())?;
         Ok(Self { proxy: Proxy::to(&mysql.primary().address())?, mysql, kafka })
@@ -31,8 +34,8 @@ impl Servers for Replicated {
         self.mysql.socket()
     }
 
-    fn brokers(&self) -> String {
-        self.kafka.address()
+    fn sink(&self) -> Result<Topic> {
+        Ok(Topic::at(self.kafka.address()))
     }
 
     async fn adapt(&mut self, feed: Feed) -> Result<Feed> {

@@ -15,6 +15,7 @@ use crate::binlog::random::Random;
 use crate::faults::fault::{Mode, Phase, fault};
 use crate::faults::judge::{Finding, Verdict};
 use crate::faults::rig::{Rig, Servers};
+use crate::faults::sinks::Topic;
 
 struct Sieved {
     plain: Plain,
@@ -30,9 +31,11 @@ struct Sieve {
 }
 
 impl Servers for Sieved {
+    type Sink = Topic;
+
     async fn start() -> Result<Self> {
         let (plain, listener) = (Plain::start().await?, TcpListener::bind("127.0.0.1:0").await?);
-        let (address, broker) = (listener.local_addr()?, plain.brokers().parse()?);
+        let (address, broker) = (listener.local_addr()?, plain.kafka.address().parse()?);
         let sieve = Arc::new(Sieve { address, broker, is_closed: false.into(), dropped: 0.into() });
         let shared = sieve.clone();
         tokio::spawn(async move {
@@ -47,13 +50,13 @@ impl Servers for Sieved {
         self.plain.source()
     }
 
-    fn brokers(&self) -> String {
-        self.plain.brokers()
+    fn sink(&self) -> Result<Topic> {
+        self.plain.sink()
     }
 
     async fn adapt(&mut self, feed: Feed) -> Result<Feed> {
         let uri = feed.spec["sink"]["uri"].as_str().unwrap_or_default();
-        let uri = uri.replace(&self.brokers(), &self.sieve.address.to_string());
+        let uri = uri.replace(&self.plain.kafka.address(), &self.sieve.address.to_string());
         Ok(feed.set("sink.uri", uri))
     }
 }

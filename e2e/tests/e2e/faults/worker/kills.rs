@@ -8,12 +8,11 @@ use anyhow::Result;
 use changefeed_e2e::{Signal, Worker};
 use tokio::time::sleep;
 
-use super::Plain;
-use crate::faults::rig::Rig;
+use crate::faults::rig::{Rig, Servers};
 use crate::scale::memory::Cgroup;
 
 /// Now and then the successor is killed too, while it starts or replays.
-pub async fn at_random(rig: &mut Rig<Plain>) -> Result<()> {
+pub async fn at_random<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
     let mut status = amid_writes(rig, async |worker| worker.stop(Signal::KILL).await).await?;
     while rig.random.one_in(3) {
         replace_killed(rig, status)?;
@@ -23,22 +22,14 @@ pub async fn at_random(rig: &mut Rig<Plain>) -> Result<()> {
     replace_killed(rig, status)
 }
 
-pub async fn at_step(rig: &mut Rig<Plain>, step: &str) -> Result<()> {
-    let order = format!("{step} kill");
-    if step == "new-definitions-written" {
-        // Only a checkpoint behind DDL has any to write.
-        rig.worker.arm(&order)?;
-        rig.bank.alter().await?;
-    } else {
-        amid_writes(rig, async |_| Ok(())).await?;
-        rig.worker.arm(&order)?;
-    }
+pub async fn at_step<S: Servers>(rig: &mut Rig<S>, step: &str) -> Result<()> {
+    lead_to(rig, step, "kill").await?;
     let status = rig.worker.wait_for_exit().await?;
     rig.fired(rig.worker.has_tripped(), "the worker has reached the step")?;
     replace_killed(rig, status)
 }
 
-pub async fn terminate(rig: &mut Rig<Plain>) -> Result<()> {
+pub async fn terminate<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
     let status = amid_writes(rig, async |worker| worker.stop(Signal::TERM).await).await?;
     rig.fired(status.success() && rig.worker.logs().contains("draining"), "the worker has drained and ended well")?;
     rig.worker = Worker::start(&rig.manifest())?;
@@ -50,7 +41,7 @@ pub fn lack_of_cgroups() -> Option<String> {
 }
 
 /// The limit counts only what the worker takes from now on, and a large transaction needs more.
-pub async fn out_of_memory(rig: &mut Rig<Plain>) -> Result<()> {
+pub async fn out_of_memory<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
     let cgroup = Cgroup::new(512 << 10)?;
     cgroup.admit(&rig.worker)?;
     let pressure = async {
@@ -70,8 +61,25 @@ pub async fn out_of_memory(rig: &mut Rig<Plain>) -> Result<()> {
     replace_killed(rig, status)
 }
 
+/// Arms the tripwire of that step, and gives the worker cause to pass it.
+pub async fn lead_to<S: Servers>(rig: &mut Rig<S>, step: &str, deed: &str) -> Result<()> {
+    let order = format!("{step} {deed}");
+    match step {
+        "before-ddl" | "ddl-written" | "new-definitions-written" => {
+            rig.worker.arm(&order)?;
+            rig.bank.alter().await
+        }
+        // On a new feed, these are the first rows of their table.
+        "schema-written" => {
+            rig.worker.arm(&order)?;
+            rig.bank.bulk(5, 10).await
+        }
+        _ => amid_writes(rig, async |worker| worker.arm(&order)).await,
+    }
+}
+
 /// Acts at a random moment between two checkpoints: within a rush of the writers, or a transaction of many batches.
-pub async fn amid_writes<T>(rig: &mut Rig<Plain>, act: impl AsyncFnOnce(&Worker) -> Result<T>) -> Result<T> {
+pub async fn amid_writes<S: Servers, T>(rig: &mut Rig<S>, act: impl AsyncFnOnce(&Worker) -> Result<T>) -> Result<T> {
     sleep(Duration::from_millis(rig.random.within(0..=1000))).await;
     if rig.random.one_in(3) {
         rig.bank.bulk(2000, 500).await?;
@@ -85,7 +93,7 @@ pub async fn amid_writes<T>(rig: &mut Rig<Plain>, act: impl AsyncFnOnce(&Worker)
     outcome
 }
 
-fn replace_killed(rig: &mut Rig<Plain>, status: ExitStatus) -> Result<()> {
+fn replace_killed<S: Servers>(rig: &mut Rig<S>, status: ExitStatus) -> Result<()> {
     rig.fired(status.signal() == Some(Signal::KILL.as_raw()), &format!("SIGKILL ended the worker, with {status}"))?;
     rig.worker = Worker::start(&rig.manifest())?;
     Ok(())

@@ -1,16 +1,17 @@
 //! The faults of the worker itself. Where one ends the process, the test starts the next, as kubelet would.
 
 mod early_checkpoint;
-mod freezes;
-mod kills;
+pub mod freezes;
+pub mod kills;
 mod spill;
 
 use anyhow::Result;
-use changefeed_e2e::{Kafka, Mysql};
+use changefeed_e2e::{Kafka, Mysql, SmallDisk};
 
 use super::fault::{Fault, fault};
 use super::plan;
 use super::rig::Servers;
+use super::sinks::Topic;
 
 /// A source of its own, and the shared broker.
 pub struct Plain {
@@ -19,6 +20,8 @@ pub struct Plain {
 }
 
 impl Servers for Plain {
+    type Sink = Topic;
+
     async fn start() -> Result<Self> {
         let (mysql, kafka) = tokio::try_join!(Mysql::start(), Kafka::shared())?;
         Ok(Self { mysql, kafka })
@@ -28,8 +31,8 @@ impl Servers for Plain {
         &self.mysql
     }
 
-    fn brokers(&self) -> String {
-        self.kafka.address()
+    fn sink(&self) -> Result<Topic> {
+        Ok(Topic::at(self.kafka.address()))
     }
 }
 
@@ -56,7 +59,7 @@ fn brief_hardships() -> Vec<Fault<Plain>> {
         fault!("freeze-alone", freezes::alone).times(2),
         fault!("freeze-beside-successor", freezes::beside_successor).times(4).may_overlap(),
         fault!("out-of-memory", kills::out_of_memory).times(2).may_repeat().unless(kills::lack_of_cgroups),
-        fault!("spill-disk-full", spill::disk_full).unless(spill::lack_of_mounts),
+        fault!("spill-disk-full", spill::disk_full).unless(SmallDisk::obstacle),
     ]
 }
 

@@ -14,15 +14,6 @@ fn on_small_disk(folder: &str) -> [&str; 6] {
     ["unshare", "--mount", "sh", "-c", MOUNT, folder]
 }
 
-pub fn lack_of_mounts() -> Option<String> {
-    let trial = scratch_dir("spill").and_then(|folder| {
-        let folder = folder.path().to_string_lossy();
-        let [program, arguments @ ..] = on_small_disk(&folder);
-        Command::new(program).args(arguments).arg("true").run_blocking()
-    });
-    trial.err().map(|error| format!("it needs a mount namespace of its own: {error}"))
-}
-
 pub async fn disk_full(rig: &mut Rig<Plain>) -> Result<()> {
     // It must outlive the worker, and goes when the tests end.
     let folder = scratch_dir("spill")?.keep();

@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 
 pub use self::scripts::Mishap;
 use crate::binlog::random::Random;
+use crate::faults::audit::Audit;
 use crate::faults::bank::Bank;
 use crate::faults::fault::{Mode, Phase};
 use crate::faults::judge::Tally;
-use crate::faults::reader::{Audit, as_it_is};
 use crate::faults::rig::{Outcome, PROMISED, feed_of};
+use crate::faults::sinks::{Sink, Topic};
 
 /// At this rate the copy outlasts all faults of its phase.
 const COPIED_ROWS_PER_SECOND: u64 = 10;
@@ -78,7 +79,8 @@ impl<'a> Pods<'a> {
         random: &mut Random,
     ) -> Result<Self> {
         let bank = Bank::open(mysql.socket(), random).await?;
-        let mut feed = feed_of(&bank, &mysql.uri(), &kafka.address(), mode, phase);
+        let topic = Topic::at(kafka.address());
+        let mut feed = feed_of(&bank, &mysql.uri(), &topic, mode, phase);
         if phase == Phase::Snapshot {
             feed = feed.set("source.snapshot.max-rows-per-second", COPIED_ROWS_PER_SECOND);
         }
@@ -86,7 +88,7 @@ impl<'a> Pods<'a> {
         let deployed = DeployedFeed::new(cluster.create_namespace(&feed.namespace).await?, &feed.name);
         deployed.kubectl.apply(&feed.manifest()).await?;
         deployed.wait_until_ready().await?;
-        let audit = Audit::start(&kafka.address(), &feed.topic, mode, as_it_is())?;
+        let audit = topic.audit(&feed, mode)?;
         bank.resume();
         Ok(Self { cluster, feed: deployed, bank, audit, phase })
     }
@@ -98,8 +100,7 @@ impl<'a> Pods<'a> {
         self.finish_copy().await?;
         self.bank.pause().await;
         self.delivers().await?;
-        let tables = self.bank.tables().await?;
-        let tally = self.audit.judge()?.conclude(&tables)?;
+        let tally = self.audit.conclude(self.bank.tables().await?).await?;
         self.feed.kubectl.run(&["delete", &self.feed.object]).await?;
         Ok(tally)
     }

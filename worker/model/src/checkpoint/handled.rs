@@ -122,8 +122,7 @@ fn short_digest(text: &str) -> String {
 fn shorten(message: &str) -> String {
     let mut message = message.replace(char::is_control, " ");
     if message.len() > MAX_MESSAGE_BYTES {
-        let end = (0..=MAX_MESSAGE_BYTES - 3).rfind(|&end| message.is_char_boundary(end)).unwrap_or(0);
-        message.replace_range(end.., "...");
+        message.replace_range(message.floor_char_boundary(MAX_MESSAGE_BYTES - 3).., "...");
     }
     message
 }

@@ -51,7 +51,7 @@ pub use position::{Boundary, Cursor, Partial, Position, TransactionId};
 pub use registry::{Registry, SubjectSchema};
 pub use route::{Concealment, Outbox, Partitioner, Route};
 pub use secrets::Secrets;
-pub use sink::{Change, Damaged, Destination, Sink, SinkStatus, Stored, Storing, Written};
+pub use sink::{Change, Damaged, Destination, Pacing, Sink, SinkStatus, Stored, Storing, Written};
 pub use skip::{DeadLetter, Unfit, UnfitChange};
 pub use source::{Events, Source};
 pub use table::{Index, IndexDetail, IndexPart, IndexRole, TableDef, TableName};

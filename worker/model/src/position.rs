@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Catalog, Clock, CopyState};
+use crate::{Catalog, Clock, CopyState, Tso};
 
 /// A source's own note of where a transaction ended. Its `Display` is for people.
 pub trait Cursor: fmt::Display + fmt::Debug + Send + Sync {
@@ -28,6 +28,14 @@ impl Boundary {
     /// The first one of a feed.
     pub fn new(cursor: Arc<dyn Cursor>, clock: Clock, time_millis: u64, catalog: Catalog) -> Self {
         Self { cursor, clock, time_millis, catalog: Arc::new(catalog), copy: Arc::default() }
+    }
+
+    /// Every row committed up to this timestamp lies before this place, and no later change bears it or a lower one.
+    /// There is none while a copy is under way, since the rows still to be copied were committed long ago.
+    ///
+    /// `time_millis` would not do: a commit may be stamped with an earlier time than a heartbeat before it.
+    pub fn complete_up_to(&self) -> Option<Tso> {
+        (self.copy.tally.tables_left == 0).then_some(self.clock.commit_ts)
     }
 }
 

@@ -4,11 +4,13 @@
 //! the pipeline gives a checkpoint only as a barrier behind the changes that it covers, and a sink
 //! commits it with or after them. Silence is failure; a change counts only once it is acknowledged.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use changefeed_crds::report::Limits;
 use futures::future::BoxFuture;
 
-use crate::{Checkpoint, Ddl, DeadLetter, Fault, Findings, Message, Messages, Result, Rival, RowBatch};
+use crate::{Checkpoint, Ddl, DeadLetter, Fault, Findings, Message, Messages, Result, Rival, RowBatch, Transaction};
 
 /// Where a feed writes. It lives as long as the process, and opens a `Sink` for each run of the pipeline.
 #[async_trait]
@@ -22,6 +24,11 @@ pub trait Destination: Send + Sync {
 
     /// Looks for what would keep `claim` or `open` from working. It creates and changes nothing.
     async fn check(&self) -> Findings;
+
+    /// Before a feed's very first claim: fails if the place holds what another writer has stored. It changes nothing.
+    async fn check_vacant(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// A cheap reading that changes whenever any worker claims or stores a checkpoint.
     async fn activity(&self) -> Result<u64>;
@@ -114,6 +121,17 @@ pub enum Written {
     Blocked(Fault),
 }
 
+/// When a sink wants its barriers. The default is about one a second, wherever that falls.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pacing {
+    /// Set by a sink that gathers changes, and for which each barrier that covers some has a cost. Those barriers
+    /// then come this far apart, unless something needs one sooner, with `keep_alive` every 5 s in between.
+    /// Not for an atomic sink.
+    pub flush_interval: Option<Duration>,
+    /// Each DDL is alone between two stored barriers, so that no replay of rows crosses it. Not for an atomic sink.
+    pub isolates_ddl: bool,
+}
+
 /// Takes changes in commit order, and keeps that order for each table.
 ///
 /// After an error, only `settle`, and then `flush`, `roll_back` and `barrier`, may be called. No method may be
@@ -121,14 +139,27 @@ pub enum Written {
 #[async_trait]
 pub trait Sink: Send {
     /// Takes changes, which is not yet storing them. In `messages` they are those from index `first` on.
-    /// It waits while too many bytes are unacknowledged.
-    async fn write(&mut self, change: Change<'_>, messages: &Messages, first: usize) -> Result<Written>;
+    /// It waits while too many bytes are unacknowledged. For a copy, `transaction` is its stamp.
+    async fn write(
+        &mut self,
+        change: Change<'_>,
+        transaction: &Transaction,
+        messages: &Messages,
+        first: usize,
+    ) -> Result<Written>;
+
+    /// For a sink whose `write` never waits for room: ask before each. What it gives is done once there is room again,
+    /// or the sink has failed. Any method but `write` may be called meanwhile.
+    fn congestion(&self) -> Option<BoxFuture<'static, ()>> {
+        None
+    }
 
     /// Takes the next change, blocked or not, without sending it. If the feed has a place for dead letters, the
     /// change counts as stored only once `letter` is.
     async fn skip(&mut self, letter: Option<&dyn DeadLetter>) -> Result<()>;
 
     /// Sends what it has kept back in the hope of more. Call it when no further change is at hand, and before a barrier.
+    /// A sink with a `flush_interval` goes on gathering.
     async fn flush(&mut self) -> Result<()>;
 
     /// Whether a message of the change that is blocked, or one in its place, is within its limit.
@@ -137,7 +168,7 @@ pub trait Sink: Send {
     /// Sends watermarks and heartbeats, which count as no change and may pass a blocked one.
     async fn notify(&mut self, messages: &Messages) -> Result<()>;
 
-    /// How many changes this sink has taken.
+    /// How many changes this sink has taken. Only `settle` and `roll_back` lower it.
     fn taken(&self) -> u64;
 
     /// How many of them, from the first and without a gap, are safely stored.
@@ -146,12 +177,17 @@ pub trait Sink: Send {
     /// Whether all that lies between two barriers becomes visible with the second, or never.
     fn is_atomic(&self) -> bool;
 
+    /// It never changes.
+    fn pacing(&self) -> Pacing;
+
     /// Stores the checkpoint with or after every change taken so far, adding the sink's own state. It is stored once
     /// the `Storing` is done, and an atomic sink's is done at once. Writing may go on meanwhile, but there is one
     /// barrier at a time. Once a higher epoch has been claimed, it and every later one fail.
     async fn barrier(&mut self, checkpoint: Checkpoint) -> Result<Storing>;
 
-    /// For an atomic sink: shows other workers that this one lives, while a barrier must wait. It makes nothing visible.
+    /// For a sink that is atomic or has a `flush_interval`: shows other workers that this one lives, while a barrier
+    /// must wait or takes long. It stores no change, and fails once a higher epoch has been claimed.
+    /// A barrier under way may overtake `last_stored`, which must then not take its place.
     async fn keep_alive(&mut self, last_stored: Checkpoint) -> Result<()>;
 
     /// For an atomic sink: takes back all since the last barrier, so that `taken` equals `acknowledged`.
@@ -159,6 +195,9 @@ pub trait Sink: Send {
 
     /// Waits for the verdict on everything in flight, and forgets the changes from the first failed one
     /// on, so that `taken` counts only what a barrier can cover. No change may follow.
+    ///
+    /// A sink with a `flush_interval` first sends all that it has gathered. If any of it fails, it may forget
+    /// more, back to its last stored barrier. Once it has forgotten anything, it gets no further barrier.
     async fn settle(&mut self);
 
     /// Call it several times a second. It keeps the limits current, and waits for them only when blocked.

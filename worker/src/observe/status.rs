@@ -108,6 +108,18 @@ impl Status {
         self.facts().phase = Phase::Stopping;
     }
 
+    pub fn is_streaming(&self) -> bool {
+        self.facts().phase == Phase::Streaming
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.facts().phase == Phase::Finished
+    }
+
+    pub fn is_on_standby(&self) -> bool {
+        matches!(self.facts().phase, Phase::Troubled(State::Standby, _))
+    }
+
     pub fn is_copying(&self) -> bool {
         self.facts().copy.is_copying()
     }
@@ -153,9 +165,14 @@ impl Status {
         }
     }
 
-    /// In the place of a checkpoint, which must wait for the end of a long transaction.
+    /// In the place of a checkpoint, which must wait for the end of a long transaction or of `flush-interval`.
     pub fn sink_answered(&self) {
         self.facts().last_stored = Some(Instant::now());
+    }
+
+    /// The source is not being read, so its silence is not its fault.
+    pub fn waits_for_sink(&self) {
+        self.facts().last_motion = Some(Instant::now());
     }
 
     /// Has each stored checkpoint tell which rules match no table.

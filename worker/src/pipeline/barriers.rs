@@ -12,9 +12,9 @@ use tokio::time::Instant;
 use super::pieces::Pieces;
 use super::{Barrier, Pipeline, Reach};
 
-const CHECKPOINT_WHEN_MOVED: Duration = Duration::from_secs(1);
+pub(super) const CHECKPOINT_WHEN_MOVED: Duration = Duration::from_secs(1);
 /// Tells a worker on standby that this one lives, and this one that it has been superseded.
-const CHECKPOINT_WHEN_STILL: Duration = Duration::from_secs(5);
+pub(super) const CHECKPOINT_WHEN_STILL: Duration = Duration::from_secs(5);
 /// Each goes to every partition, and an atomic sink stores checkpoints more often than this.
 const WATERMARK_PERIOD: Duration = Duration::from_millis(750);
 
@@ -23,23 +23,29 @@ impl Pipeline<'_> {
         Reach { changes: self.sink.taken(), moves: self.ledger.moves() }
     }
 
+    pub(super) fn gathers(&self) -> bool {
+        self.pacing.flush_interval.is_some()
+    }
+
     pub(super) fn may_store(&self) -> bool {
         self.pieces.as_ref().is_none_or(|pieces| pieces.may_commit(self.sink.taken()))
     }
 
     pub(super) fn is_store_due(&self) -> bool {
         let reach = self.reach();
-        let usual = if reach == self.stored.reach { CHECKPOINT_WHEN_STILL } else { CHECKPOINT_WHEN_MOVED };
+        let usual = match self.pacing.flush_interval {
+            Some(interval) => self.gathering_period(interval),
+            None if reach == self.stored.reach => CHECKPOINT_WHEN_STILL,
+            None => CHECKPOINT_WHEN_MOVED,
+        };
         let period = self.pieces.as_ref().and_then(|pieces| pieces.period(reach.changes)).unwrap_or(usual);
         self.storing.is_empty() && self.may_store() && self.last_barrier.elapsed() >= period
     }
 
     pub(super) async fn store_if_due(&mut self) -> Result<()> {
-        if !self.may_store() && self.last_sign_of_life.elapsed() >= CHECKPOINT_WHEN_STILL {
-            self.sink.keep_alive(self.stored.checkpoint.clone()).await?;
-            let silence = std::mem::replace(&mut self.last_sign_of_life, Instant::now()).elapsed();
-            self.pieces.iter_mut().for_each(|pieces| pieces.age(silence));
-            self.status.sink_answered();
+        let is_silent = self.last_sign_of_life.elapsed() >= CHECKPOINT_WHEN_STILL;
+        if is_silent && (!self.may_store() || (self.gathers() && !self.is_store_due())) {
+            self.keep_alive().await?;
         }
         match (self.is_store_due(), &self.pieces) {
             (false, _) => Ok(()),
@@ -86,6 +92,9 @@ impl Pipeline<'_> {
     }
 
     pub(super) async fn collect_barrier(&mut self) -> Result<()> {
+        if self.gathers() && !self.is_settled {
+            return self.attend_barrier().await;
+        }
         match self.storing.join_next().await {
             Some(finished) => self.note_barrier(finished),
             None => Ok(()),

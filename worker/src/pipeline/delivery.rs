@@ -11,7 +11,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use changefeed_model::{Change, Fault, Messages, Reason, Result, SubjectSchema, Written};
+use changefeed_model::{Change, Fault, Messages, Reason, Result, SubjectSchema, Transaction, Written};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::job::Rows;
@@ -27,6 +27,7 @@ impl Pipeline<'_> {
     pub(super) async fn deliver(
         &mut self,
         mut change: Change<'_>,
+        transaction: &Transaction,
         messages: &Messages,
         mut first: usize,
         rows: Option<&Rows>,
@@ -34,7 +35,7 @@ impl Pipeline<'_> {
         // Of the change at that index. It is made before a roll-back, after which the ledger cannot place the change.
         let mut blocking = None;
         while change.count() > 0 {
-            let (mut taken, written) = self.write(change, messages, first).await?;
+            let (mut taken, written) = self.write(change, transaction, messages, first).await?;
             let Written::Blocked(mut fault) = written else { break };
             if let (Some(rows), Change::Rows { first: row, .. }) = (rows, change.after(taken)) {
                 match Box::pin(self.write_stub(rows, row, fault)).await? {
@@ -88,9 +89,18 @@ impl Pipeline<'_> {
     }
 
     /// Also returns how many changes the sink took.
-    async fn write(&mut self, change: Change<'_>, messages: &Messages, first: usize) -> Result<(usize, Written), End> {
+    async fn write(
+        &mut self,
+        change: Change<'_>,
+        transaction: &Transaction,
+        messages: &Messages,
+        first: usize,
+    ) -> Result<(usize, Written), End> {
+        if let Some(room) = self.sink.congestion() {
+            Box::pin(self.wait_for_room(room)).await?;
+        }
         let taken_before = self.sink.taken();
-        let written = self.sink.write(change, messages, first).await;
+        let written = self.sink.write(change, transaction, messages, first).await;
         let taken = self.sink.taken() - taken_before;
         self.status.count(change, taken);
         let written = written?;
@@ -124,7 +134,7 @@ impl Pipeline<'_> {
                     return Ok(Written::Blocked(fault));
                 }
             }
-            let (_, written) = self.write(Change::Rows { batch, first: row, count: 1 }, &stubs, 0).await?;
+            let (_, written) = self.write(Change::Rows { batch, first: row, count: 1 }, transaction, &stubs, 0).await?;
             if matches!(written, Written::All) || stubs.iter().all(|stub| self.sink.fits(stub)) {
                 return Ok(written);
             }

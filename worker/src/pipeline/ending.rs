@@ -93,9 +93,18 @@ impl Pipeline<'_> {
 
     /// Stores the position after the last change that is safely in the sink.
     async fn wind_down(&mut self) -> Result<()> {
+        let taken = self.sink.taken();
         self.sink.settle().await;
+        self.is_settled = true;
         // Its failure is the one that ended the run, or shows again below.
-        let _ = self.collect_barrier().await;
+        let collected = self.collect_barrier().await;
+        if self.gathers() && self.sink.taken() < taken {
+            // The ledger has kept no earlier position, and the stored one holds.
+            self.status.sink_changed(self.sink.status());
+            collected.and(self.sink.flush().await)?;
+            return Err(Fault::new(Reason::ErrSinkUnavailable, "the sink has not stored the last changes")
+                .with_remedy("Nothing is lost: the next start sends them again."));
+        }
         if !self.may_store() {
             self.roll_back().await?;
         }

@@ -28,8 +28,8 @@ pub struct Job {
 /// `at` is the index of the step's first change among its job's messages.
 pub enum Step {
     Note(Note),
-    Marker { at: usize },
-    Ddl { ddl: Box<Ddl>, at: usize },
+    Marker { transaction: Transaction, at: usize },
+    Ddl { transaction: Transaction, ddl: Box<Ddl>, at: usize },
     Rows(Rows),
     Failed(Box<Failed>),
 }

@@ -3,8 +3,8 @@
 //! Why nothing is lost: changes reach the sink in log order, and the ledger knows the position after each.
 //! A checkpoint is only ever the position after the changes that the sink has taken, handed over as a
 //! barrier behind them. However the run ends, the sink first forgets what it could not store, and one
-//! last checkpoint marks the rest. So a stop repeats nothing, and a crash about a second's worth.
-//! With an atomic sink a crash repeats nothing either: see `pieces`.
+//! last checkpoint marks the rest. So a stop repeats nothing, and a crash about a second's worth,
+//! or a `flush_interval`'s. With an atomic sink a crash repeats nothing either: see `pieces`.
 
 mod barriers;
 mod delivery;
@@ -13,6 +13,7 @@ mod ending;
 mod goal;
 mod job;
 mod ledger;
+mod pacing;
 mod pieces;
 mod plan;
 mod queue;
@@ -24,7 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use changefeed_model::{
-    Change, Checkpoint, ClaimStore, Encoder, Registry, Result, Sink, Source, TransactionId, Tso, tripwire,
+    Change, Checkpoint, ClaimStore, Encoder, Pacing, Registry, Result, Sink, Source, TransactionId, Tso, tripwire,
 };
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval};
@@ -36,13 +37,15 @@ pub use self::ending::{Ended, Failure, Outcome};
 pub use self::goal::Goal;
 use self::job::{Job, Note, Step};
 use self::ledger::Ledger;
+use self::pacing::Isolation;
 use self::pieces::Pieces;
 pub use self::skip::Skips;
 use self::skip::{Book, Condemned};
 use crate::observe::Status;
 
 const TICK: Duration = Duration::from_millis(200);
-/// After a pause this long the process may have been frozen and succeeded, so it sends no more before a barrier.
+/// After a pause this long the process may have been frozen and succeeded, so it sends no more before the sink has
+/// confirmed its epoch.
 const SUSPICIOUS_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Stages {
@@ -76,6 +79,8 @@ pub struct Pipeline<'a> {
     status: &'a Status,
     stop: &'a CancellationToken,
     carried: &'a mut Carried,
+    pacing: Pacing,
+    isolation: Isolation,
     /// Only for an atomic sink.
     pieces: Option<Pieces>,
     /// The last one sent, which an atomic sink may still take back.
@@ -87,6 +92,8 @@ pub struct Pipeline<'a> {
     blocked: bool,
     /// The source has shown that the feed can get past where it started, or has caught up.
     under_way: bool,
+    /// The run is ending, and the sink takes only a last barrier.
+    is_settled: bool,
     last_tick: Instant,
     last_barrier: Instant,
     last_sign_of_life: Instant,
@@ -120,6 +127,8 @@ impl<'a> Pipeline<'a> {
         let source = book.sift(source, &checkpoint, &carried.condemned);
         Self {
             encoding: Encoding::start(source, encoder, checkpoint.position.partial.clone()),
+            pacing: sink.pacing(),
+            isolation: Isolation::Clear,
             pieces: sink.is_atomic().then(Pieces::new),
             sink,
             registry,
@@ -136,6 +145,7 @@ impl<'a> Pipeline<'a> {
             storing: JoinSet::new(),
             blocked: false,
             under_way: false,
+            is_settled: false,
             last_tick: now,
             last_barrier: now,
             last_sign_of_life: now,
@@ -143,7 +153,7 @@ impl<'a> Pipeline<'a> {
     }
 
     async fn pump(&mut self) -> Result<std::convert::Infallible, End> {
-        let mut ticks = interval(TICK);
+        let mut ticks = interval(self.pacing.flush_interval.map_or(TICK, |period| (period / 4).clamp(TICK / 10, TICK)));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let mut job = tokio::select! {
@@ -177,14 +187,22 @@ impl<'a> Pipeline<'a> {
         match step {
             Step::Note(note) => self.note(note).await,
             Step::Failed(failed) => Box::pin(self.meet(*failed)).await,
-            Step::Marker { at } => {
-                self.deliver(Change::Marker, &job.others, at, None).await?;
+            Step::Marker { transaction, at } => {
+                self.deliver(Change::Marker, &transaction, &job.others, at, None).await?;
                 self.ledger.note_marker();
                 Ok(())
             }
-            Step::Ddl { ddl, at } => self.deliver(Change::Ddl(&ddl), &job.others, at, None).await,
+            Step::Ddl { transaction, ddl, at } => {
+                if self.pacing.isolates_ddl {
+                    Box::pin(self.isolate(Isolation::RightBehind)).await?;
+                }
+                self.deliver(Change::Ddl(&ddl), &transaction, &job.others, at, None).await
+            }
             Step::Rows(rows) => {
-                self.deliver(rows.change(), &job.rows, rows.at, Some(&rows)).await?;
+                if self.isolation == Isolation::RightBehind {
+                    Box::pin(self.isolate(Isolation::InItsTransaction)).await?;
+                }
+                self.deliver(rows.change(), &rows.transaction, &job.rows, rows.at, Some(&rows)).await?;
                 self.pieces.iter_mut().for_each(|pieces| pieces.weigh(&job.rows, rows.at..rows.at + rows.range.len()));
                 Ok(())
             }
@@ -217,6 +235,9 @@ impl<'a> Pipeline<'a> {
                 self.ledger.commit(taken, boundary);
                 self.pieces.iter_mut().for_each(Pieces::end_transaction);
                 self.under_way = true;
+                if std::mem::take(&mut self.isolation) != Isolation::Clear {
+                    Box::pin(self.store_now()).await?;
+                }
             }
             Note::Progress(boundary) => {
                 self.ledger.progress(taken, boundary);
@@ -225,6 +246,7 @@ impl<'a> Pipeline<'a> {
             Note::Milestone(boundary) => {
                 self.ledger.progress(taken, boundary);
                 self.store_now().await?;
+                self.isolation = Isolation::Clear;
             }
             Note::Register(schemas) => Box::pin(self.register(schemas)).await?,
             Note::Release(room) => drop(room),
@@ -244,13 +266,15 @@ impl<'a> Pipeline<'a> {
             return Err(End::Stopped);
         }
         if self.pieces.is_none() && self.last_tick.elapsed() >= SUSPICIOUS_PAUSE {
-            self.store_now().await?;
+            // A slow upload is such a pause too, and a barrier after each would only make more of them.
+            if self.gathers() { self.keep_alive().await? } else { self.store_now().await? }
         }
         self.last_tick = Instant::now();
         if let Some(finished) = self.storing.try_join_next() {
             self.note_barrier(finished)?;
         }
-        self.ledger.trim(self.sink.acknowledged());
+        // Minutes of positions would fill the memory, and a sink that gathers never goes back to one of them.
+        self.ledger.trim(if self.gathers() { self.sink.taken() } else { self.sink.acknowledged() });
 
         let stored_reach = &self.stored.reach;
         let is_stored = self.reach() == *stored_reach;

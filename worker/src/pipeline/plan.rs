@@ -54,7 +54,7 @@ impl Planner {
             Event::Begin(id, transaction) => {
                 self.resumed.take_if(|partial| partial.transaction != id);
                 self.transaction = Some(transaction);
-                let marker = marker(job, |out| self.encoder.begin(&id, &transaction, now_millis, out));
+                let marker = marker(job, transaction, |out| self.encoder.begin(&id, &transaction, now_millis, out));
                 job.push(Step::Note(Note::Begin(id, transaction)));
                 if let Some(marker) = marker.filter(|_| self.resumed.is_none()) {
                     job.push(marker);
@@ -80,7 +80,8 @@ impl Planner {
             Event::Commit(boundary) => {
                 let transaction = self.begun()?;
                 (self.transaction, self.resumed) = (None, None);
-                if let Some(marker) = marker(job, |out| self.encoder.commit(&transaction, now_millis, out)) {
+                if let Some(marker) = marker(job, transaction, |out| self.encoder.commit(&transaction, now_millis, out))
+                {
                     job.push(marker);
                 }
                 job.push(Step::Note(Note::Commit(boundary)));
@@ -127,7 +128,8 @@ impl Planner {
     }
 
     fn introduce(&mut self, rows: &Rows, now_millis: u64, job: &mut Job) {
-        if let Some(marker) = marker(job, |out| self.encoder.introduce(&rows.batch, now_millis, out)) {
+        if let Some(marker) = marker(job, rows.transaction, |out| self.encoder.introduce(&rows.batch, now_millis, out))
+        {
             job.push(marker);
         }
     }
@@ -148,18 +150,18 @@ impl Planner {
     fn ddl(&mut self, transaction: Transaction, ddl: Box<Ddl>, now_millis: u64, job: &mut Job) -> Step {
         let at = job.others.change_count();
         match job.others.add_change(|out| self.encoder.ddl(&transaction, &ddl, now_millis, out)) {
-            Ok(()) => Step::Ddl { ddl, at },
+            Ok(()) => Step::Ddl { transaction, ddl, at },
             Err(fault) => FailedChange::Ddl(ddl).because(fault),
         }
     }
 }
 
 /// The step that sends what `write` adds, if it adds anything.
-fn marker(job: &mut Job, write: impl FnOnce(&mut Messages)) -> Option<Step> {
+fn marker(job: &mut Job, transaction: Transaction, write: impl FnOnce(&mut Messages)) -> Option<Step> {
     let at = job.others.change_count();
     let Ok(()) = job.others.add_change(|out| {
         write(out);
         Ok::<(), Infallible>(())
     });
-    (job.others.change(at).len() > 0).then_some(Step::Marker { at })
+    (job.others.change(at).len() > 0).then_some(Step::Marker { transaction, at })
 }

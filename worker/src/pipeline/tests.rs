@@ -36,10 +36,10 @@ impl Source for Script {
 
 /// The key is the row's number, and the value as long as `size` says. It fails for a row without a size.
 #[derive(Clone)]
-struct Numbers {
-    size: fn(u64) -> Option<usize>,
+pub(super) struct Numbers {
+    pub(super) size: fn(u64) -> Option<usize>,
     /// One for each table that is not `t`, under the table's name.
-    schemas: Vec<Arc<SubjectSchema>>,
+    pub(super) schemas: Vec<Arc<SubjectSchema>>,
 }
 
 fn send(out: &mut Messages, key: &str, size: usize) {
@@ -94,7 +94,7 @@ impl RowEncoder for Numbers {
 }
 
 /// Each row holds its own ordinal.
-fn transaction(id: TransactionId, batches: impl IntoIterator<Item = Range<u64>>) -> Vec<Event> {
+pub(super) fn transaction(id: TransactionId, batches: impl IntoIterator<Item = Range<u64>>) -> Vec<Event> {
     transaction_of(id, batches.into_iter().map(|ordinals| ("t", ordinals)))
 }
 
@@ -153,7 +153,7 @@ async fn run_with(
                     encoding.go_on();
                 }
                 Step::Note(_) | Step::Ddl { .. } => {}
-                Step::Marker { at } => keys.push(key(&job.others, at)),
+                Step::Marker { at, .. } => keys.push(key(&job.others, at)),
                 Step::Rows(rows) => {
                     let Change::Rows { batch, first, count } = rows.change() else { unreachable!() };
                     for nth in 0..count {

@@ -127,6 +127,10 @@ impl Record {
         self.epoch
     }
 
+    pub fn chunk_ids(&self) -> &[String] {
+        &self.tables
+    }
+
     /// Whether its writer can read a rival's note. An earlier one would stall at it.
     pub fn admits_rivals(&self) -> bool {
         self.version >= RIVALS_SINCE

@@ -3,12 +3,14 @@
 //!
 //! Stages count by batch. Where something must be counted for each message, it goes into plain local numbers first.
 
+mod files;
 mod histogram;
 mod stage;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+pub use files::{FileMeters, FlushReason};
 pub use histogram::{Histogram, Observations};
 pub use stage::{Busy, Stage};
 
@@ -37,6 +39,7 @@ pub struct Meters {
     pub batch_bytes: Histogram<SMALL>,
     pub acknowledgement_micros: Histogram<QUICK>,
     pub checkpoint_micros: Histogram<QUICK>,
+    pub files: FileMeters,
 }
 
 impl Meters {
@@ -55,6 +58,7 @@ impl Meters {
             batch_bytes: Histogram::new(),
             acknowledgement_micros: Histogram::new(),
             checkpoint_micros: Histogram::new(),
+            files: FileMeters::new(),
         }
     }
 }

@@ -8,7 +8,8 @@ use changefeed_crds::report::Limits;
 use changefeed_crds::settings::KafkaSettings;
 use changefeed_model::tripwire::{self, Step};
 use changefeed_model::{
-    Change, Checkpoint, DeadLetter, Message, Messages, Result, Sink, SinkStatus, Storing, Written, unix_millis,
+    Change, Checkpoint, DeadLetter, Message, Messages, Pacing, Result, Sink, SinkStatus, Storing, Transaction, Written,
+    unix_millis,
 };
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
@@ -79,7 +80,13 @@ impl KafkaSink {
 
 #[async_trait]
 impl Sink for KafkaSink {
-    async fn write(&mut self, change: Change<'_>, messages: &Messages, first: usize) -> Result<Written> {
+    async fn write(
+        &mut self,
+        change: Change<'_>,
+        _: &Transaction,
+        messages: &Messages,
+        first: usize,
+    ) -> Result<Written> {
         let (sender, now_millis) = (&mut self.sender, unix_millis());
         // A consumer that has seen DDL on one partition may count on the rows before it on another, and on
         // the DDL being everywhere before the rows after it, which a rename moves.
@@ -148,6 +155,10 @@ impl Sink for KafkaSink {
 
     fn is_atomic(&self) -> bool {
         self.commits.is_some()
+    }
+
+    fn pacing(&self) -> Pacing {
+        Pacing::default()
     }
 
     async fn barrier(&mut self, mut checkpoint: Checkpoint) -> Result<Storing> {

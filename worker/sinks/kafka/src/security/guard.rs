@@ -9,8 +9,8 @@ use std::time::Instant;
 use async_trait::async_trait;
 use changefeed_crds::settings::KafkaSettings;
 use changefeed_model::{
-    Change, Checkpoint, DeadLetter, Destination, Fault, Findings, Message, Messages, Result, Rival, Secrets, Sink,
-    SinkStatus, Stored, Storing, Written,
+    Change, Checkpoint, DeadLetter, Destination, Fault, Findings, Message, Messages, Pacing, Result, Rival, Secrets,
+    Sink, SinkStatus, Stored, Storing, Transaction, Written,
 };
 
 use super::rotation::Rotation;
@@ -119,8 +119,14 @@ impl Fuse {
 
 #[async_trait]
 impl Sink for GuardedSink {
-    async fn write(&mut self, change: Change<'_>, messages: &Messages, first: usize) -> Result<Written> {
-        self.fuse.pass(self.inner.write(change, messages, first)).await
+    async fn write(
+        &mut self,
+        change: Change<'_>,
+        transaction: &Transaction,
+        messages: &Messages,
+        first: usize,
+    ) -> Result<Written> {
+        self.fuse.pass(self.inner.write(change, transaction, messages, first)).await
     }
 
     async fn skip(&mut self, letter: Option<&dyn DeadLetter>) -> Result<()> {
@@ -149,6 +155,10 @@ impl Sink for GuardedSink {
 
     fn is_atomic(&self) -> bool {
         self.inner.is_atomic()
+    }
+
+    fn pacing(&self) -> Pacing {
+        self.inner.pacing()
     }
 
     async fn barrier(&mut self, checkpoint: Checkpoint) -> Result<Storing> {

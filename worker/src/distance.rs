@@ -5,8 +5,6 @@
 
 use std::time::{Duration, Instant};
 
-use changefeed_crds::report::State;
-
 use crate::feed::Feed;
 use crate::observe::Status;
 
@@ -17,12 +15,12 @@ const PERIOD: Duration = Duration::from_secs(15);
 pub async fn watch(feed: Feed, status: Status) {
     let mut asked = None::<Instant>;
     loop {
-        let state = status.report().state;
-        if state == State::Finished {
+        if status.has_finished() {
             return status.trends().figures.distance_bytes = None;
         }
         // A worker on standby does not follow the checkpoint.
-        let cursor = status.trends().cursor_if_scraped().filter(|_| state != State::Standby);
+        let follows = !status.is_on_standby();
+        let cursor = status.trends().cursor_if_scraped().filter(|_| follows);
         match cursor {
             None => (status.trends().figures.distance_bytes, asked) = (None, None),
             Some(cursor) if asked.is_none_or(|at| at.elapsed() >= PERIOD) => {

@@ -19,7 +19,7 @@ const READ_WHEN_WARNING: Duration = Duration::from_secs(5);
 /// Returns once the feed has finished, and so needs the log no more. While the server cannot be asked, its last answer holds.
 pub async fn watch(feed: Feed, status: Status) {
     let (mut retention, mut asked, mut period) = (None, None::<Instant>, READ_WHEN_WARNING);
-    while status.report().state != State::Finished {
+    while !status.has_finished() {
         if asked.is_none_or(|at| at.elapsed() >= period) {
             retention = feed.retention().await.ok().or(retention);
             asked = Some(Instant::now());

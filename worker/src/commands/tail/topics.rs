@@ -30,7 +30,7 @@ impl Topics {
         let settings = &feed.settings;
         let mut topics = Self::named(match feed.connect_settings().and_then(|connect| connect.topics.as_ref()) {
             Some(topics) => vec![topics.prefix.clone(), format!("{}.*", topics.prefix)],
-            None => Vec::from_iter(settings.sink.topic.clone()),
+            None => Vec::from_iter(settings.sink.kafka().and_then(|kafka| kafka.topic.clone())),
         });
         let (open, fixed): (Vec<_>, _) = settings.routing.topic_patterns().into_iter().partition(|it| it.contains('*'));
         topics.patterns.extend(fixed);
@@ -59,7 +59,8 @@ impl Topics {
             let table = topic.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
             table.and_then(|table| topic_of(settings, schema, table)).is_some_and(|own| own == topic)
         };
-        reserved_topic(topic, &settings.sink.checkpoint_topic).is_none() && self.shapes.iter().any(leads_there)
+        settings.sink.kafka().is_some_and(|kafka| reserved_topic(topic, &kafka.checkpoint_topic).is_none())
+            && self.shapes.iter().any(leads_there)
     }
 
     pub fn describe(&self) -> String {

@@ -60,7 +60,7 @@ fn batch(row: &[(ColumnType, Value<'_>)], rows: usize) -> RowBatch {
     batch.finish()
 }
 
-fn encoder(dialect: &str, schemas: bool) -> Box<dyn Encoder> {
+fn debezium(dialect: &str, schemas: bool) -> Box<dyn Encoder> {
     let mut sink = json!({
         "uri": "kafka://kafka/shop", "protocol": "debezium",
         "debezium-disable-schema": !schemas, "debezium": {"dialect": dialect},
@@ -68,6 +68,10 @@ fn encoder(dialect: &str, schemas: bool) -> Box<dyn Encoder> {
     if dialect == "connect" {
         sink["debezium"]["topic-prefix"] = json!("shop");
     }
+    encoder_of(&sink)
+}
+
+fn encoder_of(sink: &serde_json::Value) -> Box<dyn Encoder> {
     let feed = json!({
         "apiVersion": "changefeed.dev/v1alpha1", "kind": "Changefeed", "metadata": {"name": "bench"},
         "spec": {"source": {"uri": "mysql://mysql", "secret": "cdc"}, "sink": sink},
@@ -86,10 +90,19 @@ fn encode(criterion: &mut Criterion) {
         ("wide", batch(&(0..200).map(wide_column).collect::<Vec<_>>(), 4)),
         ("large", batch(&[INT, text(ColumnType::Text { size: LobSize::Medium }, 100 << 10)], 1)),
     ];
-    for (dialect, schemas) in [("ticdc", false), ("ticdc", true), ("connect", false), ("connect", true)] {
-        let mut group = criterion.benchmark_group(format!("encode/{dialect}{}", if schemas { "-schemas" } else { "" }));
+    let of_files = |protocol: &str| encoder_of(&json!({"uri": "s3://bench/shop", "protocol": protocol}));
+    let encoders = [
+        ("ticdc", debezium("ticdc", false)),
+        ("ticdc-schemas", debezium("ticdc", true)),
+        ("connect", debezium("connect", false)),
+        ("connect-schemas", debezium("connect", true)),
+        ("csv", of_files("csv")),
+        ("canal-json", of_files("canal-json")),
+    ];
+    for (format, mut encoder) in encoders {
+        let mut group = criterion.benchmark_group(format!("encode/{format}"));
         for (name, batch) in &batches {
-            let (mut encoder, mut out) = (encoder(dialect, schemas), Messages::default());
+            let mut out = Messages::default();
             let mut encode = || {
                 out.clear();
                 let rows = encoder.rows(&TRANSACTION, black_box(batch)).unwrap();

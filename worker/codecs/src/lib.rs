@@ -1,14 +1,16 @@
 //! Message formats. Each protocol or dialect is one folder, and has one line in `encoder` and one in `reader`.
 //!
 //! `frame` holds what the encoders of TiCDC's protocols share, `decode` what the decoders do, and `format` the forms
-//! of single values.
+//! of single values. `files` has what only a storage sink needs: schema files, and the reader of data files.
 
 mod avro;
 mod canal;
 mod connect;
+mod csv;
 mod debezium;
 mod debezium_avro;
 mod decode;
+mod files;
 mod format;
 mod frame;
 mod logical;
@@ -25,6 +27,7 @@ use changefeed_crds::settings::{CodecSettings, DebeziumSettings, Protocol};
 use changefeed_model::{Encoder, TableDef};
 
 pub use decode::{Datum, DecodeError, Decoded, DecodedDdl, DecodedOp, DecodedRow, Decoder, Fields, Need};
+pub use files::{FileDecoder, StoredSchema, file_format};
 
 /// `tables` are those that the feed delivers, as they are where it starts.
 pub fn encoder(protocol: &Protocol, codec: &CodecSettings, tables: &[Arc<TableDef>]) -> Box<dyn Encoder> {
@@ -40,6 +43,7 @@ pub fn encoder(protocol: &Protocol, codec: &CodecSettings, tables: &[Arc<TableDe
             frame::around(debezium_avro::DebeziumAvro::new(settings, avro), codec, tables)
         }
         Protocol::CanalJson(settings) => frame::around(canal::Canal::new(settings, codec), codec, tables),
+        Protocol::Csv(settings) => frame::around(csv::Csv::new(settings, codec), codec, tables),
         Protocol::Open(settings) => frame::around(open::Open::new(settings, codec), codec, tables),
         Protocol::Simple(settings) => frame::around(simple::Simple::new(settings, codec, tables), codec, tables),
         Protocol::Avro(settings) => frame::around(avro::Avro::new(settings, codec), codec, tables),
@@ -51,6 +55,7 @@ fn reader(protocol: &Protocol, codec: &CodecSettings) -> Box<dyn decode::Reader>
         Protocol::Debezium(settings) => Box::new(debezium::DebeziumReader::new(settings, codec)),
         Protocol::DebeziumAvro(settings, _) => Box::new(debezium_avro::DebeziumAvroReader::new(settings)),
         Protocol::CanalJson(_) => Box::new(canal::CanalReader::new(codec)),
+        Protocol::Csv(_) => Box::new(csv::WithoutSchema),
         Protocol::Open(_) => Box::new(open::OpenReader::new(codec)),
         Protocol::Simple(settings) => Box::new(simple::SimpleReader::new(settings, codec)),
         Protocol::Avro(_) => Box::new(avro::AvroReader::default()),

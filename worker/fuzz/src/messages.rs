@@ -5,6 +5,8 @@
 mod case;
 #[path = "../../codecs/tests/codecs/properties/cells.rs"]
 mod cells;
+#[path = "../../codecs/tests/codecs/properties/file.rs"]
+pub mod file;
 #[path = "../../codecs/tests/codecs/properties/topic.rs"]
 mod topic;
 #[path = "../../codecs/tests/codecs/properties/variants.rs"]
@@ -83,6 +85,16 @@ pub fn seeds(variants: &[Protocol]) -> Vec<Vec<u8>> {
         }
     }
     seeds
+}
+
+/// For the target of files, whose inputs are as `File::packed` gives them.
+pub fn file_seeds() -> Vec<Vec<u8>> {
+    let (mut runner, inputs) = (TestRunner::deterministic(), (cases(5), file::protocols()));
+    let seed = |_| {
+        let (case, protocol) = inputs.new_tree(&mut runner).expect("some options are accepted").current();
+        file::File::of(&protocol, &case, "\r\n").expect("any case suits files").packed()
+    };
+    (0..128).map(seed).collect()
 }
 
 fn record(Record { key, value }: &Record) -> Vec<u8> {

@@ -18,6 +18,8 @@ pub struct Table {
     has_extension: bool,
     only_updated: bool,
     compression: PayloadCompression,
+    /// Set if messages are the lines of a file.
+    terminator: Option<String>,
 }
 
 struct Selection {
@@ -51,6 +53,7 @@ impl Table {
             has_extension: settings.enable_tidb_extension,
             only_updated: settings.only_output_updated_columns,
             compression: codec.compression,
+            terminator: codec.lines.as_ref().map(|lines| lines.terminator.clone()),
         })
     }
 
@@ -99,6 +102,11 @@ impl Table {
 impl TableFormat for Table {
     #[inline]
     fn write(&self, change: Change<'_>, stamp: Stamp, stub: Option<Stub<'_>>, message: &mut Draft<'_>) -> Result<()> {
+        if let Some(terminator) = &self.terminator {
+            return message.value(|out| {
+                self.write_value(out, change, stamp, stub).map(|()| out.extend_from_slice(terminator.as_bytes()))
+            });
+        }
         // Empty, and not null.
         message.key(|_| Result::<()>::Ok(()))?;
         message.value(|out| compression::write(self.compression, out, |out| self.write_value(out, change, stamp, stub)))

@@ -151,14 +151,11 @@ pub mod html_safe {
         spelled(|out| write_string(out, text))
     }
 
-    /// Whole blocks are judged without a branch, which the compiler turns into vector instructions.
     #[inline]
     fn clean_run(bytes: &[u8]) -> usize {
-        let is_special =
-            |byte: u8| (byte < b' ') | (byte | 4 == b'&') | (byte | 2 == b'>') | (byte == b'\\') | (byte == 0xe2);
-        let is_clean = |block: &&[u8; 16]| !block.iter().fold(false, |found, &byte| found | is_special(byte));
-        let skipped = bytes.as_chunks().0.iter().take_while(is_clean).count() * 16;
-        skipped + bytes[skipped..].iter().take_while(|&&byte| !is_special(byte)).count()
+        crate::format::scan::clean_run(bytes, |byte| {
+            (byte < b' ') | (byte | 4 == b'&') | (byte | 2 == b'>') | (byte == b'\\') | (byte == 0xe2)
+        })
     }
 }
 

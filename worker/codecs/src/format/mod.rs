@@ -12,6 +12,7 @@ pub mod labels;
 pub mod mysql_json;
 pub mod names;
 pub mod number;
+pub mod scan;
 pub mod temporal;
 pub mod text;
 pub mod tidb_type;

@@ -1,5 +1,7 @@
 //! Warnings of what a consumer cannot learn from the messages, and so may get wrong.
 
+use std::collections::HashSet;
+
 use changefeed_crds::settings::CodecSettings;
 use changefeed_model::{Ddl, DdlKind, TableDef};
 
@@ -12,6 +14,7 @@ pub struct Cautions {
     old_rows: Warnings,
     subjects: Warnings,
     removals: Warnings,
+    column_ids: Warnings,
 }
 
 impl Cautions {
@@ -57,11 +60,26 @@ impl Cautions {
         }
     }
 
+    /// A column's id in a schema file is made from its name.
+    pub fn check_column_ids(&self, ddl: &Ddl) {
+        let (Some(old), Some(new)) = (&ddl.previous, &ddl.table) else { return };
+        let [old_names, new_names] = [old, new]
+            .map(|table| table.columns.iter().map(|column| column.name.to_lowercase()).collect::<HashSet<_>>());
+        if !old_names.is_subset(&new_names) && !new_names.is_subset(&old_names) {
+            self.column_ids.raise(format!(
+                "A column of {} was renamed or replaced. A renamed column has a new ColumnId, \
+                 so a loader that goes by ids drops it and adds an empty one. Have the loader run the file's Query.",
+                new.source_name()
+            ));
+        }
+    }
+
     pub fn list(&self) -> impl Iterator<Item = String> {
         let kinds = [
             (&self.old_rows, "More tables have no key and no old rows; the worker's log names them."),
             (&self.subjects, "More topics hold several tables; the worker's log names them."),
             (&self.removals, "More tables lost rows through DDL; the worker's log names them."),
+            (&self.column_ids, "More tables had columns renamed or replaced; the worker's log names them."),
         ];
         kinds.into_iter().flat_map(|(warnings, more)| warnings.list(more))
     }

@@ -76,6 +76,13 @@ impl<F: Format> Encoder for Framed<F> {
         self.tables.forget(ddl);
         self.topics.follow(ddl, transaction.commit_ts);
         self.records.iter_mut().for_each(|records| records.follow(ddl));
+        // The sink makes a schema file of it.
+        if let Some(lines) = &self.codec.lines {
+            if lines.output_column_id {
+                self.cautions.check_column_ids(ddl);
+            }
+            return Ok(());
+        }
         let count = out.iter().len();
         self.format.ddl(ddl, Stamp::of(transaction, now_millis), out)?;
         if out.iter().len() == count {
@@ -86,7 +93,7 @@ impl<F: Format> Encoder for Framed<F> {
 
     fn watermark(&mut self, watermark: Tso, now_millis: u64, out: &mut Messages) {
         let topics = self.topics.for_watermark(watermark);
-        if !self.format.has_watermarks() {
+        if !self.format.has_watermarks() || self.codec.lines.is_some() {
             return;
         }
         for topic in [None].into_iter().chain(topics.iter().map(Some)) {

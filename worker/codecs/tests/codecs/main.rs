@@ -6,6 +6,7 @@ mod cautions;
 mod connect_avro;
 mod debezium;
 mod debezium_avro;
+mod files;
 mod open;
 mod outbox;
 mod properties;

@@ -96,6 +96,7 @@ fn codecs() -> impl Strategy<Value = CodecSettings> {
             splits_key_changes,
             large_messages,
             compression,
+            lines: None,
         },
     )
 }

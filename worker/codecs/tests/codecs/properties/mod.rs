@@ -3,7 +3,9 @@
 mod case;
 mod cells;
 mod damage;
+mod file;
 mod round_trip;
+mod storage;
 mod topic;
 mod values;
 mod variants;

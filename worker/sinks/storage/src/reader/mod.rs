@@ -5,6 +5,8 @@
 //! the later looks cannot miss it. Only names are held, and of data files only the first and the last in each folder.
 
 mod schemas;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;

@@ -10,7 +10,7 @@ use changefeed_mysql_ddl::{Session, affected_tables, apply};
 use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 
-use super::oracle::{self, Row};
+use super::oracle::{self, Form, Row};
 use super::values::Types;
 use super::workload::{attempt, writing_session};
 use crate::binlog::random::Random;
@@ -33,6 +33,7 @@ pub struct Mark {
 pub struct Churn {
     /// By the `id` of their rows.
     pub marks: Vec<Mark>,
+    form: Form,
     generator: Generator,
     catalog: Catalog,
     oracle: Oracle,
@@ -43,7 +44,7 @@ pub struct Churn {
 
 impl Churn {
     /// The feed must have started, so that it has nothing to copy here.
-    pub async fn start(server: &Mysql, seed: u64) -> Result<Self> {
+    pub async fn start(server: &Mysql, form: Form, seed: u64) -> Result<Self> {
         let (oracle, mut client) =
             (Oracle::new(server.connect().await?, server.flavor()).await?, server.connect().await?);
         let mut catalog = Catalog::default();
@@ -55,7 +56,7 @@ impl Churn {
         let (session, mut writer) = (oracle.session_of(&mut client).await?, writing_session(server).await?);
         writer.query_drop("SET foreign_key_checks = 0").await?;
         let generator = Generator::new(seed, server.flavor());
-        Ok(Self { marks: Vec::new(), generator, catalog, oracle, client, session, writer })
+        Ok(Self { marks: Vec::new(), form, generator, catalog, oracle, client, session, writer })
     }
 
     /// Runs one statement that the server accepts, and returns it.
@@ -103,7 +104,7 @@ impl Churn {
             attempt(&mut self.writer, &format!("UPDATE IGNORE {table} SET `{}` = {value} LIMIT 1", column.name))
                 .await?;
         }
-        let rows = oracle::rows(&mut self.writer, &table, &columns).await?;
+        let rows = oracle::rows(&mut self.writer, &table, &columns, self.form).await?;
         for sql in [
             format!("INSERT INTO {MARKS} VALUES ({})", self.marks.len()),
             format!("DELETE FROM {table}"),

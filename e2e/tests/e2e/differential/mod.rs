@@ -5,28 +5,29 @@
 //! DDL, though not how the writers, the copy and the restarts interleave.
 
 mod checkpoint;
-mod churn;
-mod oracle;
+pub mod churn;
+pub mod oracle;
 mod pitfalls;
-mod replay;
-mod tables;
-mod values;
-mod workload;
+pub mod replay;
+pub mod tables;
+pub mod values;
+pub mod workload;
 
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use changefeed_e2e::{Feed, Flavor, Kafka, Mysql, MysqlOptions, Worker};
+use changefeed_e2e::{Feed, Flavor, Kafka, Mysql, MysqlOptions, Signal, Worker};
 use changefeed_model::{Boundary, Coverage};
 
 use crate::binlog::random::{Random, seed};
 use crate::ddl::oracle::Oracle;
 use churn::{MARKS, Mark};
+use oracle::Form;
 use replay::Replay;
 use values::Types;
 use workload::{Scale, Workload, needs_a_person, now_millis, writing_session};
 
-const SHORT: Scale = Scale { rows: 4000, statements: 120, restarts: 4, chunk_rows: 7, copied_per_second: 250 };
+pub const SHORT: Scale = Scale { rows: 4000, statements: 120, restarts: 4, chunk_rows: 7, copied_per_second: 250 };
 const FULL: Scale = Scale { rows: 100_000, statements: 2000, restarts: 12, chunk_rows: 60, copied_per_second: 1000 };
 
 #[tokio::test]
@@ -66,10 +67,10 @@ async fn run(flavor: Flavor, scale: &Scale) -> Result<()> {
     let worker = Worker::start(&feed.manifest())?;
     worker.wait_until_ready().await?;
     let (marks, (), (), (worker, kills)) = tokio::try_join!(
-        run.change_definitions(random.fork()),
+        run.change_definitions(Form::Debezium, random.fork()),
         run.write(random.fork()),
         run.write(random.fork()),
-        run.restart(worker, &feed, random.fork()),
+        run.restart(worker, &feed, &[Signal::KILL, Signal::TERM], random.fork()),
     )?;
 
     let copying = lossless_feed(&server, kafka, "snapshot");
@@ -132,7 +133,7 @@ async fn compare<const N: usize>(server: &Mysql, stored: &Boundary, replays: [(&
 
         let name = name.to_string();
         let columns = oracle::columns(&mut session, &name).await?;
-        let selected = oracle::rows(&mut session, &name, &columns).await?;
+        let selected = oracle::rows(&mut session, &name, &columns, Form::Debezium).await?;
         for (how, replay) in replays {
             replay.compare(&name, &selected).with_context(|| format!("in the {how}"))?;
         }

@@ -13,6 +13,14 @@ use crate::binlog::oracle::delivered_json;
 /// Each value that is not null as text, by its column's name.
 pub type Row = BTreeMap<String, String>;
 
+/// How values are spelled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Debezium,
+    /// As the server prints them, but with bytes in hexadecimal, BIT as a number, and floats as Rust prints them.
+    Printed,
+}
+
 /// `None` for null. Equal numbers get one spelling.
 pub fn text_of(value: Value) -> Option<String> {
     match value {
@@ -56,14 +64,15 @@ pub async fn columns(session: &mut Conn, table: &str) -> Result<Vec<Column>> {
 }
 
 /// Sorted. The session must be in utf8mb4 and UTC.
-pub async fn rows(session: &mut Conn, table: &str, columns: &[Column]) -> Result<Vec<Row>> {
-    let expressions: String = columns.iter().map(|column| format!("{}, ", column.expression())).collect();
+pub async fn rows(session: &mut Conn, table: &str, columns: &[Column], form: Form) -> Result<Vec<Row>> {
+    let expressions: String = columns.iter().map(|column| format!("{}, ", column.expression(form))).collect();
     let mut rows = Vec::new();
     for cells in session.query::<mysql_async::Row, _>(format!("SELECT {expressions}0 FROM {table}")).await? {
         let mut row = Row::new();
         for (column, cell) in columns.iter().zip(cells.unwrap()) {
             let mysql_async::Value::Bytes(cell) = cell else { continue };
-            let value = column.value(String::from_utf8(cell)?).with_context(|| format!("{table}.{}", column.name))?;
+            let value =
+                column.value(String::from_utf8(cell)?, form).with_context(|| format!("{table}.{}", column.name))?;
             row.extend(text_of(value).map(|text| (column.name.clone(), text)));
         }
         rows.push(row);
@@ -81,9 +90,11 @@ impl Column {
         self.kind.ends_with("binary") || self.kind.ends_with("blob")
     }
 
-    fn expression(&self) -> String {
+    fn expression(&self, form: Form) -> String {
         let name = format!("`{}`", self.name);
         match self.kind.as_str() {
+            _ if form == Form::Printed && (self.is_spatial() || self.is_binary()) => format!("HEX({name})"),
+            "bit" if form == Form::Printed => format!("{name} + 0"),
             _ if self.is_spatial() => {
                 format!("CONCAT(HEX(REVERSE(LEFT({name}, 4))), ' ', TO_BASE64(SUBSTRING({name}, 5)))")
             }
@@ -99,7 +110,7 @@ impl Column {
         }
     }
 
-    fn value(&self, text: String) -> Result<Value> {
+    fn value(&self, text: String, form: Form) -> Result<Value> {
         let epoch = DateTime::from(Date::constant(1970, 1, 1));
         // A date that no calendar has.
         let otherwise = |epoch: Value| if self.nullable { Value::Null } else { epoch };
@@ -108,6 +119,9 @@ impl Column {
             Err(_) => otherwise(json!(0)),
         };
         Ok(match self.kind.as_str() {
+            "float" if form == Form::Printed => (text.parse::<f64>()? as f32).to_string().into(),
+            "double" if form == Form::Printed => text.parse::<f64>()?.to_string().into(),
+            kind if form == Form::Printed && !["json", "vector"].contains(&kind) => text.into(),
             _ if self.is_spatial() => {
                 let (srid, wkb) = text.split_once(' ').context("no SRID")?;
                 let srid = u32::from_str_radix(&format!("0{srid}"), 16)?;

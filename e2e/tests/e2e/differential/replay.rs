@@ -12,8 +12,8 @@ use super::oracle::{Row, text_of};
 /// In the text of each TRUNCATE that the test ran, to tell it from one with which a copy starts over.
 pub const LOGGED: &str = "/* logged */";
 
-#[derive(Default)]
-struct Table {
+#[derive(Clone, Default)]
+pub struct Table {
     /// With none, the rows are a multiset.
     key: Vec<String>,
     /// By the key's values, or by all values; and how often each is there.
@@ -28,13 +28,13 @@ impl Table {
         }
     }
 
-    fn insert(&mut self, row: Row, count: usize) {
+    pub fn insert(&mut self, row: Row, count: usize) {
         let (old, present) = self.rows.entry(self.identity(&row)).or_default();
         (*old, *present) = (row, if self.key.is_empty() { *present + count } else { 1 });
     }
 
     /// Gives the row that was there.
-    fn remove(&mut self, row: &Row) -> Option<Row> {
+    pub fn remove(&mut self, row: &Row) -> Option<Row> {
         let identity = self.identity(row);
         let (old, count) = self.rows.remove(&identity)?;
         if count > 1 {
@@ -48,6 +48,65 @@ impl Table {
             change(&mut row);
             self.insert(row, count);
         }
+    }
+
+    pub fn set_key(&mut self, key: Vec<String>) {
+        if self.key != key {
+            self.key = key;
+            self.rebuild(|_| {});
+        }
+    }
+
+    /// Follows the renaming or the dropping of a column, as the workload writes those.
+    pub fn alter(&mut self, sql: &str) {
+        let words: Vec<_> = sql.split(' ').collect();
+        if let ["ALTER", "TABLE", _, "CHANGE", old, new, ..] = words[..] {
+            self.key.iter_mut().filter(|name| *name == old).for_each(|name| *name = new.into());
+            self.rebuild(|row| _ = row.remove(old).map(|value| row.insert(new.into(), value)));
+        } else if let ["ALTER", "TABLE", _, "DROP", "COLUMN", old] = words[..] {
+            self.rebuild(|row| _ = row.remove(old));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// `selected` is sorted.
+    pub fn compare(&self, name: &str, selected: &[Row]) -> Result<()> {
+        let mut replayed: Vec<_> =
+            self.rows.values().flat_map(|(row, count)| std::iter::repeat_n(row, *count)).collect();
+        replayed.sort();
+        if replayed.iter().copied().eq(selected) {
+            return Ok(());
+        }
+        let mut surplus = BTreeMap::<&Row, isize>::new();
+        replayed.iter().for_each(|row| *surplus.entry(row).or_default() += 1);
+        selected.iter().for_each(|row| *surplus.entry(row).or_default() -= 1);
+        let rows = |sign: isize| {
+            Vec::from_iter(surplus.iter().filter(|(_, count)| count.signum() == sign).map(|(row, _)| *row))
+        };
+        let (missing, extra) = (rows(-1), rows(1));
+
+        // Shows a wrong value, if that is what it is.
+        let alike = |a: &Row, b: &Row| a.iter().filter(|(name, value)| b.get(*name) == Some(value)).count();
+        let nearest = missing.first().and_then(|row| extra.iter().max_by_key(|other| alike(row, other)));
+        let (first, other) = (missing.first().copied(), nearest.or(extra.first()).copied());
+        let unlike = |row: Option<&Row>, other: Option<&Row>| {
+            let differs =
+                |(name, value): &(&String, &String)| other.is_none_or(|other| other.get(*name) != Some(value));
+            format!("{:?}", Vec::from_iter(row.into_iter().flatten().filter(differs)))
+        };
+        bail!(
+            "{name} has {} rows and its replay {}: {} are missing and {} should not be there\n\
+            selected {:.900}\nreplayed {:.900}",
+            selected.len(),
+            replayed.len(),
+            missing.len(),
+            extra.len(),
+            unlike(first, other),
+            unlike(other, first),
+        )
     }
 }
 
@@ -97,10 +156,7 @@ impl Replay {
         let is_churned = super::churn::is_churned(&name);
         let key = record.key_json()?;
         let key = Vec::from_iter(key["payload"].as_object().context("no key")?.keys().filter(|_| !is_churned).cloned());
-        if table.key != key {
-            table.key = key;
-            table.rebuild(|_| {});
-        }
+        table.set_key(key);
         if let Some(before) = before {
             // Other tables are copied, so a change may come before its row does.
             let old = table.remove(&before);
@@ -133,13 +189,7 @@ impl Replay {
             Some("CREATE" | "DROP") => _ = self.tables.remove(to),
             Some("ALTER") => {
                 let mut table = self.tables.remove(from).unwrap_or_default();
-                let words: Vec<_> = sql.split(' ').collect();
-                if let ["ALTER", "TABLE", _, "CHANGE", old, new, ..] = words[..] {
-                    table.key.iter_mut().filter(|name| *name == old).for_each(|name| *name = new.into());
-                    table.rebuild(|row| _ = row.remove(old).map(|value| row.insert(new.into(), value)));
-                } else if let ["ALTER", "TABLE", _, "DROP", "COLUMN", old] = words[..] {
-                    table.rebuild(|row| _ = row.remove(old));
-                }
+                table.alter(sql);
                 self.tables.insert(to.into(), table);
             }
             Some(other) => bail!("{sql} is a change of the type {other}"),
@@ -147,46 +197,13 @@ impl Replay {
         Ok(())
     }
 
-    /// `selected` is sorted.
     pub fn compare(&self, name: &str, selected: &[Row]) -> Result<()> {
-        let rows = self.tables.get(name).into_iter().flat_map(|table| table.rows.values());
-        let mut replayed: Vec<_> = rows.flat_map(|(row, count)| std::iter::repeat_n(row, *count)).collect();
-        replayed.sort();
-        if replayed.iter().copied().eq(selected) {
-            return Ok(());
-        }
-        let mut surplus = BTreeMap::<&Row, isize>::new();
-        replayed.iter().for_each(|row| *surplus.entry(row).or_default() += 1);
-        selected.iter().for_each(|row| *surplus.entry(row).or_default() -= 1);
-        let rows = |sign: isize| {
-            Vec::from_iter(surplus.iter().filter(|(_, count)| count.signum() == sign).map(|(row, _)| *row))
-        };
-        let (missing, extra) = (rows(-1), rows(1));
-
-        // Shows a wrong value, if that is what it is.
-        let alike = |a: &Row, b: &Row| a.iter().filter(|(name, value)| b.get(*name) == Some(value)).count();
-        let nearest = missing.first().and_then(|row| extra.iter().max_by_key(|other| alike(row, other)));
-        let (first, other) = (missing.first().copied(), nearest.or(extra.first()).copied());
-        let unlike = |row: Option<&Row>, other: Option<&Row>| {
-            let differs =
-                |(name, value): &(&String, &String)| other.is_none_or(|other| other.get(*name) != Some(value));
-            format!("{:?}", Vec::from_iter(row.into_iter().flatten().filter(differs)))
-        };
-        bail!(
-            "{name} has {} rows and its replay {}: {} are missing and {} should not be there\n\
-            selected {:.900}\nreplayed {:.900}",
-            selected.len(),
-            replayed.len(),
-            missing.len(),
-            extra.len(),
-            unlike(first, other),
-            unlike(other, first),
-        )
+        self.tables.get(name).unwrap_or(&Table::default()).compare(name, selected)
     }
 
     /// The tables that have rows.
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.tables.iter().filter(|(_, table)| !table.rows.is_empty()).map(|(name, _)| name)
+        self.tables.iter().filter(|(_, table)| !table.is_empty()).map(|(name, _)| name)
     }
 }
 

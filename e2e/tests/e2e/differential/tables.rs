@@ -25,6 +25,12 @@ const KEYS: [(&[&str], &str); 10] = [
     (&[], "KEY (n)"),
 ];
 
+/// The table whose only key is a unique index, by its first name, and that index's columns.
+pub fn without_primary_key() -> (String, Vec<String>) {
+    let at = KEYS.iter().position(|(_, key)| key.starts_with("UNIQUE")).expect("there is one");
+    (format!("{DATABASE}.t{at}"), (0..KEYS[at].0.len()).map(|part| format!("k{part}")).collect())
+}
+
 pub struct Table<'a> {
     pub name: String,
     key: &'static str,

@@ -11,6 +11,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::churn::{Churn, Mark};
+use super::oracle::Form;
 use super::tables::{self, Table};
 use super::values::Types;
 use crate::binlog::random::{Random, seed};
@@ -61,8 +62,9 @@ impl<'a> Workload<'a> {
         Ok(())
     }
 
-    pub async fn change_definitions(&self, mut random: Random) -> Result<Vec<Mark>> {
-        let (mut churn, mut session) = (Churn::start(self.server, seed()).await?, writing_session(self.server).await?);
+    pub async fn change_definitions(&self, form: Form, mut random: Random) -> Result<Vec<Mark>> {
+        let (mut churn, mut session) =
+            (Churn::start(self.server, form, seed()).await?, writing_session(self.server).await?);
         for serial in 1..=self.scale.statements {
             self.allowed.subscribe().wait_for(|allowed| *allowed >= serial).await?;
             // Each of these may rebuild a large table, so they grow rare once the copy is likely to be over.
@@ -115,14 +117,20 @@ impl<'a> Workload<'a> {
         Ok(())
     }
 
-    /// Returns the last worker, and the time of each kill.
-    pub async fn restart(&self, mut worker: Worker, feed: &Feed, mut random: Random) -> Result<(Worker, Vec<i64>)> {
+    /// Ends workers with the `signals` in turn. Returns the last worker, and the time of each kill.
+    pub async fn restart(
+        &self,
+        mut worker: Worker,
+        feed: &Feed,
+        signals: &[Signal],
+        mut random: Random,
+    ) -> Result<(Worker, Vec<i64>)> {
         let mut kills = Vec::new();
         let stretch = self.scale.statements / self.scale.restarts;
         for number in 0..self.scale.restarts {
             let due = number * stretch + random.within(1..=stretch as u64) as usize;
             let report = self.keep_pace(&worker, due).await?;
-            let signal = if number % 2 == 0 { Signal::KILL } else { Signal::TERM };
+            let signal = signals[number % signals.len()];
             println!("-- {signal:?} at {}", report["copy"]);
             let status = worker.stop(signal).await?;
             if signal == Signal::KILL {

@@ -4,7 +4,7 @@ mod crash;
 mod reset;
 mod resnapshot;
 mod rewind;
-mod rig;
+pub mod rig;
 mod skip;
 
 use serde_json::{Value, json};

@@ -117,7 +117,8 @@ impl Worker {
     }
 
     pub async fn report(&self) -> Result<Value> {
-        let response = self.get("/report").await?;
+        // A reader that announces no version gets only the reasons of the first.
+        let response = self.get(&format!("/report?version={}", u32::MAX)).await?;
         serde_json::from_str(&response.body).with_context(|| format!("{response:?}"))
     }
 

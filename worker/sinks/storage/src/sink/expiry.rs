@@ -35,6 +35,10 @@ impl Horizon {
     pub(super) fn follow(&self, stored: &Boundary) {
         self.0.store(stored.complete_up_to().map_or(0, |_| stored.time_millis), Relaxed);
     }
+
+    pub(super) fn millis(&self) -> u64 {
+        self.0.load(Relaxed).min(unix_millis())
+    }
 }
 
 impl Sweeper {
@@ -64,7 +68,7 @@ async fn run(target: Arc<Target>, expiry: Expiry, horizon: Horizon, warning: Arc
     let mut last = Timestamp::now();
     while let Some(next) = expiry.schedule.next_after(&last.to_zoned(zone.clone())) {
         tokio::time::sleep(next.timestamp().duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
-        if let Some(first_kept) = first_kept(horizon.0.load(Relaxed).min(unix_millis()), expiry.days, zone) {
+        if let Some(first_kept) = first_kept(horizon.millis(), expiry.days, zone) {
             let failure = sweep(&target, &first_kept).await.err();
             *warning.lock().unwrap_or_else(PoisonError::into_inner) =
                 failure.map(|fault| format!("Expired files were not deleted: {}. {}", fault.message, fault.remedy()));

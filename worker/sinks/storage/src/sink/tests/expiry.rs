@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::{self, TimeZone};
 
 use super::*;
-use crate::sink::expiry::first_kept;
+use crate::sink::expiry::{Horizon, first_kept};
 
 fn millis(time: &str) -> u64 {
     time.parse::<Timestamp>().unwrap().as_millisecond() as u64
@@ -34,6 +34,17 @@ fn days_are_counted_back_in_the_feeds_zone() {
     assert_eq!(first_kept(time, 2, &TimeZone::UTC).unwrap(), "2020-03-08");
     assert_eq!(first_kept(time, 2, &east).unwrap(), "2020-03-09");
     assert_eq!([first_kept(0, 1, &east), first_kept(time, u32::MAX, &east)], [None, None]);
+}
+
+#[test]
+fn nothing_expires_during_a_copy() {
+    let (horizon, time) = (Horizon::default(), millis("2020-03-10T23:00:00Z"));
+    let mut boundary = Boundary::new(Arc::new(Anywhere), Clock::starting_at(time), time, Catalog::default());
+    for (tables_left, expected) in [(0, Some("2020-03-09")), (1, None)] {
+        Arc::make_mut(&mut boundary.copy).tally.tables_left = tables_left;
+        horizon.follow(&boundary);
+        assert_eq!(first_kept(horizon.millis(), 1, &TimeZone::UTC).as_deref(), expected);
+    }
 }
 
 #[tokio::test]

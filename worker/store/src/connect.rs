@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use changefeed_crds::settings::{ClaimCheckSettings, StoreAddress};
+use changefeed_crds::settings::StoreAddress;
 use changefeed_model::{Fault, Reason, Result, Secrets};
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
@@ -11,6 +11,8 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{Certificate, ClientOptions, ObjectStore, RetryConfig};
+
+use crate::streamed::Streamer;
 
 /// The pipeline shows the error and tries again, for ever.
 const RETRIES: usize = 2;
@@ -31,8 +33,8 @@ enum Login {
 }
 
 impl Credentials {
-    pub fn read(settings: &ClaimCheckSettings, secrets: &dyn Secrets) -> Result<Self> {
-        let Some(secret) = &settings.secret else { return Ok(Self::default()) };
+    pub fn read(address: &StoreAddress, secret: Option<&str>, secrets: &dyn Secrets) -> Result<Self> {
+        let Some(secret) = secret else { return Ok(Self::default()) };
         // These go into headers, where the client panics on a line break.
         let word = |key: &str, bytes: Vec<u8>| match bytes.trim_ascii() {
             word if word.iter().all(u8::is_ascii_graphic) => Ok(String::from_utf8_lossy(word).into_owned()),
@@ -41,7 +43,7 @@ impl Credentials {
         };
         let required = |key| word(key, secrets.required(secret, key)?);
         let optional = |key| secrets.optional(secret, key)?.map(|bytes| word(key, bytes)).transpose();
-        let login = match settings.store {
+        let login = match address {
             StoreAddress::Folder { .. } => return Ok(Self::default()),
             StoreAddress::S3 { .. } => Login::AccessKey {
                 id: required("access-key")?,
@@ -60,13 +62,24 @@ impl Credentials {
     }
 }
 
-pub fn connect(address: &StoreAddress, credentials: &Credentials) -> object_store::Result<Arc<dyn ObjectStore>> {
+#[derive(Clone)]
+pub struct Connection {
+    pub objects: Arc<dyn ObjectStore>,
+    /// For `streamed::create` alone. A folder has none.
+    pub streaming: Option<Arc<dyn ObjectStore>>,
+}
+
+pub fn connect(address: &StoreAddress, credentials: &Credentials) -> object_store::Result<Connection> {
     // It fails only if another part has done the same.
     #[expect(deprecated, reason = "ring is the provider that the operator has too, and builds in seconds")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let retry = RetryConfig { max_retries: RETRIES, ..RetryConfig::default() };
+    let streamer = || Streamer::new(credentials.ca.clone());
     match address {
-        StoreAddress::Folder { path } => Ok(Arc::new(LocalFileSystem::new_with_prefix(path)?.with_fsync(true))),
+        StoreAddress::Folder { path } => {
+            let objects = Arc::new(LocalFileSystem::new_with_prefix(path)?.with_fsync(true));
+            Ok(Connection { objects, streaming: None })
+        }
         StoreAddress::S3 { bucket, prefix, endpoint, region, force_path_style } => {
             let mut builder = match &credentials.login {
                 Some(Login::AccessKey { id, secret, session }) => session
@@ -82,7 +95,11 @@ pub fn connect(address: &StoreAddress, credentials: &Credentials) -> object_stor
             }
             let builder = region.iter().fold(builder, AmazonS3Builder::with_region).with_bucket_name(bucket);
             let builder = builder.with_virtual_hosted_style_request(bucket_in_host).with_retry(retry);
-            below(prefix, builder.with_client_options(options(endpoint.as_deref(), credentials)?).build()?)
+            let builder = builder.with_client_options(options(endpoint.as_deref(), credentials)?);
+            // Not every compatible store has the request that deletes many.
+            let objects = builder.clone().with_disable_bulk_delete(true).build()?;
+            let streaming = builder.with_credentials(objects.credentials().clone()).with_unsigned_payload(true);
+            below(prefix, objects, streaming.with_http_connector(streamer()).build()?)
         }
         StoreAddress::Gcs { bucket, prefix } => {
             let builder = match &credentials.login {
@@ -90,7 +107,10 @@ pub fn connect(address: &StoreAddress, credentials: &Credentials) -> object_stor
                 _ => GoogleCloudStorageBuilder::from_env(),
             };
             let builder = builder.with_bucket_name(bucket).with_retry(retry);
-            below(prefix, builder.with_client_options(options(None, credentials)?).build()?)
+            let builder = builder.with_client_options(options(None, credentials)?);
+            let objects = builder.clone().build()?;
+            let streaming = builder.with_credentials(objects.credentials().clone());
+            below(prefix, objects, streaming.with_http_connector(streamer()).build()?)
         }
         StoreAddress::Azure { container, prefix, account, endpoint } => {
             let builder = match &credentials.login {
@@ -101,7 +121,10 @@ pub fn connect(address: &StoreAddress, credentials: &Credentials) -> object_stor
             let builder = account.iter().fold(builder, MicrosoftAzureBuilder::with_account);
             let builder = endpoint.iter().cloned().fold(builder, MicrosoftAzureBuilder::with_endpoint);
             let builder = builder.with_container_name(container).with_retry(retry);
-            below(prefix, builder.with_client_options(options(endpoint.as_deref(), credentials)?).build()?)
+            let builder = builder.with_client_options(options(endpoint.as_deref(), credentials)?);
+            let objects = builder.clone().build()?;
+            let streaming = builder.with_credentials(objects.credentials().clone());
+            below(prefix, objects, streaming.with_http_connector(streamer()).build()?)
         }
     }
 }
@@ -114,6 +137,10 @@ fn options(endpoint: Option<&str>, credentials: &Credentials) -> object_store::R
     Ok(roots.into_iter().flatten().fold(options, ClientOptions::with_root_certificate))
 }
 
-fn below(prefix: &str, store: impl ObjectStore) -> object_store::Result<Arc<dyn ObjectStore>> {
-    Ok(Arc::new(PrefixStore::new(store, Path::parse(prefix)?)))
+fn below<S: ObjectStore>(prefix: &str, objects: S, streaming: S) -> object_store::Result<Connection> {
+    let prefix = Path::parse(prefix)?;
+    Ok(Connection {
+        objects: Arc::new(PrefixStore::new(objects, prefix.clone())),
+        streaming: Some(Arc::new(PrefixStore::new(streaming, prefix))),
+    })
 }

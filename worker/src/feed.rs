@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use changefeed_crds::manifest::Manifest;
-use changefeed_crds::settings::{ConnectSettings, LargeMessages, Settings, SourceMode, StartFrom};
+use changefeed_crds::settings::{ConnectSettings, LargeMessages, Settings, SinkSettings, SourceMode, StartFrom};
 use changefeed_model::{
     Boundary, Checkpoint, ClaimStore, Destination, Encoder, Fault, Findings, Identity, Reason, Registry, Result,
     TableDef, Tso,
@@ -105,7 +105,13 @@ impl Feed {
     }
 
     pub fn destination(&self) -> Box<dyn Destination> {
-        changefeed_sink_kafka::destination(self.settings.sink.clone(), Arc::new(self.secrets.clone()))
+        let (Settings { sink, protocol, codec, .. }, secrets) = (&self.settings, Arc::new(self.secrets.clone()));
+        match sink.clone() {
+            SinkSettings::Kafka(kafka) => changefeed_sink_kafka::destination(kafka, secrets),
+            SinkSettings::Storage(storage) => {
+                changefeed_sink_storage::destination(storage, changefeed_codecs::file_format(protocol, codec), secrets)
+            }
+        }
     }
 
     pub fn encoder(&self, tables: &[Arc<TableDef>]) -> Box<dyn Encoder> {

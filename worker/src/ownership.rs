@@ -113,7 +113,8 @@ impl Ownership {
                     }
                     let message = format!("another resource named {} (uid {holder}) holds {location}", identity.feed);
                     status.fail(&Fault::new(Reason::Superseded, message).with_remedy(
-                        "Wait if the feed was just created again. Otherwise give it its own sink.checkpoint-topic.",
+                        "Wait if the feed was just created again. Otherwise give it its own sink.checkpoint-topic, or \
+                         in a store its own prefix.",
                     ));
                     shows_life(destination).await?
                 }
@@ -125,6 +126,9 @@ impl Ownership {
                 continue;
             }
             requests.vet(&found).await.map_err(|fault| with_hint(fault, namesake))?;
+            if matches!(found, Found::Nothing) {
+                destination.check_vacant().await?;
+            }
             let epoch = destination.claim().await?;
             tracing::info!(epoch, from_resource = namesake, "claimed the feed");
             (self.epoch, self.silence) = (Some(epoch), None);
@@ -232,7 +236,7 @@ fn with_hint(fault: Fault, namesake: Option<&str>) -> Fault {
     let Some(holder) = namesake.filter(|_| fault.reason == Reason::ErrSourceChanged) else { return fault };
     let remedy = format!(
         "Another resource of this name (uid {holder}) stored the checkpoint. If it still exists, give this feed its \
-         own sink.checkpoint-topic. Otherwise: {}",
+         own sink.checkpoint-topic, or in a store its own prefix. Otherwise: {}",
         fault.remedy()
     );
     fault.with_remedy(remedy)

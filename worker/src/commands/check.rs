@@ -60,6 +60,10 @@ async fn examine(feed: &Feed) -> Result<Findings> {
         Ok(stored) => {
             taken = feed.identity().check(&stored, &destination.checkpoint_location()).err();
             findings.merge(destination.check().await);
+            // Among the requests may be a reset, for a feed whose own files these are.
+            if stored.checkpoint.is_none() && feed.settings.requests.is_empty() {
+                findings.problems.extend(destination.check_vacant().await.err());
+            }
             if source_answers && taken.is_none() {
                 Requests::new(feed, &Status::default(), None).preview(stored.checkpoint.into(), &mut findings).await
             } else {

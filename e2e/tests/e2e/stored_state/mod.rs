@@ -3,6 +3,7 @@
 mod capture;
 mod cleanup;
 mod lost;
+mod prefix;
 mod refused;
 mod shared;
 mod stale;
@@ -31,8 +32,7 @@ impl Case {
     }
 
     async fn on(kafka: &'static Kafka, label: &str) -> Result<Self> {
-        static MYSQL: OnceCell<Mysql> = OnceCell::const_new();
-        let mysql = MYSQL.get_or_try_init(Mysql::start).await?;
+        let mysql = shared_mysql().await?;
         let case = Self { mysql, kafka, feed: Feed::new(label, mysql, kafka) };
         let database = case.database();
         Orders::create(mysql, &database, kafka, &case.feed.topic).await?;
@@ -68,6 +68,11 @@ impl Case {
     }
 }
 
+async fn shared_mysql() -> Result<&'static Mysql> {
+    static MYSQL: OnceCell<Mysql> = OnceCell::const_new();
+    MYSQL.get_or_try_init(Mysql::start).await
+}
+
 /// A second cluster, which compacts and applies retention without delay.
 async fn eager_kafka() -> Result<&'static Kafka> {
     static KAFKA: OnceCell<Kafka> = OnceCell::const_new();
@@ -82,7 +87,11 @@ async fn eager_kafka() -> Result<&'static Kafka> {
 fn with_uid(feed: &Feed, uid: &str) -> String {
     let mut resource = feed.resource();
     resource["metadata"]["uid"] = json!(uid);
-    format!("---\n{:#}\n---\n{resource:#}\n", feed.secret())
+    [Some(feed.secret()), feed.sink_secret(), Some(resource)]
+        .iter()
+        .flatten()
+        .map(|it| format!("---\n{it:#}\n"))
+        .collect()
 }
 
 async fn ready(manifest: &str) -> Result<Worker> {

@@ -16,7 +16,7 @@ fn intruder(case: &Case, namespace: &str, name: &str) -> Feed {
     Feed { namespace: namespace.to_owned(), name: name.to_owned(), topic, ..feed }
 }
 
-async fn wait_for_warning(holder: &Worker, about: &str) -> Result<()> {
+pub async fn wait_for_warning(holder: &Worker, about: &str) -> Result<()> {
     let is_warned = async || {
         let warnings = holder.report().await?["warnings"].to_string();
         ensure!(warnings.contains(&format!("{about}, is set to use this feed's checkpoint")), "{warnings}");

@@ -92,7 +92,7 @@ monitoring:
     ruleLabels: {}
     # Where your people can read docs/troubleshooting.md. Each alert links to its section there.
     runbookUrl: docs/troubleshooting.md
-    # The lag above which ChangefeedLagging fires.
+    # The lag above which ChangefeedLagging fires. A feed to object storage gets its flush-interval on top.
     lagSeconds: 300
     # Names of alerts to leave out.
     disabled: []

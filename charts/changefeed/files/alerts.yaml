@@ -30,10 +30,12 @@ rules:
         {{ $labels.namespace }}/{{ $labels.feed }} has no working pod, or its retries do not help.
         For the cause: kubectl changefeed status {{ $labels.feed }} -n {{ $labels.namespace }}
 
+  # A feed to object storage is behind by up to its flush-interval on purpose.
   - alert: ChangefeedLagging
     expr: >-
       max by (namespace, feed) (
       changefeed_lag_seconds{FEEDS} unless ignoring (state) changefeed_state{state="Standby"} == 1
+      unless changefeed_lag_seconds - changefeed_storage_flush_interval_seconds <= MAX_LAG
       ) > MAX_LAG
       unless on (namespace, feed) ALERTS{alertname=~"ChangefeedStalled|ChangefeedNotReady", alertstate="firing"}
     for: 10m
@@ -97,7 +99,7 @@ rules:
       summary: A slightly larger row would block a feed.
       description: >-
         A message of {{ $labels.namespace }}/{{ $labels.feed }} had {{ $value | humanizePercentage }} of the size that
-        its topic takes.
+        its sink takes.
 
   - alert: ChangefeedWorkerNotScraped
     expr: >-

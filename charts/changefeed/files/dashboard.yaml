@@ -11,7 +11,7 @@ rows:
         queries:
           FEED: max by (namespace, feed, state, reason) (changefeed_operator_feed_state{FEEDS})
       - title: Lag
-        about: How far the checkpoint is behind the source's clock.
+        about: How far the checkpoint is behind the source's clock. In object storage, up to flush-interval is normal.
         unit: s
         queries:
           FEED: max by (namespace, feed) (changefeed_lag_seconds{FEEDS})
@@ -103,17 +103,17 @@ rows:
   - title: Sink
     panels:
       - title: Messages
-        about: Acknowledged by Kafka.
+        about: Acknowledged by the sink. In object storage, rows.
         unit: mps
         queries:
           FEED: sum by (namespace, feed) (rate(changefeed_sink_messages_total{FEEDS}[RATE]))
       - title: Throughput
-        about: Acknowledged by Kafka, before compression.
+        about: Acknowledged by the sink, before compression.
         unit: Bps
         queries:
           FEED: sum by (namespace, feed) (rate(changefeed_sink_bytes_total{FEEDS}[RATE]))
-      - title: Waiting for Kafka
-        about: The share of time in which too much was unacknowledged to send more. Near 100%, Kafka is the bottleneck.
+      - title: Waiting for the sink
+        about: The share of time in which too much was unacknowledged to send more. Near 100%, the sink is the bottleneck.
         unit: percentunit
         queries:
           FEED: sum by (namespace, feed) (rate(changefeed_sink_wait_seconds_total{FEEDS}[RATE]))
@@ -122,7 +122,7 @@ rows:
         unit: s
         quantiles: changefeed_sink_acknowledgement_seconds
       - title: Checkpoint latency
-        about: The wait for the messages before a checkpoint, and its own write. Under exactly-once, the commit.
+        about: The wait for the messages or files before a checkpoint, and its own write. Under exactly-once, the commit.
         unit: s
         quantiles: changefeed_sink_checkpoint_seconds
       - title: Batch size
@@ -144,6 +144,38 @@ rows:
         queries:
           FEED T: max by (namespace, feed) (changefeed_max_message_bytes{FEEDS})
           FEED K: min by (namespace, feed) (changefeed_topic_max_message_bytes{FEEDS})
+
+  - title: Storage
+    panels:
+      - title: Files by reason
+        about: Data files stored, by why they were closed. Many of the reason room mean that the spool is too small.
+        unit: ops
+        queries:
+          FEED {{reason}}: sum by (namespace, feed, reason) (rate(changefeed_storage_files_total{FEEDS}[RATE]))
+      - title: File size
+        about: A longer flush-interval gives fewer and larger files, up to file-size.
+        unit: bytes
+        quantiles: changefeed_storage_file_size_bytes
+      - title: Upload time
+        about: Of one data file, without its wait for a turn.
+        unit: s
+        quantiles: changefeed_storage_upload_seconds
+      - title: Lines that wait
+        about: Encoded, and not yet stored.
+        unit: bytes
+        queries:
+          FEED in memory: sum by (namespace, feed) (changefeed_storage_buffered_bytes{FEEDS})
+          FEED in the spool: sum by (namespace, feed) (changefeed_storage_spool_bytes{FEEDS})
+      - title: Share of the spool's quota
+        about: Near 100%, files close early and the feed waits for uploads. Nothing fails.
+        unit: percentunit
+        queries:
+          FEED: max by (namespace, feed) (changefeed_storage_spool_bytes{FEEDS} / changefeed_storage_spool_quota_bytes)
+      - title: Expired files
+        about: Data files deleted under file-expiration-days.
+        unit: short
+        queries:
+          FEED: sum by (namespace, feed) (increase(changefeed_storage_expired_files_total{FEEDS}[RATE]))
 
   - title: Server
     panels:

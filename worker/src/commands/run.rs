@@ -48,7 +48,7 @@ impl Run {
 
         let status = Status::default();
         status.warn(feed.settings.warnings.clone());
-        status.trends().figures.spill_quota_bytes = feed.settings.source.spill_quota_bytes;
+        status.trends().note_settings(&feed.settings);
         observe::serve(self.listen, status.clone()).await?;
         tracing::info!(
             namespace = feed.settings.namespace,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 
-use changefeed_model::meters::{Histogram, METERS};
+use changefeed_model::meters::{FlushReason, Histogram, METERS};
 use prometheus_client::encoding::{EncodeMetric, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -11,12 +11,12 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
-use super::trends::Figures;
+use super::trends::{Figures, StorageFigures};
 
-type ByStage<M> = Family<[(&'static str, &'static str); 1], M>;
+type Labelled<M> = Family<[(&'static str, &'static str); 1], M>;
 
 pub(super) fn register(registry: &mut Registry, figures: &Figures, sent_rows: u64) {
-    let (rows, busy) = (ByStage::<Counter>::default(), ByStage::<Counter<f64, AtomicU64>>::default());
+    let (rows, busy) = (Labelled::<Counter>::default(), Labelled::<Counter<f64, AtomicU64>>::default());
     let meters = &METERS;
     for (name, stage, given_out) in [
         ("read", &meters.read, meters.read.rows.get()),
@@ -57,16 +57,42 @@ pub(super) fn register(registry: &mut Registry, figures: &Figures, sent_rows: u6
     }
 
     for (name, help, histogram) in [
-        ("sink_message_size_bytes", "Acknowledged messages", Reading::of(&meters.message_bytes, 1.0)),
         ("sink_batch_size_bytes", "Encoded rows handed to the sink at once", Reading::of(&meters.batch_bytes, 1.0)),
-        (
-            "sink_acknowledgement_seconds",
-            "From queueing a message to its acknowledgement, for a sample",
-            Reading::of(&meters.acknowledgement_micros, 1e6),
-        ),
         ("sink_checkpoint_seconds", "Time to store a checkpoint", Reading::of(&meters.checkpoint_micros, 1e6)),
     ] {
         registry.register(name, help, histogram);
+    }
+    match figures.storage {
+        Some(storage) => register_files(registry.sub_registry_with_prefix("storage"), storage),
+        None => register_messages(registry),
+    }
+}
+
+fn register_messages(registry: &mut Registry) {
+    registry.register("sink_message_size_bytes", "Acknowledged messages", Reading::of(&METERS.message_bytes, 1.0));
+    registry.register(
+        "sink_acknowledgement_seconds",
+        "From queueing a message to its acknowledgement, for a sample",
+        Reading::of(&METERS.acknowledgement_micros, 1e6),
+    );
+}
+
+fn register_files(registry: &mut Registry, storage: StorageFigures) {
+    let (files, stored) = (&METERS.files, Labelled::<Counter>::default());
+    for reason in FlushReason::ALL {
+        stored.get_or_create(&[("reason", reason.name())]).inc_by(files.stored(reason));
+    }
+    registry.register("files", "Data files stored, by why they were closed", stored);
+    registry.register("expired_files", "Data files deleted for their age", ConstCounter::new(files.expired.get()));
+    registry.register("file_size_bytes", "Data files stored", Reading::of(&files.bytes, 1.0));
+    registry.register("upload_seconds", "Time to store a data file", Reading::of(&files.upload_micros, 1e6));
+    for (name, help, value) in [
+        ("buffered_bytes", "Lines that wait in memory", files.buffered_bytes.get() as f64),
+        ("spool_bytes", "Lines that wait on disk", files.spooled_bytes.get() as f64),
+        ("spool_quota_bytes", "The feed's spool-disk-quota", storage.spool_quota_bytes as f64),
+        ("flush_interval_seconds", "The feed's flush-interval", storage.flush_interval.as_secs_f64()),
+    ] {
+        registry.register(name, help, ConstGauge::new(value));
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use changefeed_crds::report::Rates;
+use changefeed_crds::settings::Settings;
 use changefeed_model::Cursor;
 use changefeed_model::meters::METERS;
 
@@ -16,7 +17,9 @@ const SCRAPE_WINDOW: Duration = Duration::from_secs(300);
 /// What a scrape shows.
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
-    pub spill_quota_bytes: u64,
+    pub(super) spill_quota_bytes: u64,
+    /// Only for a feed to object storage.
+    pub(super) storage: Option<StorageFigures>,
     /// `None` if the server keeps its log for ever, or does not say.
     pub(super) retention: Option<Duration>,
     /// How much of it is left for the checkpoint.
@@ -24,6 +27,12 @@ pub struct Figures {
     pub distance_bytes: Option<u64>,
     /// The largest recent message, as a share of its topic's limit.
     pub(super) fullest_message: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct StorageFigures {
+    pub(super) flush_interval: Duration,
+    pub(super) spool_quota_bytes: u64,
 }
 
 #[derive(Default)]
@@ -45,6 +54,14 @@ pub(super) struct Totals {
 }
 
 impl Trends {
+    pub fn note_settings(&mut self, settings: &Settings) {
+        self.figures.spill_quota_bytes = settings.source.spill_quota_bytes;
+        self.figures.storage = settings.sink.storage().map(|storage| StorageFigures {
+            flush_interval: storage.flush_interval,
+            spool_quota_bytes: storage.spool_quota_bytes,
+        });
+    }
+
     /// `behind` is the age of the checkpoint, if a purge would harm it.
     pub fn note_retention(&mut self, retention: Option<Duration>, behind: Option<Duration>) {
         self.figures.retention = retention;

@@ -55,6 +55,10 @@ tests:
       - {series: 'changefeed_lag_seconds{namespace="shop", feed="slow"}', values: '301+0x15'}
       - {series: 'changefeed_state{namespace="shop", feed="slow", state="Standby"}', values: '0+0x15'}
       - {series: 'changefeed_lag_seconds{namespace="shop", feed="quick"}', values: '299+0x15'}
+      - {series: 'changefeed_lag_seconds{namespace="shop", feed="gathering"}', values: '320+60x9 320+60x9'}
+      - {series: 'changefeed_storage_flush_interval_seconds{namespace="shop", feed="gathering"}', values: '600+0x19'}
+      - {series: 'changefeed_lag_seconds{namespace="shop", feed="uploading"}', values: '901+0x15'}
+      - {series: 'changefeed_storage_flush_interval_seconds{namespace="shop", feed="uploading"}', values: '600+0x19'}
       - {series: 'changefeed_lag_seconds{namespace="shop", feed="standby"}', values: '900+60x15'}
       - {series: 'changefeed_state{namespace="shop", feed="standby", state="Standby"}', values: '1+0x15'}
       - {series: 'changefeed_lag_seconds{namespace="shop", feed="blocked"}', values: '900+60x15'}
@@ -64,7 +68,9 @@ tests:
       - expr: &Lagging count by (feed) (ALERTS{alertname="ChangefeedLagging", alertstate="firing"})
         eval_time: 9m
         exp_samples: []
-      - {expr: *Lagging, eval_time: 11m, exp_samples: [{labels: '{feed="slow"}', value: 1}]}
+      - expr: *Lagging
+        eval_time: 11m
+        exp_samples: [{labels: '{feed="slow"}', value: 1}, {labels: '{feed="uploading"}', value: 1}]
 
   - name: ChangefeedRetentionRunningOut
     interval: 1m

@@ -2,12 +2,14 @@
 
 mod chart;
 mod dashboard;
+mod monitor;
 mod scrape;
 mod targets;
 
 use anyhow::{Context, Result};
 use changefeed_crds::file;
 use changefeed_e2e::product;
+pub use monitor::Monitor;
 use serde_json::Value;
 
 use super::Installation;
@@ -22,8 +24,11 @@ impl Rendered {
     async fn with(installation: &Installation, values: &[&str]) -> Result<Self> {
         let mut arguments = vec!["--set=crd.install=false", "--set", EVERYTHING];
         arguments.extend(values.iter().flat_map(|value| ["--set", value]));
-        let yaml = installation.helm("template", &arguments).await?;
-        Ok(Self(file::documents(&yaml)?.iter().map(file::Node::to_value).collect()))
+        Self::parse(&installation.helm("template", &arguments).await?)
+    }
+
+    fn parse(yaml: &str) -> Result<Self> {
+        Ok(Self(file::documents(yaml)?.iter().map(file::Node::to_value).collect()))
     }
 
     fn all(&self, kind: &str) -> impl Iterator<Item = &Value> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use changefeed_e2e::storage::{Prefix, StoreKind};
 use changefeed_e2e::{Feed, Kafka, Mysql, MysqlOptions, Orders, PATIENCE, Prometheus, Worker, eventually};
 use jiff::Timestamp;
 use regex::Regex;
@@ -74,12 +75,36 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
     }
     holds(r#"changefeed_operator_feed_state{feed="orders", state="Suspended", reason="Suspended"}"#).await?;
     holds(r#"absent(ALERTS{feed="orders"} or ALERTS{alertname=~".*(Operator|Rollout|Scraped|Restarting).*"})"#).await?;
-    holds(r#"scrape_samples_scraped{job="changefeed-worker"} > 100 < 200"#).await?;
 
-    let (dashboard, view) = (rendered.dashboard()?, View { namespace: &feed.namespace, feed: &feed.name, since });
+    // A second feed, to files. One row fills a file, and the next waits for the interval.
+    mysql.exec("CREATE DATABASE files; CREATE TABLE files.t (id INT PRIMARY KEY, note TEXT)").await?;
+    let prefix = Prefix::shared(StoreKind::Minio, "watched").await?;
+    let files = Feed { namespace: namespace.name.clone(), ..Feed::to_storage("written", &mysql, &prefix, "csv") }
+        .set("filter.rules", json!(["files.*"]))
+        .uri_parameter("flush-interval", "10m")
+        .uri_parameter("file-size", 2000);
+    let writer = Worker::start(&files.manifest())?;
+    namespace.apply(&files.resource().to_string()).await?;
+    let deployment = format!("deployment/changefeed-{}", files.name);
+    add_pod(&namespace, &namespace.wait_for(&deployment, "to exist", |_| true).await?, &writer.address()).await?;
+    holds("changefeed_storage_flush_interval_seconds == 600 and changefeed_ready == 1").await?;
+    mysql.exec("INSERT INTO files.t VALUES (1, REPEAT('x', 2000)); INSERT INTO files.t VALUES (2, '')").await?;
+    holds(r#"changefeed_storage_files_total{reason="size"} == 1"#).await?;
+    holds("changefeed_storage_file_size_bytes_sum == changefeed_sink_bytes_total > 2000 < 2100").await?;
+    holds("changefeed_storage_upload_seconds_count == 1 and changefeed_storage_buffered_bytes > 0").await?;
+    holds(&format!(
+        r#"min_over_time(changefeed_lag_seconds{{feed="{}"}}[2s]) > 3
+           unless on (feed) ALERTS{{alertname="ChangefeedLagging"}}"#,
+        files.name
+    ))
+    .await?;
+    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 2"#).await?;
+
+    let both = format!("{}|{}", feed.name, files.name);
+    let (dashboard, view) = (rendered.dashboard()?, View { namespace: &feed.namespace, feed: &both, since });
     eventually("data in every panel", PATIENCE, async || view.check_panels(&prometheus, &dashboard).await).await?;
     assert_eq!(view.choices(&prometheus, &dashboard, "namespace").await?, json!([feed.namespace]));
-    assert_eq!(view.choices(&prometheus, &dashboard, "feed").await?, json!(["orders", feed.name]));
+    assert_eq!(view.choices(&prometheus, &dashboard, "feed").await?, json!(["orders", feed.name, files.name]));
     check_rules(&prometheus, rendered.alerts()?).await?;
     check_manual(&prometheus).await?;
 
@@ -89,7 +114,7 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
     holds("changefeed_source_distance_bytes > 2.15e6 < 2.2e6").await
 }
 
-async fn wait_until_it_holds(prometheus: &Prometheus, expression: &str) -> Result<()> {
+pub async fn wait_until_it_holds(prometheus: &Prometheus, expression: &str) -> Result<()> {
     eventually(expression, PATIENCE, async || {
         if prometheus.query(expression).await?.is_empty() {
             let mut seen = Vec::new();

@@ -20,6 +20,7 @@ use crate::api_server::ApiServer;
 use crate::command::Run;
 use crate::kafka::KafkaOptions;
 use crate::kubectl::Kubectl;
+use crate::minio::Minio;
 use crate::mysql::MysqlOptions;
 use crate::process::Process;
 use crate::{product, tools};
@@ -110,6 +111,11 @@ impl Cluster {
     /// Options for a Kafka that pods can reach.
     pub fn kafka_options() -> KafkaOptions {
         KafkaOptions { host: NODE_ADDRESS, ..KafkaOptions::default() }
+    }
+
+    /// Starts a MinIO that pods can reach.
+    pub async fn start_minio() -> Result<Minio> {
+        Minio::start_on(NODE_ADDRESS).await
     }
 
     pub fn dist(&self) -> &Dist {

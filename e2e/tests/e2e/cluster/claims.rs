@@ -16,7 +16,7 @@ fn a_row_above_the_topics_limit_is_stored_on_the_feeds_volume() -> Result<()> {
     scenario("claims", async |s| {
         let disk = scratch_dir("volume")?;
         fs::set_permissions(&disk, fs::Permissions::from_mode(0o700))?;
-        s.kubectl.apply(&volume_and_claim(&disk.path().to_string_lossy()).to_string()).await?;
+        s.kubectl.apply(&volume_and_claim("big-rows", &disk.path().to_string_lossy()).to_string()).await?;
         s.kafka.create_topic(&s.feed.topic, 1, &[("max.message.bytes", "100000")]).await?;
         let handle = json!({
             "large-message-handle-option": "claim-check", "claim-check-raw-value": true,
@@ -39,15 +39,15 @@ fn a_row_above_the_topics_limit_is_stored_on_the_feeds_volume() -> Result<()> {
 }
 
 /// A `local` volume, unlike a `hostPath`, takes the pod's group as a disk does.
-fn volume_and_claim(folder: &str) -> Value {
+pub(super) fn volume_and_claim(name: &str, folder: &str) -> Value {
     let (modes, size) = (["ReadWriteOnce"], json!({"storage": "1Gi"}));
     let any_node = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]});
     let volume = json!({
         "accessModes": modes, "capacity": size, "local": {"path": folder},
         "nodeAffinity": {"required": {"nodeSelectorTerms": [any_node]}},
     });
-    let claim = json!({"accessModes": modes, "resources": {"requests": size}, "volumeName": "big-rows"});
-    let object = |kind, spec| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "big-rows"}, "spec": spec});
+    let claim = json!({"accessModes": modes, "resources": {"requests": size}, "volumeName": name});
+    let object = |kind, spec| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "spec": spec});
     let items = [object("PersistentVolume", volume), object("PersistentVolumeClaim", claim)];
     json!({"apiVersion": "v1", "kind": "List", "items": items})
 }

@@ -14,6 +14,7 @@ mod oversized_rows;
 mod plugin;
 mod resilience;
 mod secrets;
+mod storage;
 mod trouble;
 mod upgrade;
 

@@ -11,7 +11,7 @@ mod shell;
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
-use page::Page;
+pub use page::Page;
 
 /// What is wrong with a page, each with its line.
 async fn mistakes(page: &Page) -> Vec<String> {

@@ -9,7 +9,7 @@ mod argocd;
 mod chart;
 mod deletion;
 pub mod election;
-mod monitoring;
+pub mod monitoring;
 mod objects;
 mod process;
 mod protocols;
@@ -18,6 +18,7 @@ mod source;
 pub mod stand_in;
 mod status;
 mod stopping;
+mod storage;
 
 use std::ops::Deref;
 

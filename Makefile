@@ -16,7 +16,7 @@ BENCH_BIN := $(or $(CHANGEFEED_BIN_DIR),$(RELEASE))
 FUZZ := worker/fuzz
 SCRIPTS := .ci/run e2e/acceptance.sh $(FUZZ)/run.sh $(wildcard charts/*.sh charts/image/*.sh e2e/src/*/*.sh)
 
-# Cargo chooses a dependency's features from the packages being built. Every command here names the
+# Cargo chooses a dependency's features from the packages being built. The commands for tests name the
 # whole workspace, so that nothing is compiled twice.
 EVERYTHING := --locked --workspace
 # Each build is made once and used once; the incremental cache would only cost time.
@@ -24,8 +24,8 @@ ifeq ($(CI),true)
 export CARGO_INCREMENTAL := 0
 endif
 export CHANGEFEED_BIN_DIR := $(BIN)
-# Tests mostly wait for their own servers, so memory limits them more than cores do.
-export RUST_TEST_THREADS ?= 3
+# A test spends over half of its time waiting, so four keep two cores busy.
+export RUST_TEST_THREADS ?= 4
 
 .PHONY: help demo test acceptance chaos matrix scale bench microbench fuzz lint crd image dist build prerequisites toolchain linters
 
@@ -36,7 +36,7 @@ help:
 	@echo 'make chaos   run over 200 faults and a soak, in about 25 minutes (ONLY=kill,soak picks some; CHANGEFEED_SEED replays)'
 	@echo 'make matrix  run the tests that loop over servers on MySQL 5.7, 8.0, 8.4 and 9, and MariaDB'
 	@echo 'make scale   run the long tests, such as a 2 GiB transaction, on a release build (ONLY=name picks some)'
-	@echo 'make bench   measure the worker against Debezium, in about 40 minutes (ONLY=bulk,oltp picks workloads)'
+	@echo 'make bench   measure the worker against Debezium, and its sinks against each other, in about 45 minutes (ONLY=bulk,storage picks workloads)'
 	@echo 'make microbench  time decoding alone and encoding alone, with Criterion (ONLY=name picks some)'
 	@echo 'make fuzz    fuzz the binlog, JSON and DDL parsers and the decoder of each protocol, each for FUZZ_SECONDS=$(FUZZ_SECONDS) (ONLY=name picks one)'
 	@echo 'make lint    run rustfmt, clippy, shellcheck, actionlint, helm lint and cargo deny'
@@ -83,6 +83,8 @@ lint: linters build
 	cargo fmt --all --check
 	cargo fmt --manifest-path $(FUZZ)/Cargo.toml --check
 	cargo clippy $(EVERYTHING) --all-targets -- -D warnings
+# As `cargo install` has it: without the features that only other packages ask for.
+	cargo check --locked --package changefeed-worker
 	$(BIN)/changefeed-tool shellcheck $(SCRIPTS)
 	$(BIN)/changefeed-tool actionlint -shellcheck "$$($(BIN)/changefeed-tool --path shellcheck)" .github/workflows/*.yaml
 	$(BIN)/changefeed-tool helm lint --strict charts/changefeed

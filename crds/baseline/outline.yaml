@@ -728,6 +728,60 @@ spec:
                   checkpoint-topic:
                     maxLength: 249
                     type: string
+                  cloud-storage-config:
+                    properties:
+                      file-cleanup-cron-spec:
+                        maxLength: 256
+                        type: string
+                      file-expiration-days:
+                        format: int64
+                        maximum: 36500.0
+                        minimum: 0.0
+                        type: integer
+                      file-size:
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a size from 1Ki to 512Mi, such as 64Mi, or a number of bytes
+                          rule: 'type(self) == int ? self >= 1024 && self <= 536870912 : self.matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self).asApproximateFloat() >= 1024 && quantity(self).asApproximateFloat() <= 536870912'
+                      flush-concurrency:
+                        format: int64
+                        type: integer
+                      flush-interval:
+                        maxLength: 32
+                        type: string
+                      output-column-id:
+                        type: boolean
+                      output-raw-change-event:
+                        type: boolean
+                      spool-base-dir:
+                        maxLength: 1024
+                        type: string
+                      spool-disk-quota:
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a size such as 512Mi or 10Gi, or a number of bytes, from 1 to 1024Ti
+                          rule: 'type(self) == int ? self >= 1 && self <= 1125899906842624 : self.matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self).asApproximateFloat() >= 1 && quantity(self).asApproximateFloat() <= 1125899906842624'
+                      use-table-id-as-path:
+                        type: boolean
+                      worker-count:
+                        format: int64
+                        maximum: 512.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .flush-interval
+                      message: must be a duration from 100ms to 10m, such as 5s
+                      rule: '!has(self.flush__dash__interval) || self.flush__dash__interval.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.flush__dash__interval) >= duration(''100ms'') && duration(self.flush__dash__interval) <= duration(''600000ms'')'
+                    - fieldPath: .spool-base-dir
+                      message: works only outside Kubernetes, since the operator gives the worker a volume for its spool; remove it
+                      rule: '!(has(self.spool__dash__base__dash__dir))'
+                    - fieldPath: .use-table-id-as-path
+                      message: 'must be false: it asks for TiKV''s table ids, which MySQL does not have'
+                      rule: '!(has(self.use__dash__table__dash__id__dash__as__dash__path)) || self.use__dash__table__dash__id__dash__as__dash__path == false'
+                    - fieldPath: .file-cleanup-cron-spec
+                      message: must be six fields, for second, minute, hour, day of the month, month and day of the week, such as '0 0 2 * * *'; or @hourly, @daily, @weekly, @monthly or @yearly
+                      rule: '!(has(self.file__dash__cleanup__dash__cron__dash__spec)) || self.file__dash__cleanup__dash__cron__dash__spec.matches(r''^(\s*([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?(,([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0*[1-9][0-9]*)?)*\s+([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0*[1-9][0-9]*)?)*\s*|@hourly|@daily|@midnight|@weekly|@monthly|@yearly|@annually)$'')'
                   cluster-id:
                     maxLength: 128
                     minLength: 1
@@ -836,6 +890,54 @@ spec:
                     - fieldPath: .key.key
                       message: must be a key of a Secret, such as ca.crt
                       rule: '!(has(self.key) && has(self.key.key)) || self.key.key.matches(r''^\.?[A-Za-z0-9_-][A-Za-z0-9._-]*$'')'
+                  csv:
+                    properties:
+                      binary-encoding-method:
+                        enum:
+                        - base64
+                        - hex
+                        type: string
+                      delimiter:
+                        maxLength: 16
+                        type: string
+                      include-commit-ts:
+                        type: boolean
+                      'null':
+                        maxLength: 64
+                        type: string
+                      output-field-header:
+                        type: boolean
+                      output-handle-key:
+                        type: boolean
+                      output-old-value:
+                        type: boolean
+                      quote:
+                        maxLength: 16
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .delimiter
+                      message: must be 1 to 3 bytes with no letter, digit, backslash or line break, and not start with '.', '+' or '-', since values have those too; write a tab as "\t", in double quotes
+                      rule: 'size(bytes((has(self.delimiter) ? self.delimiter : '',''))) <= 3 && (has(self.delimiter) ? self.delimiter : '','').matches(r''^[^-+.0-9A-Za-z\\\r\n][^0-9A-Za-z\\\r\n]*$'')'
+                    - fieldPath: .quote
+                      message: must be empty, or one ASCII character that is no letter, digit, '.', '+', '-' or line break
+                      rule: '(has(self.quote) ? self.quote : ''"'') == '''' || (has(self.quote) ? self.quote : ''"'').matches(r''^[^-+.0-9A-Za-z\r\n\x{80}-\x{10FFFF}]$'')'
+                    - fieldPath: .delimiter
+                      message: must not hold the quote
+                      rule: '(has(self.quote) ? self.quote : ''"'') == '''' || !(has(self.delimiter) ? self.delimiter : '','').contains((has(self.quote) ? self.quote : ''"''))'
+                    - fieldPath: .null
+                      message: must be an escape such as \N when quote is empty, since NULL could otherwise not be told from the same text
+                      rule: '(has(self.quote) ? self.quote : ''"'') != '''' || (has(self.__null__) ? self.__null__ : r''\N'').matches(r''^\\[0-9A-Za-mo-qs-z][0-9A-Za-z]*$'')'
+                    - fieldPath: .null
+                      message: must not be a number, or hold a line break, the quote or the delimiter's first character, since NULL could then not be told from a value; it defaults to \N
+                      rule: '!((has(self.__null__) ? self.__null__ : r''\N'').matches(r''^[-+.e]*[0-9][-+.e0-9]*$'') || (has(self.__null__) ? self.__null__ : r''\N'').matches(r''[\r\n]'') || (has(self.quote) ? self.quote : ''"'') != '''' && (has(self.__null__) ? self.__null__ : r''\N'').contains((has(self.quote) ? self.quote : ''"'')) || (has(self.delimiter) ? self.delimiter : '','') != '''' && (has(self.__null__) ? self.__null__ : r''\N'').contains((has(self.delimiter) ? self.delimiter : '','').substring(0, 1)))'
+                  date-separator:
+                    enum:
+                    - none
+                    - year
+                    - month
+                    - day
+                    type: string
                   dead-letter-topic:
                     maxLength: 249
                     type: string
@@ -1108,8 +1210,15 @@ spec:
                     type: array
                   enable-kafka-sink-v2:
                     type: boolean
+                  enable-partition-separator:
+                    type: boolean
                   encoder-concurrency:
                     format: int64
+                    type: integer
+                  file-index-digit:
+                    format: int64
+                    maximum: 20.0
+                    minimum: 6.0
                     type: integer
                   kafka-config:
                     properties:
@@ -1405,6 +1514,9 @@ spec:
                     type: integer
                   send-bootstrap-to-all-partition:
                     type: boolean
+                  terminator:
+                    maxLength: 16
+                    type: string
                   time-zone:
                     maxLength: 64
                     type: string
@@ -1413,6 +1525,9 @@ spec:
                     type: string
                   uri:
                     maxLength: 2048
+                    type: string
+                  volume:
+                    maxLength: 253
                     type: string
                 required:
                 - uri
@@ -1441,7 +1556,10 @@ spec:
                   rule: '!(self.uri.contains(''@'') || self.uri.replace(''sasl-oauth-token-url='', ''url='').matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
                 - fieldPath: .uri
                   message: must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'
-                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$') || has(self.debezium) && has(self.debezium.topic__dash__prefix) && self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/*(\?[^#]*)?$')
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || !self.uri.startsWith('kafka') || self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$') || has(self.debezium) && has(self.debezium.topic__dash__prefix) && self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/*(\?[^#]*)?$')
+                - fieldPath: .uri
+                  message: must be kafka://host:port/topic, s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.startsWith('kafka') || self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://')
                 - fieldPath: .checkpoint-topic
                   message: may have only letters, digits, '.', '_' and '-'
                   rule: '!has(self.checkpoint__dash__topic) || self.checkpoint__dash__topic.matches(r''^[A-Za-z0-9._-]+$'')'
@@ -1461,10 +1579,10 @@ spec:
                   message: required-acks must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed
                   rule: '!self.uri.matches(r''[?&]required-acks(=|&|$)'') || self.uri.matches(r''[?&]required-acks=-1(&|$)'')'
                 - fieldPath: .uri
-                  message: transaction-atomicity must be none, since in Kafka a transaction is many messages
+                  message: transaction-atomicity must be none, since a transaction can be many messages or files
                   rule: '!self.uri.matches(r''[?&]transaction-atomicity(=|&|$)'') || self.uri.matches(r''[?&]transaction-atomicity=(none)?(&|$)'')'
                 - fieldPath: .transaction-atomicity
-                  message: must be none, since in Kafka a transaction is many messages
+                  message: must be none, since a transaction can be many messages or files
                   rule: '!(has(self.transaction__dash__atomicity)) || self.transaction__dash__atomicity in [''none'', '''']'
                 - fieldPath: .uri
                   message: max-message-bytes must be a positive whole number
@@ -1505,14 +1623,17 @@ spec:
                   message: sasl-mechanism asks for AWS IAM, which changefeed does not implement; on MSK use scram-sha-512 or a client certificate
                   rule: '!self.uri.matches(r''[?&]sasl-mechanism=(?i:[^&]*iam[^&]*)(&|$)'')'
                 - fieldPath: .protocol
+                  message: must be csv or canal-json with a storage sink, here or in the URI
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:csv|canal-json)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:csv|canal-json)$'')))'
+                - fieldPath: .protocol
                   message: 'is required, here or in the URI; set it to one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
-                  rule: (self.uri.matches(r'[?&]protocol(=|&|$)') || has(self.protocol))
+                  rule: self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://') || (self.uri.matches(r'[?&]protocol(=|&|$)') || has(self.protocol))
                 - fieldPath: .protocol
                   message: 'names a format that neither changefeed nor TiCDC writes to Kafka; set it to one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
-                  rule: '!(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
+                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
                 - fieldPath: .protocol
                   message: 'must be one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro; a protocol in the URI beats this key'
-                  rule: '!(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
+                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
                 - fieldPath: .debezium.include-start-ts
                   message: include-start-ts (debezium-include-start-ts in the URI) works only with the protocol debezium
                   rule: '!(self.uri.matches(r''[?&]debezium-include-start-ts(=|&|$)'') ? self.uri.matches(r''[?&]debezium-include-start-ts=(?i:true|t|1)(&|$)'') : ((has(self.debezium) && has(self.debezium.include__dash__start__dash__ts)) && self.debezium.include__dash__start__dash__ts == true)) || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$'')))'
@@ -1558,6 +1679,132 @@ spec:
                 - fieldPath: .kafka-config.large-message-handle.claim-check-raw-value
                   message: cannot be used with open-protocol, whose values cannot be read without their keys
                   rule: '!((has(self.kafka__dash__config) && has(self.kafka__dash__config.large__dash__message__dash__handle) && has(self.kafka__dash__config.large__dash__message__dash__handle.large__dash__message__dash__handle__dash__option)) && self.kafka__dash__config.large__dash__message__dash__handle.large__dash__message__dash__handle__dash__option == ''claim-check'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:open-protocol|default)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:open-protocol|default)$''))) || !((has(self.kafka__dash__config) && has(self.kafka__dash__config.large__dash__message__dash__handle) && has(self.kafka__dash__config.large__dash__message__dash__handle.claim__dash__check__dash__raw__dash__value)) && self.kafka__dash__config.large__dash__message__dash__handle.claim__dash__check__dash__raw__dash__value == true)'
+                - fieldPath: .uri
+                  message: must not hold credentials; put them in the Secret that sink.secret names, or use the pod's workload identity
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || !(self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)=''))'
+                - fieldPath: .uri
+                  message: must name a bucket and a prefix, as in s3://bucket/prefix, with no '//', '.', '..', '%' or '#' in them
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || self.uri.startsWith(''file:'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.matches(r''^[a-z3]+://[A-Za-z0-9][A-Za-z0-9._-]*(/[^/?#%\x00-\x1f]+)*/*(\?[^#]*)?$'') && !self.uri.matches(r''^[^?]*/\.\.?(/|\?|$)'')'
+                - fieldPath: .volume
+                  message: is required with a file:// sink, whose files would otherwise vanish with the pod; name a PersistentVolumeClaim, or use an object store
+                  rule: '!self.uri.startsWith(''file:'') || has(self.volume)'
+                - fieldPath: .volume
+                  message: 'needs a sink.uri such as file:///mnt/lake/orders: a folder under /mnt/, whose names have only letters, digits, ''.'', ''_'' and ''-'', and do not start with a dot'
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !has(self.volume) || self.uri.matches(r''^file:///mnt(/[A-Za-z0-9_-][A-Za-z0-9._-]*)+/*(\?[^#]*)?$'')'
+                - fieldPath: .volume
+                  message: must be the name of a PersistentVolumeClaim
+                  rule: '!(has(self.volume)) || self.volume.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that s3:// does not take; it takes: endpoint, region, force-path-style, protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(s3)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(endpoint|region|force[-_]path[-_]style|protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that gcs:// does not take; it takes: protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(gcs|gs)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that azblob:// does not take; it takes: account-name, endpoint, protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(azblob|azure)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(account[-_]name|endpoint|protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that file:// does not take; it takes: protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(file)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: has storage-class or access-tier, which is not implemented; remove it, and give the bucket a lifecycle rule or a default tier
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](storage[-_]class|access[-_]tier)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has sse or sse-kms-key-id or encryption-scope, which is not implemented; remove it, and set the bucket's default encryption
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has acl or predefined-acl, which is not implemented; remove it, and grant access in the bucket's policy
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](acl|predefined[-_]acl)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has role-arn or external-id or profile, which is not implemented; remove it, and give the role to the service account in pod.serviceAccountName
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](role[-_]arn|external[-_]id|profile)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has provider or use-accelerate-endpoint, which is not implemented; remove it, and set endpoint and force-path-style as the store needs
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](provider|use[-_]accelerate[-_]endpoint)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has worker-count or flush-interval or file-size or spool-disk-quota or spool-base-dir or use-table-id-as-path, which works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !self.uri.matches(r''[?&](worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: flush-interval must be a duration from 100ms to 10m, such as 5s
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](flush[-_]interval)(=|&|$)'') || self.uri.find(r''[?&](flush[-_]interval)=[^&]*'').find(''[^=]*$'').matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.uri.find(r''[?&](flush[-_]interval)=[^&]*'').find(''[^=]*$'')) >= duration(''100ms'') && duration(self.uri.find(r''[?&](flush[-_]interval)=[^&]*'').find(''[^=]*$'')) <= duration(''600000ms'')'
+                - fieldPath: .uri
+                  message: file-size must be a size from 1Ki to 512Mi, such as 64Mi, or a number of bytes
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](file[-_]size)(=|&|$)'') || self.uri.find(r''[?&](file[-_]size)=[^&]*'').find(''[^=]*$'').matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self.uri.find(r''[?&](file[-_]size)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() >= 1024 && quantity(self.uri.find(r''[?&](file[-_]size)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() <= 536870912'
+                - fieldPath: .uri
+                  message: spool-disk-quota must be a size such as 512Mi or 10Gi, or a number of bytes, from 1 to 1024Ti
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](spool[-_]disk[-_]quota)(=|&|$)'') || self.uri.find(r''[?&](spool[-_]disk[-_]quota)=[^&]*'').find(''[^=]*$'').matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self.uri.find(r''[?&](spool[-_]disk[-_]quota)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() >= 1 && quantity(self.uri.find(r''[?&](spool[-_]disk[-_]quota)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() <= 1125899906842624'
+                - fieldPath: .uri
+                  message: worker-count must be a positive whole number, at most 512
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](worker[-_]count)(=|&|$)'') || self.uri.find(r''[?&](worker[-_]count)=[^&]*'').find(''[^=]*$'').matches(''^0*[1-9][0-9]{0,2}$'') && int(self.uri.find(r''[?&](worker[-_]count)=[^&]*'').find(''[^=]*$'')) <= 512'
+                - fieldPath: .uri
+                  message: 'use-table-id-as-path must be false: it asks for TiKV''s table ids, which MySQL does not have'
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](use[-_]table[-_]id[-_]as[-_]path)(=|&|$)'') || self.uri.find(r''[?&](use[-_]table[-_]id[-_]as[-_]path)=[^&]*'').find(''[^=]*$'').matches(r''^(?i:false|f|0)$'')'
+                - fieldPath: .uri
+                  message: force-path-style must be true or false
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](force[-_]path[-_]style)(=|&|$)'') || self.uri.find(r''[?&](force[-_]path[-_]style)=[^&]*'').find(''[^=]*$'').matches(r''^(?i:true|t|1|false|f|0)$'')'
+                - fieldPath: .uri
+                  message: endpoint must be http://host:port or https://host:port, with a path if need be
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](endpoint)(=|&|$)'') || self.uri.find(r''[?&](endpoint)=[^&]*'').find(''[^=]*$'').matches(r''^https?(://|%3[Aa]%2[Ff]%2[Ff])[^/]'')'
+                - fieldPath: .uri
+                  message: spool-base-dir works only outside Kubernetes, since the operator gives the worker a volume for its spool; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](spool[-_]base[-_]dir)(=|&|$)'')'
+                - fieldPath: .volume
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.volume))'
+                - fieldPath: .csv
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.csv))'
+                - fieldPath: .terminator
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.terminator))'
+                - fieldPath: .date-separator
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.date__dash__separator))'
+                - fieldPath: .file-index-digit
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.file__dash__index__dash__digit))'
+                - fieldPath: .enable-partition-separator
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.enable__dash__partition__dash__separator))'
+                - fieldPath: .cloud-storage-config
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.cloud__dash__storage__dash__config))'
+                - fieldPath: .credentials
+                  message: works only with Kafka; put the store's credentials in the Secret that sink.secret names
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.credentials))'
+                - fieldPath: .checkpoint-topic
+                  message: works only with Kafka; a storage sink keeps its checkpoint beside its files, so remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.checkpoint__dash__topic))'
+                - fieldPath: .dead-letter-topic
+                  message: works only with Kafka, and sink.uri names storage; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.dead__dash__letter__dash__topic))'
+                - fieldPath: .outboxes
+                  message: works only with Kafka, and sink.uri names storage; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.outboxes))'
+                - fieldPath: .kafka-config.max-message-bytes
+                  message: works only with Kafka; set sink.max-message-bytes instead
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config) && has(self.kafka__dash__config.max__dash__message__dash__bytes))'
+                - fieldPath: .kafka-config.output-raw-change-event
+                  message: works only with Kafka; set sink.cloud-storage-config.output-raw-change-event instead
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config) && has(self.kafka__dash__config.output__dash__raw__dash__change__dash__event))'
+                - fieldPath: .kafka-config.large-message-handle
+                  message: works only with Kafka; no row is too large for a file, so remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config) && has(self.kafka__dash__config.large__dash__message__dash__handle))'
+                - fieldPath: .kafka-config
+                  message: apart from codec-config, it works only with Kafka, and sink.uri names storage; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config)) || !(has(self.kafka__dash__config.auto__dash__create__dash__topic) || has(self.kafka__dash__config.compression) || has(self.kafka__dash__config.dial__dash__timeout) || has(self.kafka__dash__config.enable__dash__tls) || has(self.kafka__dash__config.insecure__dash__skip__dash__verify) || has(self.kafka__dash__config.kafka__dash__client__dash__id) || has(self.kafka__dash__config.kafka__dash__version) || has(self.kafka__dash__config.partition__dash__num) || has(self.kafka__dash__config.read__dash__timeout) || has(self.kafka__dash__config.replication__dash__factor) || has(self.kafka__dash__config.required__dash__acks) || has(self.kafka__dash__config.sasl__dash__mechanism) || has(self.kafka__dash__config.sasl__dash__oauth__dash__audience) || has(self.kafka__dash__config.sasl__dash__oauth__dash__client__dash__id) || has(self.kafka__dash__config.sasl__dash__oauth__dash__grant__dash__type) || has(self.kafka__dash__config.sasl__dash__oauth__dash__scopes) || has(self.kafka__dash__config.sasl__dash__oauth__dash__token__dash__url) || has(self.kafka__dash__config.sasl__dash__user) || has(self.kafka__dash__config.topic__dash__config) || has(self.kafka__dash__config.write__dash__timeout))'
+                - fieldPath: .delivery
+                  message: must be at-least-once with a storage sink, which cannot store files and their checkpoint in one step
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.delivery)) || self.delivery != ''exactly-once'''
+                - fieldPath: .dispatchers
+                  message: a topic or a partition works only with Kafka; with a storage sink a dispatcher has only matcher, target-schema and target-table
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.dispatchers)) || self.dispatchers.all(rule, (!has(rule.topic) || rule.topic.size() == 0) && (!has(rule.partition) || rule.partition.size() == 0) && (!has(rule.dispatcher) || rule.dispatcher.size() == 0) && (!has(rule.index) || rule.index.size() == 0) && (!has(rule.columns) || rule.columns.size() == 0))'
+                - fieldPath: .terminator
+                  message: must be "\r\n" or "\n"; in YAML, write it in double quotes
+                  rule: '!(has(self.terminator)) || self.terminator in [''\r\n'', ''\n'']'
+                - fieldPath: .cloud-storage-config.file-expiration-days
+                  message: needs the date-separator day, since a file's age is read from its folder's name
+                  rule: '!((has(self.cloud__dash__storage__dash__config) && has(self.cloud__dash__storage__dash__config.file__dash__expiration__dash__days)) && self.cloud__dash__storage__dash__config.file__dash__expiration__dash__days > 0) || !((has(self.date__dash__separator)) && self.date__dash__separator != ''day'')'
               source:
                 properties:
                   credentials:

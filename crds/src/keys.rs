@@ -8,9 +8,7 @@ use crate::settings::kafka_security::{NO_AWS_IAM, NO_GSSAPI};
 /// TiCDC's keys and parameters that change what is sent, or how, and so must never be ignored.
 const NOT_IMPLEMENTED: &[&str] = &[
     "changefeed-error-stuck-duration",
-    "cloud-storage-config",
     "consistent",
-    "csv",
     "enable-sync-point",
     "force-replicate",
     "glue-schema-registry-config",

@@ -63,7 +63,7 @@ reasons! {
 
     /// Another worker holds a higher epoch.
     Superseded: since 1, Automatic,
-        "Wait: this worker takes over once the other has been silent for 30 s. If the other is a feed of the same name in another cluster, give that one its own sink.checkpoint-topic.";
+        "Wait: this worker takes over once the other has been silent for 30 s. If the other is a feed of the same name in another cluster, give that one its own sink.checkpoint-topic, or its own prefix in storage.";
 
     ErrInvalidSpec: since 1, AfterRemedy, "Correct the field that the message names.";
     ErrSecretMissing: since 1, AfterRemedy,
@@ -132,28 +132,30 @@ reasons! {
     ErrValueOutOfRange: since 1, AfterRemedy, "Set the option that the message names.";
 
     ErrSinkUnavailable: since 1, Automatic,
-        "Check that the brokers are up and that their advertised addresses can be reached from the worker.";
-    /// The brokers or the token endpoint refuse the credentials, or the brokers ask for some.
+        "Check that the sink is up and can be reached from the worker: a store's endpoint, or the brokers and their advertised addresses.";
+    /// The sink or a token endpoint refuses the credentials, or the sink asks for some.
     ErrSinkLoginFailed: since 1, AfterRemedy,
-        "Correct the username and password in sink.secret, or the sasl-mechanism. The feed goes on by itself.";
+        "Correct the credentials in sink.secret, or for Kafka the sasl-mechanism. The feed goes on by itself.";
     /// A certificate does not lead to a trusted authority, or has expired.
     ErrSinkUntrusted: since 1, AfterRemedy,
-        "Put the CA that signed the brokers' certificates under ca.crt in sink.secret, or name its Secret in sink.credentials.ca.";
+        "Put the CA that signed the sink's certificates under ca.crt in sink.secret, or for Kafka name its Secret in sink.credentials.ca.";
     /// A certificate is trusted, and is for another host.
     ErrSinkHostMismatch: since 1, AfterRemedy,
-        "Use a name from the certificate in sink.uri and in the brokers' advertised.listeners, or issue a certificate for this name.";
+        "Use a name from the certificate in sink.uri, and for Kafka in the brokers' advertised.listeners, or issue a certificate for this name.";
     /// Any other failure of TLS.
-    ErrSinkTls: since 1, AfterRemedy, "Make enable-tls and the client certificate suit the listener that sink.uri names.";
-    /// An ACL is missing.
+    ErrSinkTls: since 1, AfterRemedy, "Make the TLS settings suit the server that sink.uri names: the scheme of a store's endpoint, or Kafka's enable-tls and client certificate.";
+    /// A right is missing.
     ErrSinkAccessDenied: since 1, AfterRemedy,
-        "Allow the feed Write and DescribeConfigs on its topics, Read on its checkpoint topic, and Create unless the topics exist.";
+        "In Kafka, allow the feed Write and DescribeConfigs on its topics, Read on its checkpoint topic, and Create unless the topics exist. In storage, allow it to read, list, write and delete under its prefix.";
+    /// The store, or the disk of the spool, has no room.
+    ErrSinkFull: since 2, Automatic, "Make room in the sink, or raise its quota. Nothing is lost, and the feed goes on by itself.";
     /// A topic is missing, cannot be created, or has settings that the feed cannot work with.
     ErrTopicConfig: since 1, AfterRemedy, "Create or change the topic as the message says.";
     /// The broker refused messages for their size although they were within the limit last read.
     ErrBatchRefused: since 1, Automatic,
         "Wait: the feed reads the topic's limit again, and sends smaller batches or names the row that does not fit.";
     ErrMessageTooLarge: since 1, AfterRemedy,
-        "Raise the topic's max.message.bytes. The feed goes on by itself.";
+        "Raise the topic's max.message.bytes, or for storage raise or remove sink.max-message-bytes. The feed goes on by itself.";
 
     ErrRegistryUnavailable: since 1, Automatic,
         "Check that the schema registry is up and that sink.schema-registry can be reached from the worker.";
@@ -169,12 +171,12 @@ reasons! {
 
     /// The feed has run before, and the sink has no checkpoint or another one.
     ErrCheckpointLost: since 1, AfterRemedy,
-        "Restore the checkpoint topic, or undo the change to sink.uri or sink.checkpoint-topic. To accept a gap and go on from now: kubectl changefeed reset NAME.";
+        "Restore the checkpoint, or undo the change to sink.uri, sink.volume or sink.checkpoint-topic. To accept a gap and go on from now: kubectl changefeed reset NAME.";
     /// Another feed's position says nothing about what this one has delivered.
-    ErrCheckpointTaken: since 1, AfterRemedy, "Give each feed its own sink.checkpoint-topic.";
+    ErrCheckpointTaken: since 1, AfterRemedy, "Give each feed its own sink.checkpoint-topic, or its own prefix in storage.";
     /// The checkpoint is damaged, or newer than this worker. It is left as it is.
     ErrCheckpointUnreadable: since 1, AfterRemedy,
-        "Run the version that wrote the checkpoint, or restore its topic. If it is damaged, accept a gap and go on from now: kubectl changefeed reset NAME.";
+        "Run the version that wrote the checkpoint, or restore it. If it is damaged, accept a gap and go on from now: kubectl changefeed reset NAME.";
 
     ErrInternal: since 1, Automatic, "This is a defect in changefeed. Please report it with the worker's log.";
 }

@@ -59,6 +59,8 @@ impl Flavor {
             }
             _ => server.arg("--mysqlx=OFF"),
         };
+        // No feed reads it, and it takes a quarter of a start's CPU and half of the memory.
+        server.arg("--performance-schema=OFF");
         let switch = if gtids { "ON" } else { "OFF" };
         match self {
             Self::MariaDb => server.arg(format!("--gtid-strict-mode={switch}")),

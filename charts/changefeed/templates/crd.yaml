@@ -38,7 +38,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A Changefeed delivers the rows and changes of a MySQL database to a Kafka topic.
+        description: A Changefeed delivers the rows and changes of a MySQL database to Kafka, or to files in a bucket or a folder.
         properties:
           spec:
             description: What to capture, and where to send it.
@@ -47,7 +47,7 @@ spec:
                 description: The same as filter.case-sensitive, in the place where TiCDC has it. If both are set they must agree.
                 type: boolean
               deletion-policy:
-                description: What happens to the checkpoint topic when this resource is deleted. With "retain", the default, it stays, and a feed created again under the same name resumes. With "delete" it is removed. The data topic always stays.
+                description: What happens to the checkpoint when this resource is deleted. With "retain", the default, it stays, and a feed created again under the same name resumes. With "delete" it is removed. Data topics and files always stay.
                 enum:
                 - retain
                 - delete
@@ -630,7 +630,7 @@ spec:
                         type: object
                     type: object
                   serviceAccountName:
-                    description: The worker's ServiceAccount. It must be listed in the chart's value worker.allowedServiceAccounts. Its token is not mounted.
+                    description: The worker's ServiceAccount. It must be listed in the chart's value worker.allowedServiceAccounts. Its token is not mounted. It carries the workload identity with which a store is reached without a Secret.
                     maxLength: 253
                     type: string
                   tolerations:
@@ -778,9 +778,75 @@ spec:
                     format: int64
                     type: integer
                   checkpoint-topic:
-                    description: The compacted topic that holds the feed's position. Each feed needs its own, apart from the data topic. It is created unless it exists. Defaults to changefeed.NAMESPACE.NAME.checkpoint.
+                    description: The compacted topic that holds the feed's position. Each feed needs its own, apart from the data topic. It is created unless it exists. Defaults to changefeed.NAMESPACE.NAME.checkpoint. For Kafka.
                     maxLength: 249
                     type: string
+                  cloud-storage-config:
+                    description: When files are written, and for how long they are kept. For storage.
+                    properties:
+                      file-cleanup-cron-spec:
+                        description: 'When expired files are deleted, in time-zone: second, minute, hour, day of the month, month and day of the week, as in cron. Defaults to "0 0 2 * * *".'
+                        maxLength: 256
+                        type: string
+                      file-expiration-days:
+                        description: Deletes the data files whose folder's date is more than this many days before the checkpoint, whether or not anything has loaded them. Needs the date-separator "day". Defaults to 0, which keeps all.
+                        format: int64
+                        maximum: 36500.0
+                        minimum: 0.0
+                        type: integer
+                      file-size:
+                        description: The size at which a file is written before flush-interval is over, in bytes or as a quantity from 1Ki to 512Mi. The last row may take a file beyond it. Defaults to 64Mi.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a size from 1Ki to 512Mi, such as 64Mi, or a number of bytes
+                          rule: 'type(self) == int ? self >= 1024 && self <= 536870912 : self.matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self).asApproximateFloat() >= 1024 && quantity(self).asApproximateFloat() <= 536870912'
+                      flush-concurrency:
+                        description: Has no effect. It tunes TiCDC, and is accepted with a warning.
+                        format: int64
+                        type: integer
+                      flush-interval:
+                        description: 'How often each table''s changes become a file, and the checkpoint moves: from "100ms" to "10m". Defaults to "5s".'
+                        maxLength: 32
+                        type: string
+                      output-column-id:
+                        description: Adds each column's ColumnId to schema files. Defaults to false.
+                        type: boolean
+                      output-raw-change-event:
+                        description: Writes an update that changes a unique key as an update, not as a delete and an insert. Defaults to false.
+                        type: boolean
+                      spool-base-dir:
+                        description: The absolute folder of that spool, for a worker that runs outside Kubernetes. Defaults to TMPDIR. Refused in Kubernetes, where the operator gives the worker a volume for it.
+                        maxLength: 1024
+                        type: string
+                      spool-disk-quota:
+                        description: The disk that may hold changes which wait for their upload and do not fit in memory, in bytes or as a quantity. When it is full, the feed reads no faster than it uploads. Defaults to 10Gi.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a size such as 512Mi or 10Gi, or a number of bytes, from 1 to 1024Ti
+                          rule: 'type(self) == int ? self >= 1 && self <= 1125899906842624 : self.matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self).asApproximateFloat() >= 1 && quantity(self).asApproximateFloat() <= 1125899906842624'
+                      use-table-id-as-path:
+                        description: 'Must be false: it asks for TiKV''s table ids, which MySQL does not have.'
+                        type: boolean
+                      worker-count:
+                        description: How many files are uploaded at once. Defaults to 16.
+                        format: int64
+                        maximum: 512.0
+                        minimum: 1.0
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .flush-interval
+                      message: must be a duration from 100ms to 10m, such as 5s
+                      rule: '!has(self.flush__dash__interval) || self.flush__dash__interval.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.flush__dash__interval) >= duration(''100ms'') && duration(self.flush__dash__interval) <= duration(''600000ms'')'
+                    - fieldPath: .spool-base-dir
+                      message: works only outside Kubernetes, since the operator gives the worker a volume for its spool; remove it
+                      rule: '!(has(self.spool__dash__base__dash__dir))'
+                    - fieldPath: .use-table-id-as-path
+                      message: 'must be false: it asks for TiKV''s table ids, which MySQL does not have'
+                      rule: '!(has(self.use__dash__table__dash__id__dash__as__dash__path)) || self.use__dash__table__dash__id__dash__as__dash__path == false'
+                    - fieldPath: .file-cleanup-cron-spec
+                      message: must be six fields, for second, minute, hour, day of the month, month and day of the week, such as '0 0 2 * * *'; or @hourly, @daily, @weekly, @monthly or @yearly
+                      rule: '!(has(self.file__dash__cleanup__dash__cron__dash__spec)) || self.file__dash__cleanup__dash__cron__dash__spec.matches(r''^(\s*([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?(,([*?]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?(,([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/0*[1-9][0-9]*)?)*\s+([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(-(0?[1-9]|1[0-2]|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))?)(/0*[1-9][0-9]*)?)*\s+([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0*[1-9][0-9]*)?(,([*?]|(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat))(-(0?[0-6]|(?i:sun|mon|tue|wed|thu|fri|sat)))?)(/0*[1-9][0-9]*)?)*\s*|@hourly|@daily|@midnight|@weekly|@monthly|@yearly|@annually)$'')'
                   cluster-id:
                     description: 'Names the source in messages: it is source.name and source.cluster_id, and the start of each schema''s name or namespace. For the debezium protocols and avro. Defaults to "default".'
                     maxLength: 128
@@ -816,7 +882,7 @@ spec:
                     description: Writes canal-json as Canal itself does, which includes only-output-updated-columns. Defaults to false.
                     type: boolean
                   credentials:
-                    description: Names another Secret or key for single credentials, where another tool chooses those names.
+                    description: Names another Secret or key for single credentials, where another tool chooses those names. For Kafka.
                     properties:
                       ca:
                         description: Where the certificate authorities to trust are, in PEM, if not under the key ca.crt.
@@ -910,8 +976,66 @@ spec:
                     - fieldPath: .key.key
                       message: must be a key of a Secret, such as ca.crt
                       rule: '!(has(self.key) && has(self.key.key)) || self.key.key.matches(r''^\.?[A-Za-z0-9_-][A-Za-z0-9._-]*$'')'
+                  csv:
+                    description: Options of the protocol csv.
+                    properties:
+                      binary-encoding-method:
+                        description: How binary values are written. Defaults to "base64".
+                        enum:
+                        - base64
+                        - hex
+                        type: string
+                      delimiter:
+                        description: 'What stands between fields: 1 to 3 bytes, none of them a letter, a digit, a backslash, a line break or the quote, and the first not ".", "+" or "-". Defaults to ",".'
+                        maxLength: 16
+                        type: string
+                      include-commit-ts:
+                        description: Adds each change's commit_ts after its schema's name. Defaults to false.
+                        type: boolean
+                      'null':
+                        description: What stands for NULL, without quotes. Defaults to \N. If quote is "", it must be such an escape. In YAML, put this key's name in quotes.
+                        maxLength: 64
+                        type: string
+                      output-field-header:
+                        description: Begins each file with a line of the fields' names. Defaults to false.
+                        type: boolean
+                      output-handle-key:
+                        description: Has no effect, as in TiCDC. True is accepted with a warning.
+                        type: boolean
+                      output-old-value:
+                        description: Writes an update as a D record of the old row and an I record of the new, and adds a field that says whether a record comes from an update. Defaults to false.
+                        type: boolean
+                      quote:
+                        description: The ASCII character around text, which is doubled within it. Defaults to the double quote. With "", text is escaped by backslashes instead.
+                        maxLength: 16
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .delimiter
+                      message: must be 1 to 3 bytes with no letter, digit, backslash or line break, and not start with '.', '+' or '-', since values have those too; write a tab as "\t", in double quotes
+                      rule: 'size(bytes((has(self.delimiter) ? self.delimiter : '',''))) <= 3 && (has(self.delimiter) ? self.delimiter : '','').matches(r''^[^-+.0-9A-Za-z\\\r\n][^0-9A-Za-z\\\r\n]*$'')'
+                    - fieldPath: .quote
+                      message: must be empty, or one ASCII character that is no letter, digit, '.', '+', '-' or line break
+                      rule: '(has(self.quote) ? self.quote : ''"'') == '''' || (has(self.quote) ? self.quote : ''"'').matches(r''^[^-+.0-9A-Za-z\r\n\x{80}-\x{10FFFF}]$'')'
+                    - fieldPath: .delimiter
+                      message: must not hold the quote
+                      rule: '(has(self.quote) ? self.quote : ''"'') == '''' || !(has(self.delimiter) ? self.delimiter : '','').contains((has(self.quote) ? self.quote : ''"''))'
+                    - fieldPath: .null
+                      message: must be an escape such as \N when quote is empty, since NULL could otherwise not be told from the same text
+                      rule: '(has(self.quote) ? self.quote : ''"'') != '''' || (has(self.__null__) ? self.__null__ : r''\N'').matches(r''^\\[0-9A-Za-mo-qs-z][0-9A-Za-z]*$'')'
+                    - fieldPath: .null
+                      message: must not be a number, or hold a line break, the quote or the delimiter's first character, since NULL could then not be told from a value; it defaults to \N
+                      rule: '!((has(self.__null__) ? self.__null__ : r''\N'').matches(r''^[-+.e]*[0-9][-+.e0-9]*$'') || (has(self.__null__) ? self.__null__ : r''\N'').matches(r''[\r\n]'') || (has(self.quote) ? self.quote : ''"'') != '''' && (has(self.__null__) ? self.__null__ : r''\N'').contains((has(self.quote) ? self.quote : ''"'')) || (has(self.delimiter) ? self.delimiter : '','') != '''' && (has(self.__null__) ? self.__null__ : r''\N'').contains((has(self.delimiter) ? self.delimiter : '','').substring(0, 1)))'
+                  date-separator:
+                    description: How often a table's files begin a new folder, by the worker's clock in time-zone. Defaults to "day". For storage.
+                    enum:
+                    - none
+                    - year
+                    - month
+                    - day
+                    type: string
                   dead-letter-topic:
-                    description: A topic that gets a JSON record of each change that a request skips. It is created unless it exists. Feeds may share one, but no feed may write changes to it.
+                    description: A topic that gets a JSON record of each change that a request skips. It is created unless it exists. Feeds may share one, but no feed may write changes to it. For Kafka.
                     maxLength: 249
                     type: string
                   debezium:
@@ -1181,13 +1305,13 @@ spec:
                     description: Limits a delete to the columns of its key. For canal-json and open-protocol. Defaults to false.
                     type: boolean
                   delivery:
-                    description: With "at-least-once", the default, a crash can repeat the last second's changes. With "exactly-once", changes and checkpoint commit in one Kafka transaction, so a consumer with isolation.level=read_committed sees each change once, and each source transaction whole.
+                    description: With "at-least-once", the default, a crash can repeat the latest changes. With "exactly-once", changes and checkpoint commit in one Kafka transaction, so a consumer with isolation.level=read_committed sees each change once, and each source transaction whole. Storage refuses that.
                     enum:
                     - at-least-once
                     - exactly-once
                     type: string
                   dispatchers:
-                    description: Topics, partitions and target names. The first rule that matches a table decides its topic and partition, and the first with a target its name in messages.
+                    description: Topics, partitions and target names. The first rule that matches a table decides its topic and partition, and the first with a target its name in messages and paths. Storage takes only targets.
                     items:
                       properties:
                         columns:
@@ -1237,12 +1361,21 @@ spec:
                   enable-kafka-sink-v2:
                     description: Has no effect. It tunes TiCDC, and is accepted with a warning.
                     type: boolean
+                  enable-partition-separator:
+                    description: 'Has no effect: a partitioned table is written as one, with no folder for each partition. True is accepted with a warning. For storage.'
+                    type: boolean
                   encoder-concurrency:
                     description: Has no effect. It tunes TiCDC, and is accepted with a warning.
                     format: int64
                     type: integer
+                  file-index-digit:
+                    description: The digits of the number in a data file's name. Defaults to 20. For storage.
+                    format: int64
+                    maximum: 20.0
+                    minimum: 6.0
+                    type: integer
                   kafka-config:
-                    description: Options of the Kafka producer, and of the topics that it creates.
+                    description: Options of the Kafka producer, and of the topics that it creates. Storage takes only its codec-config.
                     properties:
                       auto-create-topic:
                         description: Whether the feed creates a topic that is missing. Defaults to true.
@@ -1507,7 +1640,7 @@ spec:
                     maxItems: 1000
                     type: array
                   max-message-bytes:
-                    description: The size at which a batch of messages is closed. A larger message is still sent, alone, when the topic's max.message.bytes allows it. Defaults to 10485760.
+                    description: For Kafka, the size at which a batch of messages is closed. A larger message is still sent, alone, when the topic's max.message.bytes allows it. Defaults to 10485760. For storage it is both the largest row and a size at which a file is closed, and by default no row is too large.
                     format: int64
                     maximum: 2147483647.0
                     minimum: 1.0
@@ -1523,7 +1656,7 @@ spec:
                         type: boolean
                     type: object
                   outboxes:
-                    description: 'Tables whose rows are messages already: a row gives the topic, key, headers and payload. The first entry that matches a table applies.'
+                    description: 'Tables whose rows are messages already: a row gives the topic, key, headers and payload. The first entry that matches a table applies. For Kafka.'
                     items:
                       properties:
                         headers:
@@ -1572,7 +1705,7 @@ spec:
                     maxItems: 100
                     type: array
                   protocol:
-                    description: 'The message format: "debezium", "debezium-avro", "canal-json", "open-protocol", "simple" or "avro". Required, here or in the URI.'
+                    description: 'The format. For Kafka: "debezium", "debezium-avro", "canal-json", "open-protocol", "simple" or "avro". For storage: "csv" or "canal-json". Required, here or in the URI.'
                     maxLength: 64
                     type: string
                   schema-registry:
@@ -1587,7 +1720,7 @@ spec:
                     maxLength: 253
                     type: string
                   secret:
-                    description: 'The name of a Secret in this namespace, with what Kafka asks for: username and password, and for TLS ca.crt, tls.crt and tls.key.'
+                    description: The name of a Secret in this namespace. For Kafka it has username and password, and for TLS ca.crt, tls.crt and tls.key. For storage it has the store's credentials; without it, the pod's workload identity serves.
                     maxLength: 253
                     type: string
                   send-all-bootstrap-at-start:
@@ -1604,17 +1737,25 @@ spec:
                   send-bootstrap-to-all-partition:
                     description: Whether the protocol simple sends a table's definition to every partition, or only to the first. Defaults to true.
                     type: boolean
+                  terminator:
+                    description: 'What ends each line of a file: "\r\n", the default, or "\n". In YAML it needs double quotes. For storage.'
+                    maxLength: 16
+                    type: string
                   time-zone:
-                    description: 'The zone in which a TIMESTAMP is written as text, and hashed for its partition: an IANA name such as "Asia/Shanghai", or an offset such as "+08:00". It stands for the zone of TiCDC''s server. Defaults to "UTC", which the debezium protocols always write. Not in the dialect connect.'
+                    description: 'The zone in which a TIMESTAMP is written as text and hashed for its partition, and in which files are dated: an IANA name such as "Asia/Shanghai", or an offset such as "+08:00". It stands for the zone of TiCDC''s server. Defaults to "UTC", which the debezium protocols always write. Not in the dialect connect.'
                     maxLength: 64
                     type: string
                   transaction-atomicity:
-                    description: 'Must be "none": in Kafka a transaction is many messages.'
+                    description: 'Must be "none": a transaction can be many messages or files.'
                     maxLength: 16
                     type: string
                   uri:
-                    description: The brokers and the topic, as kafka://host:port[,host:port]/topic, or kafka+ssl://... for TLS. The port defaults to 9092. Parameters may follow, as in ?protocol=debezium&partition-num=6. A parameter always beats the key that it stands for. With debezium.topic-prefix, leave the topic out.
+                    description: 'For Kafka, the brokers and the topic: kafka://host:port[,host:port]/topic, or kafka+ssl://... for TLS. The port defaults to 9092. With debezium.topic-prefix, leave the topic out. For storage: s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder, which no other feed may use. Parameters may follow, as in ?protocol=debezium&partition-num=6. A parameter always beats the key that it stands for.'
                     maxLength: 2048
+                    type: string
+                  volume:
+                    description: The PersistentVolumeClaim of a file:// sink, which needs one in Kubernetes. For file:///mnt/lake/orders it is mounted at /mnt/lake, so the files go into its folder orders, and feeds can share it.
+                    maxLength: 253
                     type: string
                 required:
                 - uri
@@ -1643,7 +1784,10 @@ spec:
                   rule: '!(self.uri.contains(''@'') || self.uri.replace(''sasl-oauth-token-url='', ''url='').matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
                 - fieldPath: .uri
                   message: must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'
-                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$') || has(self.debezium) && has(self.debezium.topic__dash__prefix) && self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/*(\?[^#]*)?$')
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || !self.uri.startsWith('kafka') || self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$') || has(self.debezium) && has(self.debezium.topic__dash__prefix) && self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/*(\?[^#]*)?$')
+                - fieldPath: .uri
+                  message: must be kafka://host:port/topic, s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.startsWith('kafka') || self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://')
                 - fieldPath: .checkpoint-topic
                   message: may have only letters, digits, '.', '_' and '-'
                   rule: '!has(self.checkpoint__dash__topic) || self.checkpoint__dash__topic.matches(r''^[A-Za-z0-9._-]+$'')'
@@ -1663,10 +1807,10 @@ spec:
                   message: required-acks must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed
                   rule: '!self.uri.matches(r''[?&]required-acks(=|&|$)'') || self.uri.matches(r''[?&]required-acks=-1(&|$)'')'
                 - fieldPath: .uri
-                  message: transaction-atomicity must be none, since in Kafka a transaction is many messages
+                  message: transaction-atomicity must be none, since a transaction can be many messages or files
                   rule: '!self.uri.matches(r''[?&]transaction-atomicity(=|&|$)'') || self.uri.matches(r''[?&]transaction-atomicity=(none)?(&|$)'')'
                 - fieldPath: .transaction-atomicity
-                  message: must be none, since in Kafka a transaction is many messages
+                  message: must be none, since a transaction can be many messages or files
                   rule: '!(has(self.transaction__dash__atomicity)) || self.transaction__dash__atomicity in [''none'', '''']'
                 - fieldPath: .uri
                   message: max-message-bytes must be a positive whole number
@@ -1707,14 +1851,17 @@ spec:
                   message: sasl-mechanism asks for AWS IAM, which changefeed does not implement; on MSK use scram-sha-512 or a client certificate
                   rule: '!self.uri.matches(r''[?&]sasl-mechanism=(?i:[^&]*iam[^&]*)(&|$)'')'
                 - fieldPath: .protocol
+                  message: must be csv or canal-json with a storage sink, here or in the URI
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:csv|canal-json)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:csv|canal-json)$'')))'
+                - fieldPath: .protocol
                   message: 'is required, here or in the URI; set it to one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
-                  rule: (self.uri.matches(r'[?&]protocol(=|&|$)') || has(self.protocol))
+                  rule: self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://') || (self.uri.matches(r'[?&]protocol(=|&|$)') || has(self.protocol))
                 - fieldPath: .protocol
                   message: 'names a format that neither changefeed nor TiCDC writes to Kafka; set it to one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
-                  rule: '!(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
+                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
                 - fieldPath: .protocol
                   message: 'must be one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro; a protocol in the URI beats this key'
-                  rule: '!(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
+                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
                 - fieldPath: .debezium.include-start-ts
                   message: include-start-ts (debezium-include-start-ts in the URI) works only with the protocol debezium
                   rule: '!(self.uri.matches(r''[?&]debezium-include-start-ts(=|&|$)'') ? self.uri.matches(r''[?&]debezium-include-start-ts=(?i:true|t|1)(&|$)'') : ((has(self.debezium) && has(self.debezium.include__dash__start__dash__ts)) && self.debezium.include__dash__start__dash__ts == true)) || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$'')))'
@@ -1760,6 +1907,132 @@ spec:
                 - fieldPath: .kafka-config.large-message-handle.claim-check-raw-value
                   message: cannot be used with open-protocol, whose values cannot be read without their keys
                   rule: '!((has(self.kafka__dash__config) && has(self.kafka__dash__config.large__dash__message__dash__handle) && has(self.kafka__dash__config.large__dash__message__dash__handle.large__dash__message__dash__handle__dash__option)) && self.kafka__dash__config.large__dash__message__dash__handle.large__dash__message__dash__handle__dash__option == ''claim-check'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:open-protocol|default)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:open-protocol|default)$''))) || !((has(self.kafka__dash__config) && has(self.kafka__dash__config.large__dash__message__dash__handle) && has(self.kafka__dash__config.large__dash__message__dash__handle.claim__dash__check__dash__raw__dash__value)) && self.kafka__dash__config.large__dash__message__dash__handle.claim__dash__check__dash__raw__dash__value == true)'
+                - fieldPath: .uri
+                  message: must not hold credentials; put them in the Secret that sink.secret names, or use the pod's workload identity
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || !(self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)=''))'
+                - fieldPath: .uri
+                  message: must name a bucket and a prefix, as in s3://bucket/prefix, with no '//', '.', '..', '%' or '#' in them
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || self.uri.startsWith(''file:'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.matches(r''^[a-z3]+://[A-Za-z0-9][A-Za-z0-9._-]*(/[^/?#%\x00-\x1f]+)*/*(\?[^#]*)?$'') && !self.uri.matches(r''^[^?]*/\.\.?(/|\?|$)'')'
+                - fieldPath: .volume
+                  message: is required with a file:// sink, whose files would otherwise vanish with the pod; name a PersistentVolumeClaim, or use an object store
+                  rule: '!self.uri.startsWith(''file:'') || has(self.volume)'
+                - fieldPath: .volume
+                  message: 'needs a sink.uri such as file:///mnt/lake/orders: a folder under /mnt/, whose names have only letters, digits, ''.'', ''_'' and ''-'', and do not start with a dot'
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !has(self.volume) || self.uri.matches(r''^file:///mnt(/[A-Za-z0-9_-][A-Za-z0-9._-]*)+/*(\?[^#]*)?$'')'
+                - fieldPath: .volume
+                  message: must be the name of a PersistentVolumeClaim
+                  rule: '!(has(self.volume)) || self.volume.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that s3:// does not take; it takes: endpoint, region, force-path-style, protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(s3)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(endpoint|region|force[-_]path[-_]style|protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that gcs:// does not take; it takes: protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(gcs|gs)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that azblob:// does not take; it takes: account-name, endpoint, protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(azblob|azure)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(account[-_]name|endpoint|protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that file:// does not take; it takes: protocol, max-message-bytes, enable-tidb-extension, only-output-updated-columns, content-compatible, transaction-atomicity, worker-count, flush-interval, file-size, spool-disk-quota'
+                  rule: '!self.uri.matches(r''^(file)://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.contains(''%40'') || self.uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)='') || self.uri.matches(r''^[^?]*(\?(&|(protocol|max[-_]message[-_]bytes|enable[-_]tidb[-_]extension|only[-_]output[-_]updated[-_]columns|content[-_]compatible|transaction[-_]atomicity|worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path|storage[-_]class|access[-_]tier|sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope|acl|predefined[-_]acl|role[-_]arn|external[-_]id|profile|provider|use[-_]accelerate[-_]endpoint)(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: has storage-class or access-tier, which is not implemented; remove it, and give the bucket a lifecycle rule or a default tier
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](storage[-_]class|access[-_]tier)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has sse or sse-kms-key-id or encryption-scope, which is not implemented; remove it, and set the bucket's default encryption
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](sse|sse[-_]kms[-_]key[-_]id|encryption[-_]scope)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has acl or predefined-acl, which is not implemented; remove it, and grant access in the bucket's policy
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](acl|predefined[-_]acl)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has role-arn or external-id or profile, which is not implemented; remove it, and give the role to the service account in pod.serviceAccountName
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](role[-_]arn|external[-_]id|profile)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has provider or use-accelerate-endpoint, which is not implemented; remove it, and set endpoint and force-path-style as the store needs
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](provider|use[-_]accelerate[-_]endpoint)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: has worker-count or flush-interval or file-size or spool-disk-quota or spool-base-dir or use-table-id-as-path, which works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !self.uri.matches(r''[?&](worker[-_]count|flush[-_]interval|file[-_]size|spool[-_]disk[-_]quota|spool[-_]base[-_]dir|use[-_]table[-_]id[-_]as[-_]path)(=|&|$)'')'
+                - fieldPath: .uri
+                  message: flush-interval must be a duration from 100ms to 10m, such as 5s
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](flush[-_]interval)(=|&|$)'') || self.uri.find(r''[?&](flush[-_]interval)=[^&]*'').find(''[^=]*$'').matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.uri.find(r''[?&](flush[-_]interval)=[^&]*'').find(''[^=]*$'')) >= duration(''100ms'') && duration(self.uri.find(r''[?&](flush[-_]interval)=[^&]*'').find(''[^=]*$'')) <= duration(''600000ms'')'
+                - fieldPath: .uri
+                  message: file-size must be a size from 1Ki to 512Mi, such as 64Mi, or a number of bytes
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](file[-_]size)(=|&|$)'') || self.uri.find(r''[?&](file[-_]size)=[^&]*'').find(''[^=]*$'').matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self.uri.find(r''[?&](file[-_]size)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() >= 1024 && quantity(self.uri.find(r''[?&](file[-_]size)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() <= 536870912'
+                - fieldPath: .uri
+                  message: spool-disk-quota must be a size such as 512Mi or 10Gi, or a number of bytes, from 1 to 1024Ti
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](spool[-_]disk[-_]quota)(=|&|$)'') || self.uri.find(r''[?&](spool[-_]disk[-_]quota)=[^&]*'').find(''[^=]*$'').matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self.uri.find(r''[?&](spool[-_]disk[-_]quota)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() >= 1 && quantity(self.uri.find(r''[?&](spool[-_]disk[-_]quota)=[^&]*'').find(''[^=]*$'')).asApproximateFloat() <= 1125899906842624'
+                - fieldPath: .uri
+                  message: worker-count must be a positive whole number, at most 512
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](worker[-_]count)(=|&|$)'') || self.uri.find(r''[?&](worker[-_]count)=[^&]*'').find(''[^=]*$'').matches(''^0*[1-9][0-9]{0,2}$'') && int(self.uri.find(r''[?&](worker[-_]count)=[^&]*'').find(''[^=]*$'')) <= 512'
+                - fieldPath: .uri
+                  message: 'use-table-id-as-path must be false: it asks for TiKV''s table ids, which MySQL does not have'
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](use[-_]table[-_]id[-_]as[-_]path)(=|&|$)'') || self.uri.find(r''[?&](use[-_]table[-_]id[-_]as[-_]path)=[^&]*'').find(''[^=]*$'').matches(r''^(?i:false|f|0)$'')'
+                - fieldPath: .uri
+                  message: force-path-style must be true or false
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](force[-_]path[-_]style)(=|&|$)'') || self.uri.find(r''[?&](force[-_]path[-_]style)=[^&]*'').find(''[^=]*$'').matches(r''^(?i:true|t|1|false|f|0)$'')'
+                - fieldPath: .uri
+                  message: endpoint must be http://host:port or https://host:port, with a path if need be
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](endpoint)(=|&|$)'') || self.uri.find(r''[?&](endpoint)=[^&]*'').find(''[^=]*$'').matches(r''^https?(://|%3[Aa]%2[Ff]%2[Ff])[^/]'')'
+                - fieldPath: .uri
+                  message: spool-base-dir works only outside Kubernetes, since the operator gives the worker a volume for its spool; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !self.uri.matches(r''[?&](spool[-_]base[-_]dir)(=|&|$)'')'
+                - fieldPath: .volume
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.volume))'
+                - fieldPath: .csv
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.csv))'
+                - fieldPath: .terminator
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.terminator))'
+                - fieldPath: .date-separator
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.date__dash__separator))'
+                - fieldPath: .file-index-digit
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.file__dash__index__dash__digit))'
+                - fieldPath: .enable-partition-separator
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.enable__dash__partition__dash__separator))'
+                - fieldPath: .cloud-storage-config
+                  message: works only with a storage sink, and sink.uri names Kafka; remove it
+                  rule: '!self.uri.startsWith(''kafka'') || !(has(self.cloud__dash__storage__dash__config))'
+                - fieldPath: .credentials
+                  message: works only with Kafka; put the store's credentials in the Secret that sink.secret names
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.credentials))'
+                - fieldPath: .checkpoint-topic
+                  message: works only with Kafka; a storage sink keeps its checkpoint beside its files, so remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.checkpoint__dash__topic))'
+                - fieldPath: .dead-letter-topic
+                  message: works only with Kafka, and sink.uri names storage; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.dead__dash__letter__dash__topic))'
+                - fieldPath: .outboxes
+                  message: works only with Kafka, and sink.uri names storage; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.outboxes))'
+                - fieldPath: .kafka-config.max-message-bytes
+                  message: works only with Kafka; set sink.max-message-bytes instead
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config) && has(self.kafka__dash__config.max__dash__message__dash__bytes))'
+                - fieldPath: .kafka-config.output-raw-change-event
+                  message: works only with Kafka; set sink.cloud-storage-config.output-raw-change-event instead
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config) && has(self.kafka__dash__config.output__dash__raw__dash__change__dash__event))'
+                - fieldPath: .kafka-config.large-message-handle
+                  message: works only with Kafka; no row is too large for a file, so remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config) && has(self.kafka__dash__config.large__dash__message__dash__handle))'
+                - fieldPath: .kafka-config
+                  message: apart from codec-config, it works only with Kafka, and sink.uri names storage; remove it
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.kafka__dash__config)) || !(has(self.kafka__dash__config.auto__dash__create__dash__topic) || has(self.kafka__dash__config.compression) || has(self.kafka__dash__config.dial__dash__timeout) || has(self.kafka__dash__config.enable__dash__tls) || has(self.kafka__dash__config.insecure__dash__skip__dash__verify) || has(self.kafka__dash__config.kafka__dash__client__dash__id) || has(self.kafka__dash__config.kafka__dash__version) || has(self.kafka__dash__config.partition__dash__num) || has(self.kafka__dash__config.read__dash__timeout) || has(self.kafka__dash__config.replication__dash__factor) || has(self.kafka__dash__config.required__dash__acks) || has(self.kafka__dash__config.sasl__dash__mechanism) || has(self.kafka__dash__config.sasl__dash__oauth__dash__audience) || has(self.kafka__dash__config.sasl__dash__oauth__dash__client__dash__id) || has(self.kafka__dash__config.sasl__dash__oauth__dash__grant__dash__type) || has(self.kafka__dash__config.sasl__dash__oauth__dash__scopes) || has(self.kafka__dash__config.sasl__dash__oauth__dash__token__dash__url) || has(self.kafka__dash__config.sasl__dash__user) || has(self.kafka__dash__config.topic__dash__config) || has(self.kafka__dash__config.write__dash__timeout))'
+                - fieldPath: .delivery
+                  message: must be at-least-once with a storage sink, which cannot store files and their checkpoint in one step
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.delivery)) || self.delivery != ''exactly-once'''
+                - fieldPath: .dispatchers
+                  message: a topic or a partition works only with Kafka; with a storage sink a dispatcher has only matcher, target-schema and target-table
+                  rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.dispatchers)) || self.dispatchers.all(rule, (!has(rule.topic) || rule.topic.size() == 0) && (!has(rule.partition) || rule.partition.size() == 0) && (!has(rule.dispatcher) || rule.dispatcher.size() == 0) && (!has(rule.index) || rule.index.size() == 0) && (!has(rule.columns) || rule.columns.size() == 0))'
+                - fieldPath: .terminator
+                  message: must be "\r\n" or "\n"; in YAML, write it in double quotes
+                  rule: '!(has(self.terminator)) || self.terminator in [''\r\n'', ''\n'']'
+                - fieldPath: .cloud-storage-config.file-expiration-days
+                  message: needs the date-separator day, since a file's age is read from its folder's name
+                  rule: '!((has(self.cloud__dash__storage__dash__config) && has(self.cloud__dash__storage__dash__config.file__dash__expiration__dash__days)) && self.cloud__dash__storage__dash__config.file__dash__expiration__dash__days > 0) || !((has(self.date__dash__separator)) && self.date__dash__separator != ''day'')'
               source:
                 description: The database to read.
                 properties:

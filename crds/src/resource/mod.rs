@@ -11,6 +11,7 @@ mod scalar;
 mod sink;
 pub(crate) mod source;
 mod status;
+mod storage;
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -31,6 +32,7 @@ pub use status::{
     BlockedByStatus, ChangefeedStatus, CheckpointStatus, CopyStatus, ErrorStatus, LimitsStatus, RatesStatus,
     RequestStatus, TopicLimitStatus,
 };
+pub use storage::{CloudStorageConfig, Csv, Storage};
 
 /// Keeps `changefeed-NAME`, the name of what the operator creates, within the 63 characters of a DNS label.
 pub const MAX_NAME_LENGTH: usize = 52;
@@ -46,7 +48,7 @@ pub const MAX_NAME_LENGTH: usize = 52;
     namespaced,
     status = "ChangefeedStatus",
     derive = "PartialEq",
-    doc = "A Changefeed delivers the rows and changes of a MySQL database to a Kafka topic.",
+    doc = "A Changefeed delivers the rows and changes of a MySQL database to Kafka, or to files in a bucket or a folder.",
     printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#),
     printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
     printcolumn(name = "Lag", type_ = "string", json_path = ".status.lag"),
@@ -89,8 +91,8 @@ pub struct ChangefeedSpec {
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["token"]))]
     pub requests: Option<Vec<Request>>,
 
-    /// What happens to the checkpoint topic when this resource is deleted. With "retain", the default, it stays, and
-    /// a feed created again under the same name resumes. With "delete" it is removed. The data topic always stays.
+    /// What happens to the checkpoint when this resource is deleted. With "retain", the default, it stays, and a feed
+    /// created again under the same name resumes. With "delete" it is removed. Data topics and files always stay.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
 

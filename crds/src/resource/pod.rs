@@ -34,7 +34,7 @@ pub struct PodOptions {
     pub priority_class_name: Option<String>,
 
     /// The worker's ServiceAccount. It must be listed in the chart's value worker.allowedServiceAccounts.
-    /// Its token is not mounted.
+    /// Its token is not mounted. It carries the workload identity with which a store is reached without a Secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
     pub service_account_name: Option<String>,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 pub struct Routing {
     /// Topics, partitions and target names. The first rule that matches a table decides its topic and partition, and
-    /// the first with a target its name in messages.
+    /// the first with a target its name in messages and paths. Storage takes only targets.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 1000))]
     pub dispatchers: Option<Vec<Dispatcher>>,
@@ -26,7 +26,7 @@ pub struct Routing {
     pub masks: Option<Vec<Mask>>,
 
     /// Tables whose rows are messages already: a row gives the topic, key, headers and payload. The first entry that
-    /// matches a table applies.
+    /// matches a table applies. For Kafka.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 100))]
     pub outboxes: Option<Vec<Outbox>>,

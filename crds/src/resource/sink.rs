@@ -3,54 +3,56 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Credentials, Debezium, KafkaConfig, Routing};
+use super::{Credentials, Debezium, KafkaConfig, Routing, Storage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct Sink {
-    /// The brokers and the topic, as kafka://host:port[,host:port]/topic, or kafka+ssl://... for TLS. The port defaults
-    /// to 9092. Parameters may follow, as in ?protocol=debezium&partition-num=6. A parameter always beats the key that
-    /// it stands for. With debezium.topic-prefix, leave the topic out.
+    /// For Kafka, the brokers and the topic: kafka://host:port[,host:port]/topic, or kafka+ssl://... for TLS. The port
+    /// defaults to 9092. With debezium.topic-prefix, leave the topic out. For storage: s3://bucket/prefix,
+    /// gcs://bucket/prefix, azblob://container/prefix or file:///folder, which no other feed may use. Parameters may
+    /// follow, as in ?protocol=debezium&partition-num=6. A parameter always beats the key that it stands for.
     #[schemars(length(max = 2048))]
     pub uri: String,
 
-    /// The name of a Secret in this namespace, with what Kafka asks for: username and password, and for TLS ca.crt,
-    /// tls.crt and tls.key.
+    /// The name of a Secret in this namespace. For Kafka it has username and password, and for TLS ca.crt, tls.crt and
+    /// tls.key. For storage it has the store's credentials; without it, the pod's workload identity serves.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
     pub secret: Option<String>,
 
-    /// Names another Secret or key for single credentials, where another tool chooses those names.
+    /// Names another Secret or key for single credentials, where another tool chooses those names. For Kafka.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credentials: Option<Credentials>,
 
-    /// With "at-least-once", the default, a crash can repeat the last second's changes. With "exactly-once", changes
+    /// With "at-least-once", the default, a crash can repeat the latest changes. With "exactly-once", changes
     /// and checkpoint commit in one Kafka transaction, so a consumer with isolation.level=read_committed sees each
-    /// change once, and each source transaction whole.
+    /// change once, and each source transaction whole. Storage refuses that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,
 
-    /// The message format: "debezium", "debezium-avro", "canal-json", "open-protocol", "simple" or "avro". Required,
-    /// here or in the URI.
+    /// The format. For Kafka: "debezium", "debezium-avro", "canal-json", "open-protocol", "simple" or "avro". For
+    /// storage: "csv" or "canal-json". Required, here or in the URI.
     // A string, because the API server skips its rules once an enum fails, and they explain more.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub protocol: Option<String>,
 
-    /// The size at which a batch of messages is closed. A larger message is still sent, alone, when the topic's
-    /// max.message.bytes allows it. Defaults to 10485760.
+    /// For Kafka, the size at which a batch of messages is closed. A larger message is still sent, alone, when the
+    /// topic's max.message.bytes allows it. Defaults to 10485760. For storage it is both the largest row and a size at
+    /// which a file is closed, and by default no row is too large.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = i32::MAX))]
     pub max_message_bytes: Option<i64>,
 
     /// The compacted topic that holds the feed's position. Each feed needs its own, apart from the data topic. It is
-    /// created unless it exists. Defaults to changefeed.NAMESPACE.NAME.checkpoint.
+    /// created unless it exists. Defaults to changefeed.NAMESPACE.NAME.checkpoint. For Kafka.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 249))]
     pub checkpoint_topic: Option<String>,
 
     /// A topic that gets a JSON record of each change that a request skips. It is created unless it exists. Feeds may
-    /// share one, but no feed may write changes to it.
+    /// share one, but no feed may write changes to it. For Kafka.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 249))]
     pub dead_letter_topic: Option<String>,
@@ -74,9 +76,9 @@ pub struct Sink {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open: Option<Open>,
 
-    /// The zone in which a TIMESTAMP is written as text, and hashed for its partition: an IANA name such as
-    /// "Asia/Shanghai", or an offset such as "+08:00". It stands for the zone of TiCDC's server. Defaults to "UTC",
-    /// which the debezium protocols always write. Not in the dialect connect.
+    /// The zone in which a TIMESTAMP is written as text and hashed for its partition, and in which files are dated: an
+    /// IANA name such as "Asia/Shanghai", or an offset such as "+08:00". It stands for the zone of TiCDC's server.
+    /// Defaults to "UTC", which the debezium protocols always write. Not in the dialect connect.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub time_zone: Option<String>,
@@ -129,7 +131,7 @@ pub struct Sink {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub send_all_bootstrap_at_start: Option<bool>,
 
-    /// Must be "none": in Kafka a transaction is many messages.
+    /// Must be "none": a transaction can be many messages or files.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 16))]
     pub transaction_atomicity: Option<String>,
@@ -137,7 +139,10 @@ pub struct Sink {
     #[serde(flatten)]
     pub routing: Routing,
 
-    /// Options of the Kafka producer, and of the topics that it creates.
+    #[serde(flatten)]
+    pub storage: Storage,
+
+    /// Options of the Kafka producer, and of the topics that it creates. Storage takes only its codec-config.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kafka_config: Option<KafkaConfig>,
 

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ConnectSettings;
+use super::protocol::csv::DEFAULT_NULL;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Protocol {
@@ -15,6 +16,8 @@ pub enum Protocol {
     Open(OpenSettings),
     Simple(SimpleSettings),
     Avro(AvroSettings),
+    /// Only for a sink of files.
+    Csv(CsvSettings),
 }
 
 impl Protocol {
@@ -36,13 +39,65 @@ pub struct CodecSettings {
     pub splits_key_changes: bool,
     pub large_messages: LargeMessages,
     pub compression: PayloadCompression,
+    /// Set exactly for a sink of files, whose messages are lines.
+    pub lines: Option<LineSettings>,
 }
 
 impl Default for CodecSettings {
     fn default() -> Self {
         let (large_messages, compression) = Default::default();
-        Self { time_zone: TimeZone::UTC, splits_key_changes: true, large_messages, compression }
+        Self { time_zone: TimeZone::UTC, splits_key_changes: true, large_messages, compression, lines: None }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LineSettings {
+    /// CR LF, or LF.
+    pub terminator: String,
+    /// Whether schema files have each column's id.
+    pub output_column_id: bool,
+}
+
+impl Default for LineSettings {
+    fn default() -> Self {
+        Self { terminator: "\r\n".to_owned(), output_column_id: false }
+    }
+}
+
+/// [`CsvSettings::check`] says which combinations a feed can have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CsvSettings {
+    /// 1 to 3 bytes.
+    pub delimiter: String,
+    /// Without one, backslashes escape.
+    pub quote: Option<u8>,
+    pub null: String,
+    pub include_commit_ts: bool,
+    pub binary_encoding: BinaryEncoding,
+    pub output_old_value: bool,
+    pub output_field_header: bool,
+}
+
+impl Default for CsvSettings {
+    fn default() -> Self {
+        Self {
+            delimiter: ",".to_owned(),
+            quote: Some(b'"'),
+            null: DEFAULT_NULL.to_owned(),
+            include_commit_ts: false,
+            binary_encoding: BinaryEncoding::default(),
+            output_old_value: false,
+            output_field_header: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum BinaryEncoding {
+    #[default]
+    Base64,
+    Hex,
 }
 
 /// What becomes of a row's message above K.

@@ -1,6 +1,6 @@
 //! Resolves the keys of TLS and SASL for Kafka. What depends on the Secret's content is left to the worker.
 
-use super::sink_uri::SinkUri;
+use super::sink_uri::{Address, SinkUri};
 use super::{CredentialPlaces, SpecError, syntax};
 use crate::resource::KafkaConfig;
 
@@ -88,7 +88,7 @@ pub(super) fn resolve(
     let skips_verification = uri.flag("insecure-skip-verify", config.insecure_skip_verify)?;
     let is_named = |place: &Option<super::SecretPlace>| place.as_ref().is_some_and(|at| at.is_named);
     let calls_for_tls = [
-        (uri.is_ssl, "the scheme kafka+ssl"),
+        (matches!(uri.address, Address::Kafka { is_ssl: true, .. }), "the scheme kafka+ssl"),
         (skips_verification, "insecure-skip-verify"),
         (is_named(&places.cert) || is_named(&places.key), "the client certificate in sink.credentials"),
         (is_named(&places.ca) && !has_token_endpoint, "sink.credentials.ca"),

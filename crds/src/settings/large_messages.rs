@@ -1,6 +1,6 @@
 //! Resolves `spec.sink.kafka-config.large-message-handle`.
 
-use super::{ClaimCheckSettings, LargeMessages, Protocol, SpecError, StoreAddress, reference, store, syntax};
+use super::{ClaimCheckSettings, LargeMessages, Protocol, SpecError, StoreAddress, Volume, reference, store, syntax};
 use crate::resource::{LargeMessageHandle, LargeMessageOption, Sink};
 
 pub(crate) const NOT_IN_AVRO: &str =
@@ -14,24 +14,13 @@ pub(crate) const NOT_MOUNTABLE: &str = "needs a claim-check-storage-uri such as 
 pub(crate) const NEEDS_VOLUME: &str = "is required with a file:// store, whose claims would otherwise vanish with the \
     pod; name a PersistentVolumeClaim, or use an object store";
 
-/// What the operator mounts for a store that is a folder.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ClaimVolume {
-    /// Of a PersistentVolumeClaim.
-    pub name: String,
-    /// The store's folder, which lies under `/mnt/`.
-    pub path: String,
-}
-
-impl super::Settings {
-    /// Refuses what works only outside a pod.
-    pub fn check_for_pod(&self) -> Result<(), SpecError> {
-        match (&self.codec.large_messages, &self.claim_volume) {
-            (LargeMessages::ClaimCheck(ClaimCheckSettings { store: StoreAddress::Folder { .. }, .. }), None) => {
-                Err(invalid("claim-check-volume", NEEDS_VOLUME))
-            }
-            _ => Ok(()),
+/// Refuses claims in a folder that no volume keeps.
+pub(super) fn check_for_pod(large_messages: &LargeMessages, volume: Option<&Volume>) -> Result<(), SpecError> {
+    match (large_messages, volume) {
+        (LargeMessages::ClaimCheck(ClaimCheckSettings { store: StoreAddress::Folder { .. }, .. }), None) => {
+            Err(invalid("claim-check-volume", NEEDS_VOLUME))
         }
+        _ => Ok(()),
     }
 }
 
@@ -47,7 +36,7 @@ pub(super) fn resolve(
     protocol: &Protocol,
     sink: &Sink,
     warnings: &mut Vec<String>,
-) -> Result<(LargeMessages, Option<ClaimVolume>), SpecError> {
+) -> Result<(LargeMessages, Option<Volume>), SpecError> {
     let spec = sink.kafka_config.as_ref().and_then(|config| config.large_message_handle.clone()).unwrap_or_default();
     let option = spec.large_message_handle_option.unwrap_or_default();
     if option != LargeMessageOption::None {
@@ -98,13 +87,13 @@ fn check_stubs(protocol: &Protocol) -> Result<(), SpecError> {
     Err(invalid("large-message-handle-option", problem))
 }
 
-fn volume(spec: &LargeMessageHandle, store: Option<&StoreAddress>) -> Result<Option<ClaimVolume>, SpecError> {
+fn volume(spec: &LargeMessageHandle, store: Option<&StoreAddress>) -> Result<Option<Volume>, SpecError> {
     let name = reference(&field("claim-check-volume"), "PersistentVolumeClaim", spec.claim_check_volume.as_ref())?;
     let is_mountable = spec.claim_check_storage_uri.as_deref().is_some_and(syntax::is_mounted_folder);
     match (name, store) {
         (None, _) => Ok(None),
         (Some(name), Some(StoreAddress::Folder { path })) if is_mountable => {
-            Ok(Some(ClaimVolume { name, path: path.clone() }))
+            Ok(Some(Volume { name, path: path.clone() }))
         }
         (Some(_), _) => Err(invalid("claim-check-volume", NOT_MOUNTABLE)),
     }

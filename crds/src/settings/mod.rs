@@ -1,12 +1,13 @@
 //! A feed's spec, checked and resolved: defaults filled in, and URI parameters laid over the keys that they beat.
 
-mod codec;
+pub(crate) mod codec;
 mod condition;
 pub(crate) mod connect;
 pub(crate) mod credentials;
 mod debezium_offset;
 mod filter;
 mod formats;
+pub(crate) mod kafka;
 pub(crate) mod kafka_security;
 pub(crate) mod large_messages;
 mod pod;
@@ -15,11 +16,12 @@ pub(crate) mod protocol;
 mod query;
 pub(crate) mod registry;
 pub(crate) mod requests;
-mod routing;
+pub(crate) mod routing;
 pub(crate) mod sink;
 pub(crate) mod sink_uri;
 pub(crate) mod snapshot;
 pub(crate) mod source;
+pub(crate) mod storage;
 pub(crate) mod store;
 pub(crate) mod syntax;
 
@@ -40,20 +42,25 @@ pub use credentials::{CredentialPlaces, SecretPlace};
 pub use debezium_offset::DebeziumOffset;
 pub use filter::{ChangeFilter, EventFilterSettings, IgnoredEvent, Matcher, RowConditionSettings, SqlExpression};
 pub use formats::{
-    AvroSettings, BigintUnsignedHandling, BootstrapSettings, CanalSettings, ClaimCheckSettings, CodecSettings,
-    DebeziumAvroSettings, DebeziumSettings, DecimalHandling, EncodingFormat, LargeMessages, OpenSettings,
-    PayloadCompression, Protocol, RegistrySettings, SimpleSettings, StoreAddress,
+    AvroSettings, BigintUnsignedHandling, BinaryEncoding, BootstrapSettings, CanalSettings, ClaimCheckSettings,
+    CodecSettings, CsvSettings, DebeziumAvroSettings, DebeziumSettings, DecimalHandling, EncodingFormat, LargeMessages,
+    LineSettings, OpenSettings, PayloadCompression, Protocol, RegistrySettings, SimpleSettings, StoreAddress,
 };
 pub use kafka_security::{KafkaSecurity, OauthSettings, Sasl, SaslMechanism};
-pub use large_messages::ClaimVolume;
 use protocol::Kind;
 pub use requests::{Action, RequestSettings};
 pub use routing::{
     ColumnPatterns, DispatchRule, MaskRule, Masking, NameExpression, OnUpdate, OutboxRule, OutboxTopics, PartitionRule,
     RoutingSettings, SelectorRule, TopicExpression, reserved_topic,
 };
+pub use sink::{STORAGE_KEYS, SinkSettings};
 use sink_uri::SinkUri;
-pub use sink_uri::{IGNORED_URI_PARAMETERS, URI_PARAMETERS};
+pub use sink_uri::{IGNORED_URI_PARAMETERS, URI_PARAMETERS, names_storage};
+pub use storage::{
+    DateSeparator, Expiry, FILE_INDEX_DIGITS, FILE_SIZES, FLUSH_INTERVALS, MAX_WORKER_COUNT, Schedule, StorageSettings,
+};
+pub use store::{parameters as store_parameters, refusal as store_parameter_refusal};
+pub use syntax::go_duration;
 
 /// T, unless the feed sets `max-message-bytes`.
 pub const DEFAULT_MAX_MESSAGE_BYTES: u64 = 10 * 1024 * 1024;
@@ -69,13 +76,13 @@ pub struct Settings {
     pub filter: TableFilter,
     pub changes: ChangeFilter,
     pub routing: RoutingSettings,
-    pub sink: KafkaSettings,
+    pub sink: SinkSettings,
     pub protocol: Protocol,
     pub codec: CodecSettings,
     /// Set exactly when messages name their schemas by a registry's ids.
     pub registry: Option<RegistrySettings>,
-    /// Set only for claim-check to a folder.
-    pub claim_volume: Option<ClaimVolume>,
+    /// Set only for a store that is a folder: the sink, or that of claim-check.
+    pub volume: Option<Volume>,
     /// A TSO. The feed delivers every transaction whose `commit_ts` is at most this, and is then finished.
     pub target_ts: Option<u64>,
     /// In the order of the spec, handled or not.
@@ -98,14 +105,16 @@ impl Settings {
         let (filter, changes) = filter::resolve(spec)?;
         let uri = SinkUri::parse(&spec.sink.uri)?;
         let kind = Kind::resolve(&spec.sink, &uri)?;
-        let sink = sink::kafka(&spec.sink, &uri, &format!("changefeed.{namespace}.{name}"))?;
-        let mut warnings = sink::warnings(&spec.sink, &uri);
-        warnings.extend(kafka_security::warnings(&sink.security));
-        let protocol = protocol::resolve(kind, &spec.sink, &uri, &sink, &mut warnings)?;
+        let mut warnings = Vec::new();
+        let mut sink = sink::resolve(&spec.sink, &uri, &format!("changefeed.{namespace}.{name}"), &mut warnings)?;
+        let protocol = protocol::resolve(kind, &spec.sink, &uri, sink.kafka(), &mut warnings)?;
         let registry = registry::resolve(kind, &spec.sink, &uri)?;
-        let (large_messages, claim_volume) = large_messages::resolve(&protocol, &spec.sink, &mut warnings)?;
-        let sink = KafkaSettings { stubs: Stubs::of(&large_messages, registry.is_some()), ..sink };
-        let codec = codec::resolve(kind, &spec.sink, large_messages)?;
+        let (large_messages, mut volume) = large_messages::resolve(&protocol, &spec.sink, &mut warnings)?;
+        match &mut sink {
+            SinkSettings::Kafka(kafka) => kafka.stubs = Stubs::of(&large_messages, registry.is_some()),
+            SinkSettings::Storage(files) => volume = storage::volume(&spec.sink, files)?,
+        }
+        let codec = codec::resolve(kind, &spec.sink, &sink, large_messages)?;
         if let Some(connect) = protocol.connect() {
             connect::check_source(&source, connect)?;
             warnings.extend(connect::warnings(&spec.sink, &uri, connect));
@@ -126,7 +135,7 @@ impl Settings {
             protocol,
             codec,
             registry,
-            claim_volume,
+            volume,
             target_ts,
             requests,
             warnings,
@@ -141,7 +150,7 @@ impl Settings {
             LargeMessages::Block | LargeMessages::HandleKeyOnly => None,
         };
         let mut secrets = vec![self.source.secret.as_str()];
-        let ends = self.source.credentials.secrets().chain(self.sink.credentials.secrets());
+        let ends = self.source.credentials.secrets().chain(self.sink.secrets());
         for secret in ends.chain(registry).chain(store).chain(self.routing.secrets()) {
             if !secrets.contains(&secret) {
                 secrets.push(secret);
@@ -149,6 +158,23 @@ impl Settings {
         }
         secrets
     }
+
+    /// Refuses what works only outside a pod.
+    pub fn check_for_pod(&self) -> Result<(), SpecError> {
+        match &self.sink {
+            SinkSettings::Kafka(_) => large_messages::check_for_pod(&self.codec.large_messages, self.volume.as_ref()),
+            SinkSettings::Storage(storage) => storage.check_for_pod(self.volume.as_ref()),
+        }
+    }
+}
+
+/// What the operator mounts for a store that is a folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Volume {
+    /// Of a PersistentVolumeClaim.
+    pub name: String,
+    /// Where it is mounted: under `/mnt/`, at or above the store's folder.
+    pub path: String,
 }
 
 fn check_name(field: &str, name: &str, max_length: usize) -> Result<(), SpecError> {

@@ -1,103 +1,124 @@
-//! Resolves the keys of `spec.sink` that concern Kafka itself.
+//! What every sink has, and which keys belong to one kind of sink alone.
 
-use std::time::Duration;
+use serde_json::json;
 
-use super::sink_uri::SinkUri;
-use super::{
-    Compression, DEFAULT_MAX_MESSAGE_BYTES, KafkaSettings, SpecError, credentials, kafka_security, reserved_topic,
-    syntax,
-};
-use crate::resource::{KafkaConfig, Sink};
+use super::sink_uri::{Address, SinkUri};
+use super::{Delivery, KafkaSettings, SpecError, StorageSettings, kafka, kafka_security, storage};
+use crate::resource::Sink;
 
-const DEFAULT_DIAL_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const NO_ATOMICITY: &str = "must be none, since a transaction can be many messages or files";
+pub(crate) const ONLY_STORAGE: &str = "works only with a storage sink, and sink.uri names Kafka; remove it";
+pub(crate) const ONLY_KAFKA: &str = "works only with Kafka, and sink.uri names storage; remove it";
+pub(crate) const NOT_EXACTLY_ONCE: &str =
+    "must be at-least-once with a storage sink, which cannot store files and their checkpoint in one step";
 
-pub(crate) const ONLY_ALL_ACKS: &str =
-    "must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed";
-pub(crate) const NO_ATOMICITY: &str = "must be none, since in Kafka a transaction is many messages";
+/// Keys below `spec.sink`.
+pub const STORAGE_KEYS: [&str; 7] = [
+    "volume",
+    "csv",
+    "terminator",
+    "date-separator",
+    "file-index-digit",
+    "enable-partition-separator",
+    "cloud-storage-config",
+];
+
+/// Keys below `spec.sink`, and what a storage sink says of them. Those of `kafka-config` are judged one by one.
+pub(crate) const KAFKA_KEYS: [(&str, &str); 7] = [
+    ("credentials", "works only with Kafka; put the store's credentials in the Secret that sink.secret names"),
+    ("checkpoint-topic", "works only with Kafka; a storage sink keeps its checkpoint beside its files, so remove it"),
+    ("dead-letter-topic", ONLY_KAFKA),
+    ("outboxes", ONLY_KAFKA),
+    ("kafka-config.max-message-bytes", "works only with Kafka; set sink.max-message-bytes instead"),
+    (
+        "kafka-config.output-raw-change-event",
+        "works only with Kafka; set sink.cloud-storage-config.output-raw-change-event instead",
+    ),
+    ("kafka-config.large-message-handle", "works only with Kafka; no row is too large for a file, so remove it"),
+];
+
+/// The one key of `kafka-config` that TiCDC reads for every sink.
+pub(crate) const SHARED_KAFKA_KEY: &str = "codec-config";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SinkSettings {
+    Kafka(KafkaSettings),
+    Storage(StorageSettings),
+}
+
+impl SinkSettings {
+    pub fn kafka(&self) -> Option<&KafkaSettings> {
+        if let Self::Kafka(kafka) = self { Some(kafka) } else { None }
+    }
+
+    pub fn storage(&self) -> Option<&StorageSettings> {
+        if let Self::Storage(storage) = self { Some(storage) } else { None }
+    }
+
+    pub fn delivery(&self) -> Delivery {
+        match self {
+            Self::Kafka(kafka) => kafka.delivery,
+            Self::Storage(_) => Delivery::AtLeastOnce,
+        }
+    }
+
+    /// Those that it takes to reach the checkpoint. One may come twice.
+    pub fn secrets(&self) -> Vec<&str> {
+        match self {
+            Self::Kafka(kafka) => kafka.credentials.secrets().collect(),
+            Self::Storage(storage) => Vec::from_iter(storage.secret.as_deref()),
+        }
+    }
+
+    /// Names the checkpoint within a sentence.
+    pub fn checkpoint_place(&self) -> String {
+        match self {
+            Self::Kafka(kafka) => format!("the checkpoint topic {}", kafka.checkpoint_topic),
+            Self::Storage(storage) => format!("the checkpoint under {}", storage.uri),
+        }
+    }
+}
 
 /// `feed_id` is the stem of the names that the spec leaves open.
-pub(super) fn kafka(sink: &Sink, uri: &SinkUri, feed_id: &str) -> Result<KafkaSettings, SpecError> {
-    let config = sink.kafka_config.clone().unwrap_or_default();
-    uri.setting("required-acks", config.required_acks, all_acks)?;
+pub(super) fn resolve(
+    sink: &Sink,
+    uri: &SinkUri,
+    feed_id: &str,
+    warnings: &mut Vec<String>,
+) -> Result<SinkSettings, SpecError> {
+    if let Some((key, problem)) = foreign_key(sink, &uri.address) {
+        return Err(SpecError::new(format!("spec.sink.{key}"), problem));
+    }
     uri.setting("transaction-atomicity", sink.transaction_atomicity.as_ref(), no_atomicity)?;
-    let topic = match (sink.debezium.as_ref().and_then(|debezium| debezium.topic_prefix.as_ref()), &uri.topic) {
-        (Some(_), _) => None,
-        (None, Some(topic)) => Some(topic.clone()),
-        (None, None) => return Err(SpecError::new("spec.sink.uri", "names no topic; write kafka://host:port/topic")),
-    };
-    let mut credentials = credentials::resolve("spec.sink", sink.secret.as_ref(), sink.credentials.as_ref())?;
-    let checkpoint_topic = checkpoint_topic(sink, uri, feed_id)?;
-    Ok(KafkaSettings {
-        brokers: uri.brokers.clone(),
-        topic,
-        dead_letter_topic: dead_letter_topic(sink, uri, &checkpoint_topic)?,
-        checkpoint_topic,
-        security: kafka_security::resolve(&config, uri, &mut credentials)?,
-        credentials,
-        delivery: sink.delivery.unwrap_or_default(),
-        max_message_bytes: max_message_bytes(sink, &config, uri)?,
-        partition_num: uri.setting("partition-num", config.partition_num, |text| syntax::positive(text, i32::MAX))?,
-        replication_factor: uri
-            .setting("replication-factor", config.replication_factor, |text| syntax::positive(text, i16::MAX))?,
-        compression: uri
-            .setting("compression", config.compression.map(Compression::as_str), compression)?
-            .unwrap_or_default(),
-        client_id: uri
-            .setting("kafka-client-id", config.kafka_client_id, syntax::kafka_name)?
-            .unwrap_or_else(|| feed_id.to_owned()),
-        auto_create_topic: uri.setting("auto-create-topic", config.auto_create_topic, syntax::boolean)?.unwrap_or(true),
-        dial_timeout: uri
-            .setting("dial-timeout", config.dial_timeout, syntax::timeout)?
-            .unwrap_or(DEFAULT_DIAL_TIMEOUT),
-        stubs: Default::default(),
-        topic_config: config.topic_config.into_iter().flatten().map(|(key, value)| (key, value.to_string())).collect(),
+    warnings.extend(tuning(sink, uri).map(|field| format!("{field} only tunes TiCDC, and has no effect")));
+    Ok(match &uri.address {
+        Address::Kafka { brokers, .. } => {
+            let kafka = kafka::resolve(sink, uri, brokers, feed_id)?;
+            warnings.extend(kafka_security::warnings(&kafka.security));
+            SinkSettings::Kafka(kafka)
+        }
+        Address::Storage { location, store } => {
+            SinkSettings::Storage(storage::resolve(sink, uri, StorageSettings::new(location, store.clone()), warnings)?)
+        }
     })
 }
 
-fn checkpoint_topic(sink: &Sink, uri: &SinkUri, feed_id: &str) -> Result<String, SpecError> {
-    let invalid = |problem| SpecError::new("spec.sink.checkpoint-topic", problem);
-    let topic = match &sink.checkpoint_topic {
-        Some(topic) => syntax::kafka_name(topic).map_err(invalid)?,
-        None => format!("{feed_id}.checkpoint"),
-    };
-    if uri.topic.as_ref().is_some_and(|data| syntax::is_same_topic(&topic, data)) {
-        return Err(invalid("must differ from the data topic".to_owned()));
-    }
-    Ok(topic)
-}
-
-fn dead_letter_topic(sink: &Sink, uri: &SinkUri, checkpoint_topic: &str) -> Result<Option<String>, SpecError> {
-    let invalid = |problem| SpecError::new("spec.sink.dead-letter-topic", problem);
-    let Some(topic) = &sink.dead_letter_topic else { return Ok(None) };
-    let topic = syntax::kafka_name(topic).map_err(invalid)?;
-    if let Some(purpose) = reserved_topic(&topic, checkpoint_topic) {
-        return Err(invalid(format!("is {purpose}; choose another")));
-    }
-    let prefix = sink.debezium.as_ref().and_then(|debezium| debezium.topic_prefix.as_ref());
-    let dispatched = sink.routing.dispatchers.iter().flatten().filter_map(|rule| rule.topic.as_ref());
-    if uri.topic.iter().chain(prefix).chain(dispatched).any(|data| syntax::is_same_topic(&topic, data)) {
-        return Err(invalid("must differ from every data topic".to_owned()));
-    }
-    Ok(Some(topic))
-}
-
-fn max_message_bytes(sink: &Sink, config: &KafkaConfig, uri: &SinkUri) -> Result<u64, SpecError> {
-    let size = |text: &str| syntax::positive(text, i32::MAX);
-    if let Some(nested) = config.max_message_bytes {
-        let invalid = |problem| SpecError::new("spec.sink.kafka-config.max-message-bytes", problem);
-        size(&nested.to_string()).map_err(invalid)?;
-        if sink.max_message_bytes.is_some_and(|outer| outer != nested) {
-            return Err(invalid("differs from spec.sink.max-message-bytes; set only one of them".to_owned()));
+/// The first key that is for another kind of sink, and what to say of it.
+fn foreign_key(sink: &Sink, address: &Address) -> Option<(String, &'static str)> {
+    let written = json!(sink);
+    let is_set = |key: &str| !key.split('.').fold(&written, |parent, name| &parent[name]).is_null();
+    match address {
+        Address::Kafka { .. } => STORAGE_KEYS.into_iter().find(|key| is_set(key)).map(|key| (key.into(), ONLY_STORAGE)),
+        Address::Storage { .. } if sink.delivery == Some(Delivery::ExactlyOnce) => {
+            Some(("delivery".to_owned(), NOT_EXACTLY_ONCE))
         }
-    }
-    let in_spec = sink.max_message_bytes.or(config.max_message_bytes);
-    Ok(uri.setting("max-message-bytes", in_spec, size)?.unwrap_or(DEFAULT_MAX_MESSAGE_BYTES))
-}
-
-fn all_acks(text: &str) -> Result<(), String> {
-    match text {
-        "-1" => Ok(()),
-        _ => Err(ONLY_ALL_ACKS.to_owned()),
+        Address::Storage { .. } => {
+            let named = KAFKA_KEYS.into_iter().find(|(key, _)| is_set(key)).map(|(key, why)| (key.to_owned(), why));
+            named.or_else(|| {
+                let key = written["kafka-config"].as_object()?.keys().find(|key| *key != SHARED_KAFKA_KEY)?;
+                Some((format!("kafka-config.{key}"), ONLY_KAFKA))
+            })
+        }
     }
 }
 
@@ -105,21 +126,21 @@ fn no_atomicity(text: &str) -> Result<(), String> {
     if matches!(text, "none" | "") { Ok(()) } else { Err(NO_ATOMICITY.to_owned()) }
 }
 
-fn compression(text: &str) -> Result<Compression, String> {
-    let known = Compression::ALL.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(text));
-    known.ok_or_else(|| format!("must be one of: {}", Compression::ALL.map(Compression::as_str).join(", ")))
-}
-
-pub(super) fn warnings(sink: &Sink, uri: &SinkUri) -> Vec<String> {
-    let config = sink.kafka_config.clone().unwrap_or_default();
-    let ignored_keys = [
+/// Names each key and parameter that is present, and only tunes TiCDC.
+fn tuning(sink: &Sink, uri: &SinkUri) -> impl Iterator<Item = String> {
+    let kafka = sink.kafka_config.clone().unwrap_or_default();
+    let storage = sink.storage.cloud_storage_config.clone().unwrap_or_default();
+    let keys = [
         ("encoder-concurrency", sink.encoder_concurrency.is_some()),
         ("enable-kafka-sink-v2", sink.enable_kafka_sink_v2.is_some()),
         ("advance-timeout-in-sec", sink.advance_timeout_in_sec.is_some()),
-        ("kafka-config.kafka-version", config.kafka_version.is_some()),
-        ("kafka-config.read-timeout", config.read_timeout.is_some()),
-        ("kafka-config.write-timeout", config.write_timeout.is_some()),
+        ("kafka-config.kafka-version", kafka.kafka_version.is_some()),
+        ("kafka-config.read-timeout", kafka.read_timeout.is_some()),
+        ("kafka-config.write-timeout", kafka.write_timeout.is_some()),
+        ("cloud-storage-config.flush-concurrency", storage.flush_concurrency.is_some()),
     ];
-    let keys = ignored_keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| format!("spec.sink.{key}"));
-    keys.chain(uri.ignored_fields()).map(|field| format!("{field} only tunes TiCDC, and has no effect")).collect()
+    keys.into_iter()
+        .filter(|(_, is_set)| *is_set)
+        .map(|(key, _)| format!("spec.sink.{key}"))
+        .chain(uri.ignored_fields())
 }

@@ -4,7 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{SpecError, query, syntax};
+use super::sink::{ONLY_KAFKA, ONLY_STORAGE};
+use super::{SpecError, StoreAddress, query, store, syntax};
 use crate::keys;
 
 const FIELD: &str = "spec.sink.uri";
@@ -13,6 +14,10 @@ const DEFAULT_PORT: u16 = 9092;
 pub(crate) const TOKEN_URL: &str = "sasl-oauth-token-url=";
 pub(crate) const HAS_CREDENTIALS: &str =
     "must not hold a user or a password; put them in the Secret that sink.secret names";
+pub(crate) const STORE_HAS_CREDENTIALS: &str =
+    "must not hold credentials; put them in the Secret that sink.secret names, or use the pod's workload identity";
+pub(crate) const NOT_A_SINK: &str = "must be kafka://host:port/topic, s3://bucket/prefix, gcs://bucket/prefix, \
+    azblob://container/prefix or file:///folder";
 
 /// Every parameter, and the key below `spec.sink` that it stands for.
 pub const URI_PARAMETERS: &[(&str, &str)] = &[
@@ -48,27 +53,68 @@ pub const URI_PARAMETERS: &[(&str, &str)] = &[
     ("sasl-oauth-scopes", "kafka-config.sasl-oauth-scopes"),
     ("sasl-oauth-grant-type", "kafka-config.sasl-oauth-grant-type"),
     ("sasl-oauth-audience", "kafka-config.sasl-oauth-audience"),
+    ("worker-count", "cloud-storage-config.worker-count"),
+    ("flush-interval", "cloud-storage-config.flush-interval"),
+    ("file-size", "cloud-storage-config.file-size"),
+    ("spool-disk-quota", "cloud-storage-config.spool-disk-quota"),
+    ("spool-base-dir", "cloud-storage-config.spool-base-dir"),
+    ("use-table-id-as-path", "cloud-storage-config.use-table-id-as-path"),
 ];
+
+/// The parameters that every kind of sink takes.
+pub(crate) const SHARED_PARAMETERS: [&str; 6] = [
+    "protocol",
+    "max-message-bytes",
+    "enable-tidb-extension",
+    "only-output-updated-columns",
+    "content-compatible",
+    "transaction-atomicity",
+];
+
+/// The parameters that only a storage sink takes, apart from those of its store.
+pub(crate) fn storage_parameters() -> impl Iterator<Item = &'static str> + Clone {
+    URI_PARAMETERS.iter().filter(|(_, key)| key.starts_with("cloud-storage-config.")).map(|(name, _)| *name)
+}
+
+/// Whether a URI has the scheme of a storage sink, be it valid or not.
+pub fn names_storage(uri: &str) -> bool {
+    uri.split_once("://").is_some_and(|(scheme, _)| store::parameters(scheme).is_some())
+}
 
 /// Parameters that only tune TiCDC's internals.
 pub const IGNORED_URI_PARAMETERS: &[&str] = &["kafka-version", "max-retry", "read-timeout", "write-timeout"];
 
 pub(super) struct SinkUri {
-    pub is_ssl: bool,
-    pub brokers: Vec<String>,
-    pub topic: Option<String>,
+    pub address: Address,
     parameters: BTreeMap<String, String>,
+}
+
+pub(super) enum Address {
+    Kafka { is_ssl: bool, brokers: Vec<String>, topic: Option<String> },
+    Storage { location: String, store: StoreAddress },
 }
 
 impl SinkUri {
     pub fn parse(uri: &str) -> Result<Self, SpecError> {
+        if names_storage(uri) { Self::storage(uri) } else { Self::kafka(uri) }
+    }
+
+    fn storage(uri: &str) -> Result<Self, SpecError> {
+        if syntax::has_store_credentials(uri) {
+            return Err(SpecError::new(FIELD, STORE_HAS_CREDENTIALS));
+        }
+        let (location, store, parameters) = store::parse_with(FIELD, uri, storage_refusal)?;
+        Ok(Self { address: Address::Storage { location, store }, parameters })
+    }
+
+    fn kafka(uri: &str) -> Result<Self, SpecError> {
         let invalid = |problem: &str| SpecError::new(FIELD, problem);
         if syntax::has_credentials(&uri.replace(TOKEN_URL, "url=")) {
             return Err(invalid(HAS_CREDENTIALS));
         }
         let secured = uri.strip_prefix("kafka+ssl://");
         let rest = secured.or(uri.strip_prefix("kafka://")).filter(|rest| !rest.contains('#'));
-        let rest = rest.ok_or_else(|| invalid("must be kafka://host:port/topic"))?;
+        let rest = rest.ok_or_else(|| invalid(NOT_A_SINK))?;
         let (address, parameters) = rest.split_once('?').unwrap_or((rest, ""));
         let (brokers, topic) = address.split_once('/').unwrap_or((address, ""));
 
@@ -78,7 +124,12 @@ impl SinkUri {
             "" => None,
             topic => Some(syntax::kafka_name(topic).map_err(|rule| invalid(&format!("has a topic that {rule}")))?),
         };
-        Ok(Self { is_ssl: secured.is_some(), brokers, topic, parameters: query::parse(FIELD, parameters, refusal)? })
+        let address = Address::Kafka { is_ssl: secured.is_some(), brokers, topic };
+        Ok(Self { address, parameters: query::parse(FIELD, parameters, kafka_refusal)? })
+    }
+
+    pub fn topic(&self) -> Option<&String> {
+        if let Address::Kafka { topic, .. } = &self.address { topic.as_ref() } else { None }
     }
 
     /// The parameter's value, or else that of the key which it stands for.
@@ -121,17 +172,33 @@ impl SinkUri {
     }
 }
 
-/// Why a parameter is not taken, if it is not.
-fn refusal(name: &str) -> Option<String> {
-    let known = || URI_PARAMETERS.iter().map(|(name, _)| *name).chain(IGNORED_URI_PARAMETERS.iter().copied());
-    if known().any(|known| known == name) {
+fn all_parameters() -> impl Iterator<Item = &'static str> + Clone {
+    URI_PARAMETERS.iter().map(|(name, _)| *name).chain(IGNORED_URI_PARAMETERS.iter().copied())
+}
+
+fn kafka_refusal(name: &str) -> Option<String> {
+    refusal(name, all_parameters().filter(|name| !storage_parameters().any(|other| other == *name)), ONLY_STORAGE)
+}
+
+/// `of_store` are the parameters of this kind of store, which `name` is not among.
+fn storage_refusal(name: &str, of_store: &[&'static str]) -> Option<String> {
+    let known = SHARED_PARAMETERS.into_iter().chain(storage_parameters()).chain(of_store.iter().copied());
+    store::refusal(name, of_store).or_else(|| refusal(name, known, ONLY_KAFKA))
+}
+
+/// Why a parameter is not taken, if it is not. `foreign` is said of those of another kind of sink.
+fn refusal(name: &str, known: impl Iterator<Item = &'static str> + Clone, foreign: &str) -> Option<String> {
+    if known.clone().any(|known| known == name) {
         return None;
     }
-    let has_parameter = |path: &String| known().any(|parameter| key_field(parameter) == *path);
+    if all_parameters().any(|other| other == name) {
+        return Some(foreign.to_owned());
+    }
+    let has_parameter = |path: &String| all_parameters().any(|parameter| key_field(parameter) == *path);
     let mut meant = keys::places(name.trim_start_matches("debezium-"));
     meant.retain(|path| path.starts_with("spec.sink.") && !has_parameter(path));
     Some(if meant.is_empty() {
-        keys::refusal(name, "parameter", known())
+        keys::refusal(name, "parameter", known)
     } else {
         format!("is unknown; set the key {} instead", meant.join(" or "))
     })

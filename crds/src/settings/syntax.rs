@@ -33,6 +33,9 @@ pub(crate) const NOT_AN_HTTP_URL: &str = "must be http://host:port or https://ho
 
 const OFFSET: &str = r"^[-+](0[0-9]|1[0-4]):[0-5][0-9]$";
 
+/// As Go writes one, such as `1m30s`.
+pub(crate) const DURATION: &str = r"^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$";
+
 /// A Kubernetes quantity that is not negative.
 pub(crate) const QUANTITY: &str = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$";
 
@@ -53,7 +56,7 @@ pub(crate) const BINLOG_FILE: &str = r"^[^/\\\x00-\x1f]+\.[0-9]+$";
 
 pub(super) const MAX_TOPIC_NAME_LENGTH: usize = 249;
 
-fn compile(pattern: &str) -> Regex {
+pub(super) fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a constant")
 }
 
@@ -177,7 +180,8 @@ pub(super) fn timeout(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "must be a duration from 1ms to 1h, such as 10s".to_owned())
 }
 
-fn go_duration(mut text: &str) -> Option<Duration> {
+/// As Go writes one.
+pub fn go_duration(mut text: &str) -> Option<Duration> {
     let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
     let mut seconds = 0.0;
     while !text.is_empty() {

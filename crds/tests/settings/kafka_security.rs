@@ -10,7 +10,7 @@ fn secret() -> (&'static str, Value) {
 }
 
 fn security(changes: &[(&str, Value)]) -> KafkaSecurity {
-    resolve(changes).unwrap().sink.security
+    super::kafka(&resolve(changes).unwrap()).security
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn oauth_is_set_in_the_uri_or_in_keys() {
     };
     let expected = Sasl { mechanism: SaslMechanism::OauthBearer, name: Some("feed".into()), oauth: Some(oauth) };
     for change in [uri, ("sink.kafka-config", keys)] {
-        let sink = resolve(&[secret(), change]).unwrap().sink;
+        let sink = super::kafka(&resolve(&[secret(), change]).unwrap());
         assert_eq!(sink.security.sasl.as_ref(), Some(&expected));
         assert_eq!(sink.credentials.password.unwrap().keys, ["client-secret", "password"]);
     }

@@ -1,6 +1,6 @@
 //! `large-message-handle`, and the store of claims.
 
-use changefeed_crds::settings::{ClaimCheckSettings, ClaimVolume, LargeMessages, PayloadCompression, StoreAddress};
+use changefeed_crds::settings::{ClaimCheckSettings, LargeMessages, PayloadCompression, StoreAddress, Volume};
 use serde_json::{Value, json};
 
 use super::protocols::{connect, registry};
@@ -126,7 +126,7 @@ fn in_a_pod_a_folder_needs_a_volume_under_mnt() {
     let on_volume = |uri| resolve(&[claim_check(uri, json!({"claim-check-volume": "big-rows"}))]);
     let settings = on_volume("file:///mnt/claims/").unwrap();
     assert_eq!(settings.check_for_pod(), Ok(()));
-    assert_eq!(settings.claim_volume, Some(ClaimVolume { name: "big-rows".into(), path: "/mnt/claims".into() }));
+    assert_eq!(settings.volume, Some(Volume { name: "big-rows".into(), path: "/mnt/claims".into() }));
     for uri in ["file:///mnt", "file:///mnt/", "file:///mnt2/a", "file:///mnt/../usr", "file:///mnt/.", "s3://b"] {
         assert!(on_volume(uri).unwrap_err().contains("claim-check-volume needs a claim-check-storage-uri"), "{uri}");
     }
@@ -147,5 +147,5 @@ fn only_what_claim_check_uses_is_mounted() {
     let keys =
         json!({"claim-check-storage-uri": "file:///mnt/a", "claim-check-volume": "v", "claim-check-secret": "s"});
     let unused = resolve(&[handle(keys)]).unwrap();
-    assert_eq!((unused.secrets(), &unused.claim_volume, unused.warnings.len()), (vec!["cdc"], &None, 3));
+    assert_eq!((unused.secrets(), &unused.volume, unused.warnings.len()), (vec!["cdc"], &None, 3));
 }

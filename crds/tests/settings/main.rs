@@ -3,11 +3,12 @@
 mod kafka_security;
 mod large_messages;
 mod protocols;
+mod storage;
 
 use std::time::Duration;
 
 use changefeed_crds::manifest::parse_feed;
-use changefeed_crds::settings::{Compression, DebeziumSettings, Protocol, Settings};
+use changefeed_crds::settings::{Compression, DebeziumSettings, KafkaSettings, Protocol, Settings};
 use serde_json::{Value, json};
 
 /// Resolves a minimal feed after setting each dotted path below `spec`.
@@ -30,6 +31,10 @@ fn query(parameters: &str) -> (&'static str, Value) {
     ("sink.uri", json!(format!("kafka://kafka/orders?{parameters}")))
 }
 
+fn kafka(settings: &Settings) -> KafkaSettings {
+    settings.sink.kafka().unwrap().clone()
+}
+
 fn debezium(settings: &Settings) -> &DebeziumSettings {
     let Protocol::Debezium(debezium) = &settings.protocol else { panic!("{:?}", settings.protocol) };
     debezium
@@ -49,7 +54,7 @@ fn a_minimal_feed_gets_the_defaults() {
     assert_eq!(debezium(&settings), &DebeziumSettings::default());
     assert_eq!(settings.warnings, [""; 0]);
 
-    let sink = settings.sink;
+    let sink = kafka(&settings);
     assert_eq!(sink.brokers, ["kafka:9092"]);
     assert_eq!(sink.checkpoint_topic, "changefeed.default.orders.checkpoint");
     assert_eq!(sink.client_id, "changefeed.default.orders");
@@ -64,8 +69,8 @@ fn addresses_may_be_ipv6_and_brokers_may_be_several() {
         resolve(&[("source.uri", json!("mysql://[::1]:3307/")), ("sink.uri", json!("kafka://a:1,[::1],b/t/"))])
             .unwrap();
     assert_eq!((settings.source.host.as_str(), settings.source.port), ("::1", 3307));
-    assert_eq!(settings.sink.brokers, ["a:1", "[::1]:9092", "b:9092"]);
-    assert_eq!(settings.sink.topic.as_deref(), Some("t"));
+    assert_eq!(kafka(&settings).brokers, ["a:1", "[::1]:9092", "b:9092"]);
+    assert_eq!(kafka(&settings).topic.as_deref(), Some("t"));
 }
 
 #[test]
@@ -77,7 +82,7 @@ fn a_flag_in_the_uri_wins_in_both_directions() {
         ("enable-tidb-extension", "sink.kafka-config.codec-config.enable-tidb-extension", |s| {
             debezium(s).enable_tidb_extension
         }),
-        ("auto-create-topic", "sink.kafka-config.auto-create-topic", |s| s.sink.auto_create_topic),
+        ("auto-create-topic", "sink.kafka-config.auto-create-topic", |s| kafka(s).auto_create_topic),
     ];
     for (parameter, key, read) in flags {
         for (text, wanted) in [("true", true), ("1", true), ("false", false), ("0", false)] {
@@ -98,7 +103,7 @@ fn every_other_parameter_wins_too() {
         }),
     );
     let summary = |settings: Settings| {
-        let sink = settings.sink;
+        let sink = kafka(&settings);
         let numbers = (sink.max_message_bytes, sink.partition_num.unwrap(), sink.replication_factor.unwrap());
         format!("{numbers:?} {} {} {:?}", sink.compression.as_str(), sink.client_id, sink.dial_timeout)
     };
@@ -156,7 +161,7 @@ fn what_is_unknown_or_not_implemented_says_which() {
     assert_refused(&[query("integrity=true")], "`integrity` is a TiCDC parameter that changefeed does not implement");
     assert_refused(&[("sink.maxMessageBytes", json!(1))], "the nearest known key is `max-message-bytes`");
     assert_refused(&[("pod.node-selector", json!({}))], "the nearest known key is `nodeSelector`");
-    assert_refused(&[("sink.csv", json!({}))], "spec.sink.csv is a TiCDC key");
+    assert_refused(&[("sink.mysql-config", json!({}))], "spec.sink.mysql-config is a TiCDC key");
     assert_refused(&[("sink.large-message-handle", json!({}))], "use spec.sink.kafka-config.large-message-handle");
     assert_refused(&[query("time-zone=UTC")], "set the key spec.sink.time-zone");
 }

@@ -1,6 +1,7 @@
 //! A one-broker Kafka cluster.
 
 mod acls;
+mod classes;
 mod cluster;
 mod offsets;
 mod records;
@@ -182,7 +183,8 @@ fn configure(dir: &Path, options: &KafkaOptions, port: u16, controller_port: u16
 
 fn spawn(options: &KafkaOptions, dir: &Path) -> Result<Process> {
     let mut java = tools::java_with_kafka_and(options.jvm_flags)?;
-    java.arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
+    java.args(classes::flag(options)?)
+        .arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
         .arg(format!("-Djava.io.tmpdir={}", dir.display()))
         .args(["kafka.Kafka", "server.properties"]);
     Process::spawn("kafka", &mut java, dir)

@@ -13,6 +13,10 @@ use crate::port::Port;
 use crate::process::Process;
 use crate::tools;
 
+/// Of shared access signatures.
+const VERSION: &str = "2019-12-12";
+const EXPIRY: &str = "2999-01-01T00:00:00Z";
+
 /// A running Azurite with one container, kept in memory.
 pub struct Azurite {
     process: Process,
@@ -35,7 +39,7 @@ impl Azurite {
             .env("AZURITE_ACCOUNTS", format!("{}:{}", Self::ACCOUNT, Self::KEY));
         let azurite = Self { process: Process::spawn("azurite", &mut command, dir.path())?, port, _dir: dir };
 
-        let path = format!("/{}/{}?restype=container&{}", Self::ACCOUNT, Self::CONTAINER, Self::sas_token()?);
+        let path = format!("/{}/{}?restype=container&{}", Self::ACCOUNT, Self::CONTAINER, account_token()?);
         let create_container = async || {
             let response = http(&azurite.address(), "PUT", &path, "").await?;
             ensure!(matches!(response.status, 201 | 409), "{response:?}");
@@ -60,15 +64,22 @@ impl Azurite {
         json!({"account-key": Self::KEY})
     }
 
-    /// A shared access signature that allows everything in the account.
+    /// A shared access signature for the container. With one for the account, Azurite fails every deletion.
     pub fn sas_token() -> Result<String> {
-        let (permissions, services, resources, expiry, version) =
-            ("rwdlac", "b", "sco", "2999-01-01T00:00:00Z", "2019-12-12");
-        let signed = format!("{}\n{permissions}\n{services}\n{resources}\n\n{expiry}\n\n\n{version}\n", Self::ACCOUNT);
-        let key = hmac::Key::new(hmac::HMAC_SHA256, &BASE64_STANDARD.decode(Self::KEY)?);
-        Ok(form_urlencoded::Serializer::new(String::new())
-            .extend_pairs([("sp", permissions), ("ss", services), ("srt", resources), ("se", expiry), ("sv", version)])
-            .append_pair("sig", &BASE64_STANDARD.encode(hmac::sign(&key, signed.as_bytes())))
-            .finish())
+        let container = format!("/blob/{}/{}", Self::ACCOUNT, Self::CONTAINER);
+        let signed = format!("racwdl\n\n{EXPIRY}\n{container}\n\n\n\n{VERSION}\nc\n\n\n\n\n\n");
+        token("sp=racwdl&sr=c", &signed)
     }
+}
+
+/// Allows creating containers.
+fn account_token() -> Result<String> {
+    token("sp=wc&ss=b&srt=c", &format!("{}\nwc\nb\nc\n\n{EXPIRY}\n\n\n{VERSION}\n", Azurite::ACCOUNT))
+}
+
+fn token(grant: &str, signed: &str) -> Result<String> {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, &BASE64_STANDARD.decode(Azurite::KEY)?);
+    let signature = BASE64_STANDARD.encode(hmac::sign(&key, signed.as_bytes()));
+    let mut query = form_urlencoded::Serializer::new(grant.to_owned());
+    Ok(query.extend_pairs([("se", EXPIRY), ("sv", VERSION), ("sig", &signature)]).finish())
 }

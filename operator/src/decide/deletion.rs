@@ -30,10 +30,10 @@ pub fn step(feed: &Feed, observed: &Observed, config: &Config, since: Timestamp,
         Ok(spec) => spec,
         Err(problem) => return Step::Release(incomplete(feed, problem)),
     };
-    let topic = &spec.checkpoint_topic;
+    let checkpoint = spec.sink.checkpoint_place();
     let job = observed.cleanup_job.as_deref();
     if job.is_some_and(|job| has_condition(job, "Complete")) {
-        return Step::Release(Verdict::new(Code::CleaningUp, format!("deleted the checkpoint topic {topic}")));
+        return Step::Release(Verdict::new(Code::CleaningUp, format!("deleted {checkpoint}")));
     }
     if job.is_some_and(|job| has_condition(job, "Failed")) {
         return Step::Release(incomplete(feed, "the clean-up Job failed"));
@@ -55,7 +55,7 @@ pub fn step(feed: &Feed, observed: &Observed, config: &Config, since: Timestamp,
         );
     }
     let create = job.is_none().then(|| Write::CleanupJob(objects::cleanup_job(feed, spec, config)));
-    Step::Continue(create, Verdict::new(Code::CleaningUp, format!("deleting the checkpoint topic {topic}")))
+    Step::Continue(create, Verdict::new(Code::CleaningUp, format!("deleting {checkpoint}")))
 }
 
 /// For a deleted feed that needs no clean-up. The garbage collector would stop its worker only once it is gone.
@@ -68,7 +68,11 @@ pub fn held_by_others(feed: &Feed, observed: &Observed) -> Plan {
 /// Names what remains, and why.
 pub fn incomplete(feed: &Feed, cause: &str) -> Verdict {
     let remains = match &feed.spec {
-        Ok(spec) => format!("the checkpoint topic {} on {}", spec.checkpoint_topic, spec.brokers.join(",")),
+        Ok(spec) => {
+            let brokers = spec.sink.kafka().map(|kafka| format!(" on {}", kafka.brokers.join(",")));
+            spec.sink.checkpoint_place() + &brokers.unwrap_or_default()
+        }
+        Err(_) if feed.is_to_storage => "the checkpoint under sink.uri".to_owned(),
         Err(_) => format!("the checkpoint topic (by default changefeed.{}.{}.checkpoint)", feed.namespace, feed.name),
     };
     Verdict::new(Code::ErrCleanupIncomplete, format!("{remains} remains, because {cause}"))
@@ -125,6 +129,16 @@ mod tests {
     fn a_job_that_succeeded_counts_even_when_seen_late() {
         let summary = farewell(500, json!({}), &with_job("Complete"));
         assert_eq!(summary, "deleted the checkpoint topic changefeed.shop.orders.checkpoint");
+    }
+
+    #[test]
+    fn a_storage_feed_names_its_prefix() {
+        let sink = |protocol| json!({"spec": {"sink": {"uri": "s3://lake/orders?region=r", "protocol": protocol}}});
+        assert_eq!(farewell(1, sink("csv"), &with_job("Complete")), "deleted the checkpoint under s3://lake/orders");
+        for (protocol, place) in [("csv", "s3://lake/orders"), ("avro", "sink.uri")] {
+            let summary = farewell(1, sink(protocol), &with_job("Failed"));
+            assert!(summary.contains(&format!("the checkpoint under {place} remains")), "{summary}");
+        }
     }
 
     #[test]

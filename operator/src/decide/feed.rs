@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use changefeed_crds::Changefeed;
 use changefeed_crds::manifest::parse_feed;
 use changefeed_crds::resource::{ChangefeedSpec, ChangefeedStatus, SourceMode};
-use changefeed_crds::settings::{Action, ClaimVolume, Settings};
+use changefeed_crds::settings::{Action, Settings, SinkSettings, Volume, names_storage};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::api::DynamicObject;
@@ -29,9 +29,10 @@ pub struct Feed {
     pub finalizers: Vec<String>,
     pub created_at: Option<Timestamp>,
     pub deleted_at: Option<Timestamp>,
-    /// This and the next are read on their own, so that they work when the rest of the spec is invalid.
+    /// This and the next two are read on their own, so that they work when the rest of the spec is invalid.
     pub is_suspended: bool,
     pub wants_cleanup: bool,
+    pub is_to_storage: bool,
     /// A digest of what the feed's author asks of its worker. It is the same in every version of the operator.
     pub intent: String,
     /// The error names the field.
@@ -47,10 +48,10 @@ pub struct ValidSpec {
     /// The source's comes first.
     pub secrets: Vec<String>,
     pub sink_secrets: BTreeSet<String>,
-    pub spill_quota_bytes: u64,
-    pub claim_volume: Option<ClaimVolume>,
-    pub brokers: Vec<String>,
-    pub checkpoint_topic: String,
+    /// The most that the worker keeps on its own disk: the source's spill, and the sink's spool.
+    pub disk_quota_bytes: u64,
+    pub volume: Option<Volume>,
+    pub sink: SinkSettings,
     pub reset_tokens: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -58,15 +59,15 @@ pub struct ValidSpec {
 impl ValidSpec {
     fn new(written: ChangefeedSpec, settings: Settings) -> Self {
         let resets = settings.requests.iter().filter(|request| matches!(request.action, Action::Reset { .. }));
+        let spool_bytes = settings.sink.storage().map_or(0, |storage| storage.spool_quota_bytes);
         Self {
             written,
             mode: settings.source.mode,
             secrets: settings.secrets().into_iter().map(str::to_owned).collect(),
-            sink_secrets: settings.sink.credentials.secrets().map(str::to_owned).collect(),
-            spill_quota_bytes: settings.source.spill_quota_bytes,
-            claim_volume: settings.claim_volume,
-            brokers: settings.sink.brokers,
-            checkpoint_topic: settings.sink.checkpoint_topic,
+            sink_secrets: settings.sink.secrets().into_iter().map(str::to_owned).collect(),
+            disk_quota_bytes: settings.source.spill_quota_bytes + spool_bytes,
+            volume: settings.volume,
+            sink: settings.sink,
             reset_tokens: resets.map(|reset| reset.token.clone()).collect(),
             warnings: settings.warnings,
         }
@@ -92,6 +93,7 @@ impl Feed {
             deleted_at: object.metadata.deletion_timestamp.as_ref().map(|time| time.0),
             is_suspended: spec["suspend"] == true,
             wants_cleanup: spec["deletion-policy"] == "delete",
+            is_to_storage: spec["sink"]["uri"].as_str().is_some_and(names_storage),
             intent: intent(&object.uid().unwrap_or_default(), spec),
             spec: validate(object, config),
             status,

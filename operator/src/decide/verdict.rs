@@ -111,7 +111,7 @@ codes! {
         "Check the pod's node, and that network policies let the operator reach port 8080 of the pod.";
     ErrReportRejected: Unknown, Stalled, "Run the operator and the worker from the same version of the image.";
     ErrCleanupIncomplete: Deleting, Stalled,
-        "Delete the topic yourself, or a feed created under the same name will resume from it.";
+        "Delete it yourself, or a feed created under the same name will resume from it.";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

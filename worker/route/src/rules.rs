@@ -15,6 +15,7 @@ use crate::select::is_same_name;
 pub struct Rules {
     routing: RoutingSettings,
     captured: TableFilter,
+    /// Empty for a sink that has no topics.
     checkpoint_topic: String,
     pub masks: Arc<Masks>,
     /// One for each mask.
@@ -29,7 +30,8 @@ pub fn matches(matcher: &Matcher, name: &TableName) -> bool {
 
 /// Whether schemas are registered by topic, and tables can come to share one by default.
 pub fn shares_subjects(settings: &Settings) -> bool {
-    matches!(settings.protocol, Protocol::Avro(_) | Protocol::DebeziumAvro(..)) && settings.sink.topic.is_some()
+    matches!(settings.protocol, Protocol::Avro(_) | Protocol::DebeziumAvro(..))
+        && settings.sink.kafka().is_some_and(|kafka| kafka.topic.is_some())
 }
 
 impl Rules {
@@ -38,7 +40,7 @@ impl Rules {
         Ok(Self {
             routing: settings.routing.clone(),
             captured: settings.filter.clone(),
-            checkpoint_topic: settings.sink.checkpoint_topic.clone(),
+            checkpoint_topic: settings.sink.kafka().map(|kafka| kafka.checkpoint_topic.clone()).unwrap_or_default(),
             masks: Arc::new(Masks::new(settings)),
             replacements: replacements.collect::<Result<_>>()?,
             message_keys: settings.protocol.connect().map(|connect| connect.key_columns.clone()).unwrap_or_default(),

@@ -32,7 +32,8 @@ struct Subjects {
 
 impl Tables {
     pub fn new(settings: &Settings) -> Self {
-        let own_topic = settings.sink.topic.as_deref().filter(|_| rules::shares_subjects(settings));
+        let own_topic =
+            settings.sink.kafka().and_then(|kafka| kafka.topic.as_deref()).filter(|_| rules::shares_subjects(settings));
         let subjects = own_topic.map(|topic| Subjects { own_topic: topic.into(), first_tables: HashMap::new() });
         Self { plans: HashMap::new(), last: None, sources: HashMap::new(), catalog: Arc::default(), subjects }
     }

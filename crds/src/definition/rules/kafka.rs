@@ -1,15 +1,17 @@
 //! The rules of `spec.sink` that concern Kafka itself.
 
 use super::{
-    Rule, absent_or, has_parameter, holds, is_present, parameter_is, parameter_is_absent_or, rule, select, uri_matches,
+    Rule, absent_or, has_parameter, holds, is_present, is_storage, parameter_is, parameter_is_absent_or, rule, select,
+    uri_matches,
 };
+use crate::settings::kafka::ONLY_ALL_ACKS;
 use crate::settings::kafka_security::{
     MECHANISMS, NEEDS_SECRET, NO_AWS_IAM, NO_GSSAPI, NOT_A_TOKEN_URL, ONLY_CLIENT_CREDENTIALS,
 };
 use crate::settings::registry::NO_GLUE;
-use crate::settings::sink::{NO_ATOMICITY, ONLY_ALL_ACKS};
-use crate::settings::sink_uri::{HAS_CREDENTIALS, TOKEN_URL};
-use crate::settings::syntax::{HTTP_URL, PASSWORD_PARAMETER, TOPIC_NAME};
+use crate::settings::sink::NO_ATOMICITY;
+use crate::settings::sink_uri::{HAS_CREDENTIALS, NOT_A_SINK, TOKEN_URL};
+use crate::settings::syntax::{DURATION, HTTP_URL, PASSWORD_PARAMETER, TOPIC_NAME};
 
 pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
     vec![
@@ -32,9 +34,10 @@ fn sink_address() -> Vec<Rule> {
         rule(".uri", format!("!({has_credentials})"), HAS_CREDENTIALS),
         rule(
             ".uri",
-            format!("{has_credentials} || {shape}"),
+            format!("{has_credentials} || !self.uri.startsWith('kafka') || {shape}"),
             "must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'",
         ),
+        rule(".uri", format!("{has_credentials} || self.uri.startsWith('kafka') || {}", is_storage()), NOT_A_SINK),
         rule(
             ".checkpoint-topic",
             format!("!has({checkpoint_topic}) || {checkpoint_topic}.matches(r'{TOPIC_NAME}')"),
@@ -140,10 +143,7 @@ fn kafka_config() -> Vec<Rule> {
         ),
         rule(
             ".dial-timeout",
-            format!(
-                "!has({timeout}) || {timeout}.matches(r'^([0-9]+(\\.[0-9]+)?(ns|us|ms|s|m|h))+$') \
-                 && {timeout}.matches('[1-9]')"
-            ),
+            format!("!has({timeout}) || {timeout}.matches(r'{DURATION}') && {timeout}.matches('[1-9]')"),
             "must be a positive duration, such as 10s",
         ),
         rule(

@@ -8,13 +8,16 @@ mod kafka;
 mod protocol;
 mod requests;
 mod source;
+mod storage;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
 use crate::resource::MAX_NAME_LENGTH;
-use crate::settings::syntax::PASSWORD_PARAMETER;
+use crate::settings::store;
+use crate::settings::syntax::{OBJECT_NAME, PASSWORD_PARAMETER, SIZE};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -51,6 +54,7 @@ pub(super) fn by_field() -> BTreeMap<&'static str, Vec<Rule>> {
     for (path, rules) in [own, source::by_field(), credentials::by_field(), kafka::by_field(), protocol::by_field()]
         .into_iter()
         .flatten()
+        .chain(storage::by_field())
         .chain(requests::by_field())
     {
         by_field.entry(path).or_default().extend(rules);
@@ -84,6 +88,23 @@ fn tested(path: &str, test: &str) -> String {
 
 fn uri_matches(pattern: &str) -> String {
     format!("self.uri.matches(r'{pattern}')")
+}
+
+fn is_storage() -> String {
+    let schemes: Vec<_> = store::KINDS.into_iter().flat_map(|(schemes, _)| schemes.iter().copied()).collect();
+    uri_matches(&format!("^({})://", schemes.join("|")))
+}
+
+fn names_object(key: &str, kind: &str) -> Rule {
+    let is_name = absent_or(key, &format!(".matches(r'{OBJECT_NAME}')"));
+    rule(&format!(".{key}"), is_name, format!("must be the name of a {kind}"))
+}
+
+/// For a field that is a number of bytes or a quantity.
+fn size_within(range: RangeInclusive<u64>) -> String {
+    let in_range = |number: &str| format!("{number} >= {} && {number} <= {}", range.start(), range.end());
+    let (as_number, as_text) = (in_range("self"), in_range("quantity(self).asApproximateFloat()"));
+    format!("type(self) == int ? {as_number} : self.matches(r'{SIZE}') && {as_text}")
 }
 
 /// Any `@` counts, since a password may itself hold the `/` or `?` that would end the host.

@@ -1,12 +1,15 @@
 //! The rules of the protocols, their registry and their large messages.
 
 use super::{
-    Rule, absent_or, has_credentials, has_parameter, holds, is_present, parameter_is, rule, select, uri_matches,
+    Rule, has_credentials, has_parameter, holds, is_present, is_storage, names_object, parameter_is, rule, select,
+    uri_matches,
 };
 use crate::settings::connect::{CONNECT_KEYS, ONLY_IN_CONNECT, ONLY_IN_TICDC};
-use crate::settings::protocol::kind::{NAMES, NO_ENCODER, NOT_FOR_KAFKA, ONE_OF, ONLY_IN_DEBEZIUM};
+use crate::settings::protocol::kind::{
+    FOR_STORAGE, NAMES, NO_ENCODER, NOT_FOR_KAFKA, ONE_FOR_STORAGE, ONE_OF, ONLY_IN_DEBEZIUM,
+};
 use crate::settings::protocol::{Kind, NO_ROW_KEY, START_TS_ONLY_IN_DEBEZIUM};
-use crate::settings::syntax::{HTTP_URL, MOUNTED_FOLDER, NOT_AN_HTTP_URL, OBJECT_NAME, STORE_CREDENTIAL, TOPIC_NAME};
+use crate::settings::syntax::{HTTP_URL, MOUNTED_FOLDER, NOT_AN_HTTP_URL, STORE_CREDENTIAL, TOPIC_NAME};
 use crate::settings::{URI_PARAMETERS, large_messages, registry, store};
 
 const HANDLE: &str = "kafka-config.large-message-handle";
@@ -25,12 +28,18 @@ pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
 fn protocol() -> Vec<Rule> {
     let is_named = format!("({} || has(self.protocol))", has_parameter("protocol"));
     let (is_known, has_no_encoder) = (is_protocol(|_| true), protocol_is_one_of(&NOT_FOR_KAFKA));
+    let (is_storage, is_for_storage) = (is_storage(), protocol_is_one_of(&FOR_STORAGE.map(|(name, _)| name)));
     vec![
-        rule(".protocol", is_named.clone(), format!("is required, here or in the URI; set it to {ONE_OF}")),
-        rule(".protocol", format!("!{has_no_encoder}"), format!("{NO_ENCODER}; set it to {ONE_OF}")),
+        rule(".protocol", format!("!{is_storage} || {is_for_storage}"), ONE_FOR_STORAGE),
         rule(
             ".protocol",
-            format!("!{is_named} || {is_known} || {has_no_encoder}"),
+            format!("{is_storage} || {is_named}"),
+            format!("is required, here or in the URI; set it to {ONE_OF}"),
+        ),
+        rule(".protocol", format!("{is_storage} || !{has_no_encoder}"), format!("{NO_ENCODER}; set it to {ONE_OF}")),
+        rule(
+            ".protocol",
+            format!("{is_storage} || !{is_named} || {is_known} || {has_no_encoder}"),
             format!("must be {ONE_OF}; a protocol in the URI beats this key"),
         ),
         rule(
@@ -137,11 +146,6 @@ fn claim_store() -> Vec<Rule> {
         names_object("claim-check-secret", "Secret"),
         names_object("claim-check-volume", "PersistentVolumeClaim"),
     ]
-}
-
-fn names_object(key: &str, kind: &str) -> Rule {
-    let is_name = absent_or(key, &format!(".matches(r'{OBJECT_NAME}')"));
-    rule(&format!(".{key}"), is_name, format!("must be the name of a {kind}"))
 }
 
 /// False for a protocol that is missing or unknown, which has a rule of its own.

@@ -1,11 +1,11 @@
 //! The rules of `spec.source` and `spec.target-ts`.
 
-use super::{Rule, absent_or, has_credentials, holds, is_present, rule, select, uri_matches};
+use super::{Rule, absent_or, has_credentials, holds, is_present, rule, select, size_within, uri_matches};
 use crate::resource::source::{MAX_RULE_LENGTH, MAX_TOTAL_CONDITION_LENGTH};
 use crate::settings::position::{NOT_A_TARGET, NOT_A_TSO, NOT_IN_SNAPSHOT, ONLY_IN_FOLLOW, TSOS};
 use crate::settings::snapshot::NOT_IN_FOLLOW;
 use crate::settings::source::{NOT_A_SERVER_NAME, UNUSED_UNVERIFIED, UNUSED_WITHOUT_TLS};
-use crate::settings::syntax::{HOST_NAME, MAX_SIZE, NOT_A_SIZE, OBJECT_NAME, SIZE, TIME};
+use crate::settings::syntax::{HOST_NAME, MAX_SIZE, NOT_A_SIZE, OBJECT_NAME, TIME};
 
 pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
     vec![
@@ -102,9 +102,7 @@ fn snapshot_condition() -> Vec<Rule> {
 }
 
 fn spill_quota() -> Rule {
-    let in_range = |number: &str| format!("{number} >= 1 && {number} <= {MAX_SIZE}");
-    let (as_number, as_text) = (in_range("self"), in_range("quantity(self).asApproximateFloat()"));
-    rule("", format!("type(self) == int ? {as_number} : self.matches(r'{SIZE}') && {as_text}"), NOT_A_SIZE)
+    rule("", size_within(1..=MAX_SIZE), NOT_A_SIZE)
 }
 
 fn target_ts() -> Vec<Rule> {

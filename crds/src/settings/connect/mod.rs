@@ -173,7 +173,7 @@ pub(super) fn offset_warning(source: &MysqlSettings, connect: &ConnectSettings) 
 
 pub(super) fn warnings(sink: &Sink, uri: &SinkUri, connect: &ConnectSettings) -> Vec<String> {
     let replaced =
-        [("the topic in spec.sink.uri", uri.topic.is_some()), ("spec.sink.cluster-id", sink.cluster_id.is_some())];
+        [("the topic in spec.sink.uri", uri.topic().is_some()), ("spec.sink.cluster-id", sink.cluster_id.is_some())];
     let replaced = replaced.into_iter().filter(|(_, is_set)| *is_set && connect.topics.is_some());
     let unknown = connect.flatten.iter().flat_map(|flatten| &flatten.unknown);
     replaced

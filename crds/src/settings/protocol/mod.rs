@@ -1,5 +1,6 @@
 //! Resolves the protocol and its options. Every option is checked, whichever protocol it is for.
 
+pub(crate) mod csv;
 pub(crate) mod kind;
 mod scope;
 
@@ -18,7 +19,7 @@ pub(super) fn resolve(
     kind: Kind,
     sink: &Sink,
     uri: &SinkUri,
-    kafka: &KafkaSettings,
+    kafka: Option<&KafkaSettings>,
     warnings: &mut Vec<String>,
 ) -> Result<Protocol, SpecError> {
     let codec = sink.kafka_config.as_ref().and_then(|config| config.codec_config.clone()).unwrap_or_default();
@@ -32,7 +33,7 @@ pub(super) fn resolve(
         return invalid("debezium-include-start-ts", START_TS_ONLY_IN_DEBEZIUM);
     }
     debezium.disable_schema &= !kind.uses_registry();
-    connect::apply(kind, sink, uri, &kafka.checkpoint_topic, &mut debezium)?;
+    connect::apply(kind, sink, uri, kafka.map_or("", |kafka| &kafka.checkpoint_topic), &mut debezium)?;
 
     let (canal, open) = (canal(sink, uri, debezium.enable_tidb_extension)?, open(sink, &codec, uri)?);
     let simple = simple(sink, &codec, uri)?;
@@ -41,6 +42,7 @@ pub(super) fn resolve(
         return invalid("encoding-format", problem);
     }
     let mut avro = avro(&codec, uri, kafka, &debezium)?;
+    let csv = csv::resolve(sink.storage.csv.clone().unwrap_or_default(), warnings)?;
     scope::check(kind, sink, uri, warnings)?;
     if avro.enable_watermark && !avro.enable_tidb_extension {
         avro.enable_watermark = false;
@@ -64,6 +66,7 @@ pub(super) fn resolve(
         Kind::Open => Protocol::Open(open),
         Kind::Simple => Protocol::Simple(simple),
         Kind::Avro => Protocol::Avro(avro),
+        Kind::Csv => Protocol::Csv(csv),
     })
 }
 
@@ -135,7 +138,7 @@ fn simple(sink: &Sink, codec: &CodecConfig, uri: &SinkUri) -> Result<SimpleSetti
 fn avro(
     codec: &CodecConfig,
     uri: &SinkUri,
-    kafka: &KafkaSettings,
+    kafka: Option<&KafkaSettings>,
     shared: &DebeziumSettings,
 ) -> Result<AvroSettings, SpecError> {
     use BigintUnsignedHandling as Bigint;
@@ -148,7 +151,7 @@ fn avro(
     })?;
     Ok(AvroSettings {
         keyspace: shared.cluster_id.clone(),
-        topic: kafka.topic.clone().unwrap_or_default(),
+        topic: kafka.and_then(|kafka| kafka.topic.clone()).unwrap_or_default(),
         enable_tidb_extension: shared.enable_tidb_extension,
         decimal_handling: decimal.unwrap_or(DecimalHandling::Precise),
         bigint_unsigned_handling: bigint.unwrap_or(Bigint::Long),

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::Kind::{self, Avro, CanalJson, Connect, ConnectAvro, Debezium, DebeziumAvro, Open, Simple};
+use super::Kind::{self, Avro, CanalJson, Connect, ConnectAvro, Csv, Debezium, DebeziumAvro, Open, Simple};
 use crate::resource::Sink;
 use crate::settings::SpecError;
 use crate::settings::sink_uri::SinkUri;
@@ -19,6 +19,7 @@ const SCOPES: &[(&str, &[Kind])] = &[
     ("debezium.output-old-value", &[Debezium, DebeziumAvro]),
     ("debezium.key-converter-schemas-enable", &[Connect]),
     ("open.output-old-value", &[Open]),
+    ("csv", &[Csv]),
     ("schema-registry", WITH_REGISTRY),
     ("schema-registry-secret", WITH_REGISTRY),
     ("schema-registry-auto-register", WITH_REGISTRY),
@@ -61,7 +62,7 @@ pub(super) fn check(kind: Kind, sink: &Sink, uri: &SinkUri, warnings: &mut Vec<S
             Debezium | Connect => continue,
             ConnectAvro => (avro, format!("set spec.sink.{debezium} instead")),
             Avro | DebeziumAvro => (debezium, format!("set spec.sink.{avro} instead")),
-            CanalJson | Open | Simple => (debezium, "remove it".to_owned()),
+            CanalJson | Open | Simple | Csv => (debezium, "remove it".to_owned()),
         };
         if let Some(field) = field(wrong, &written, uri) {
             return Err(SpecError::new(field, format!("{no_effect}; {remedy}")));

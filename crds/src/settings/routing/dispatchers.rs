@@ -4,6 +4,9 @@ use super::{NameExpression, TopicExpression, matcher, reserved_topic};
 use crate::resource::{ChangefeedSpec, Dispatcher};
 use crate::settings::{KafkaSettings, Matcher, Protocol, SpecError};
 
+pub(crate) const NO_PLACING: &str =
+    "works only with Kafka; with a storage sink a dispatcher has only matcher, target-schema and target-table";
+
 #[derive(Clone, Debug)]
 pub struct DispatchRule {
     /// Its path, such as `spec.sink.dispatchers[0]`.
@@ -36,7 +39,7 @@ pub(super) fn resolve(
     rule: &Dispatcher,
     spec: &ChangefeedSpec,
     protocol: &Protocol,
-    sink: &KafkaSettings,
+    kafka: Option<&KafkaSettings>,
     warnings: &mut Vec<String>,
 ) -> Result<DispatchRule, SpecError> {
     let invalid = |key: &str, problem: String| SpecError::new(format!("{field}.{key}"), problem);
@@ -48,8 +51,15 @@ pub(super) fn resolve(
                        choose the topic, and message-key-columns the partition";
         return Err(invalid(key, problem.to_owned()));
     }
+    let keys = placing.into_iter().chain([("index", &rule.index)]).map(|(key, value)| (key, given(value).is_some()));
+    let has_columns = rule.columns.as_ref().is_some_and(|names| !names.is_empty());
+    if kafka.is_none()
+        && let Some((key, _)) = keys.chain([("columns", has_columns)]).find(|(_, is_set)| *is_set)
+    {
+        return Err(invalid(key, NO_PLACING.to_owned()));
+    }
     let target = |key, text| given(text).map(NameExpression::parse).transpose().map_err(|why| invalid(key, why));
-    let topic = given(&rule.topic).map(|text| topic(text, protocol, sink));
+    let topic = given(&rule.topic).zip(kafka).map(|(text, kafka)| topic(text, protocol, kafka));
     Ok(DispatchRule {
         matcher: matcher(&field, &rule.matcher, spec)?,
         topic: topic.transpose().map_err(|problem| invalid("topic", problem))?,

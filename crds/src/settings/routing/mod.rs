@@ -1,7 +1,7 @@
 //! Resolves the keys of `spec.sink` that say where a table's rows go, and with which columns.
 
 mod columns;
-mod dispatchers;
+pub(crate) mod dispatchers;
 mod names;
 mod outboxes;
 
@@ -12,7 +12,7 @@ pub use dispatchers::{DispatchRule, PartitionRule};
 pub use names::{NameExpression, TopicExpression, reserved_topic};
 pub use outboxes::{OutboxRule, OutboxTopics};
 
-use super::{KafkaSettings, Matcher, Protocol, SpecError};
+use super::{Matcher, Protocol, SinkSettings, SpecError};
 use crate::resource::ChangefeedSpec;
 pub use crate::resource::OnUpdate;
 
@@ -53,19 +53,24 @@ impl RoutingSettings {
 pub(super) fn resolve(
     spec: &ChangefeedSpec,
     protocol: &Protocol,
-    sink: &KafkaSettings,
+    sink: &SinkSettings,
     warnings: &mut Vec<String>,
 ) -> Result<RoutingSettings, SpecError> {
     let routing = &spec.sink.routing;
     Ok(RoutingSettings {
         dispatchers: each("dispatchers", &routing.dispatchers, |field, rule| {
-            dispatchers::resolve(field, rule, spec, protocol, sink, warnings)
+            dispatchers::resolve(field, rule, spec, protocol, sink.kafka(), warnings)
         })?,
         selectors: each("column-selectors", &routing.column_selectors, |field, rule| {
             columns::selector(field, rule, spec)
         })?,
         masks: each("masks", &routing.masks, |field, rule| columns::mask(field, rule, spec))?,
-        outboxes: each("outboxes", &routing.outboxes, |field, rule| outboxes::resolve(field, rule, spec, sink))?,
+        outboxes: match sink.kafka() {
+            Some(kafka) => {
+                each("outboxes", &routing.outboxes, |field, rule| outboxes::resolve(field, rule, spec, kafka))?
+            }
+            None => Vec::new(),
+        },
     })
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
 
-use crate::contenders::{Contender, Protocol, ceiling};
-use crate::workload::Workload;
+use crate::contenders::{Contender, Protocol, Sink, ceiling};
+use crate::workload::{Case, Workload};
 
 /// Measures the worker in $CHANGEFEED_BIN_DIR against Debezium and a bare producer.
 #[derive(Parser)]
@@ -20,6 +20,12 @@ pub struct Options {
     /// The protocols to compare, instead of all
     #[arg(long, value_delimiter = ',')]
     protocols: Vec<Protocol>,
+    /// The cases of `storage`, instead of all
+    #[arg(long, value_delimiter = ',')]
+    cases: Vec<Case>,
+    /// The sinks that `storage` compares, instead of all
+    #[arg(long, value_delimiter = ',')]
+    sinks: Vec<Sink>,
     /// How many runs each median is taken of
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     pub runs: u32,
@@ -50,6 +56,14 @@ impl Options {
 
     pub fn protocols(&self) -> impl Iterator<Item = Protocol> {
         chosen(&self.protocols)
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = Case> {
+        chosen(&self.cases)
+    }
+
+    pub fn sinks(&self) -> impl Iterator<Item = Sink> {
+        chosen(&self.sinks)
     }
 
     pub fn includes(&self, contender: Contender) -> bool {

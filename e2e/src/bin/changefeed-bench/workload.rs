@@ -16,6 +16,7 @@ pub enum Workload {
     Wide,
     Large,
     Tables,
+    Storage,
     Latency,
     Idle,
     Start,
@@ -24,7 +25,7 @@ pub enum Workload {
 
 impl Workload {
     /// What is written beforehand, for a workload that drains it. The sizes give the fastest contender a window of
-    /// about two seconds, and keep the whole run to about 40 minutes.
+    /// about two seconds, and keep the whole run to about 45 minutes.
     pub fn dataset(self, scale: f64) -> Option<Dataset> {
         let (shape, rows) = match self {
             Self::Bulk | Self::BulkSchemas | Self::Snapshot | Self::Protocols => (Shape::Bulk, 1_000_000),
@@ -32,7 +33,7 @@ impl Workload {
             Self::Wide => (Shape::Wide, 120_000),
             Self::Large => (Shape::Large, 6_000),
             Self::Tables => (Shape::Tables, 500_000),
-            Self::Latency | Self::Idle | Self::Start | Self::Growth => return None,
+            Self::Storage | Self::Latency | Self::Idle | Self::Start | Self::Growth => return None,
         };
         Some(Dataset::scaled(shape, rows, scale))
     }
@@ -42,7 +43,7 @@ impl Workload {
     }
 
     pub fn is_for_worker_alone(self) -> bool {
-        self.compares_protocols() || matches!(self, Self::Idle | Self::Start | Self::Growth)
+        self.compares_protocols() || matches!(self, Self::Storage | Self::Idle | Self::Start | Self::Growth)
     }
 
     pub fn has_schemas(self) -> bool {
@@ -62,10 +63,45 @@ impl fmt::Display for Workload {
             Self::Wide => "200 columns",
             Self::Large => "100 KiB rows",
             Self::Tables => "1,000 tables",
+            Self::Storage => "Object storage",
             Self::Latency => "Latency",
             Self::Idle => "Idle",
             Self::Start => "Start",
             Self::Growth => "Ten times the rows",
         })
+    }
+}
+
+/// What [`Workload::Storage`] is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Case {
+    Bulk,
+    Wide,
+    Large,
+    Tables,
+}
+
+impl Case {
+    /// In canal-json each is more than 256 MiB, so that a sink which kept all in memory would miss its target.
+    pub fn dataset(self, scale: f64) -> Dataset {
+        let (shape, rows) = match self {
+            Self::Bulk => (Shape::Bulk, 1_000_000),
+            Self::Wide => (Shape::Wide, 40_000),
+            Self::Large => (Shape::Large, 4_000),
+            Self::Tables => (Shape::Tables, 600_000),
+        };
+        Dataset::scaled(shape, rows, scale)
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bulk => Workload::Bulk,
+            Self::Wide => Workload::Wide,
+            Self::Large => Workload::Large,
+            Self::Tables => Workload::Tables,
+        }
+        .fmt(f)
     }
 }

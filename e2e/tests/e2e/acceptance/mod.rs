@@ -1,6 +1,7 @@
-//! The operator's measured promises, whose figures are in docs/install.md. Each test prints its figures before it
-//! judges them. They mean something only on a release build and a quiet machine.
+//! The installation with cargo, and the operator's measured promises, whose figures are in docs/install.md. Each of
+//! those prints its figures before it judges them. They mean something only on a release build and a quiet machine.
 
+mod install;
 mod live_feeds;
 mod many_resources;
 mod takeover;

@@ -41,8 +41,7 @@ pub async fn check(case: &Case, connector: &Connector, feed: &Feed) -> Result<()
             &settings.source.host,
             settings.source.port,
             settings.source.mode,
-            &settings.sink.brokers,
-            settings.sink.partition_num,
+            settings.sink.kafka().map(|kafka| (&kafka.brokers, kafka.partition_num)),
             tables,
         )
     });

@@ -89,7 +89,7 @@ async fn what_can_be_known_at_apply_is_refused_there() {
         (query("ca=/ca.pem"), "put ca.crt, tls.crt and tls.key in the Secret"),
         (set("sink.kafka-config.sasl-oauth-token-url", "https://a:b@id/"), "must be https://host/path"),
         (set("sink.kafka-config.sasl-oauth-grant-type", "password"), "must be client_credentials"),
-        (set("sink.csv", json!({})), "unknown field \"spec.sink.csv\""),
+        (set("sink.pulsar-config", json!({})), "unknown field \"spec.sink.pulsar-config\""),
         (set("source.uri", "mysql://db/shop"), "without a database or parameters"),
         (set("source.secret", "../other"), "must be the name of a Secret"),
         (set("source.mode", "copy"), r#"supported values: "snapshot", "follow", "snapshot-and-follow""#),

@@ -66,6 +66,10 @@ impl Feed {
         text(&self.object["metadata"]["resourceVersion"])
     }
 
+    pub fn writes_files(&self) -> bool {
+        self.spec()["sink"]["uri"].as_str().is_some_and(changefeed_crds::settings::names_storage)
+    }
+
     pub fn is_suspended(&self) -> bool {
         self.spec()["suspend"] == true
     }

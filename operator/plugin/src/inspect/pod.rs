@@ -1,7 +1,7 @@
 //! The manifest of the pod. Like a worker's, it meets the `restricted` Pod Security level.
 
 use changefeed_crds::Changefeed;
-use changefeed_crds::settings::{ClaimVolume, Settings};
+use changefeed_crds::settings::{Settings, Volume};
 use changefeed_crds::worker_pod::{MANIFEST_ANNOTATION, WORKER_GROUP};
 pub use changefeed_crds::worker_pod::{PROGRAM, SECRETS_DIR};
 use serde_json::{Value, json};
@@ -41,7 +41,7 @@ pub fn manifest(name: &str, feed: &Changefeed, settings: &Settings, model: &Valu
     }
     let mut security = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
     let mut affinity = choose("affinity", &model["affinity"]);
-    if let Some(ClaimVolume { name, path }) = &settings.claim_volume {
+    if let Some(Volume { name, path }) = &settings.volume {
         volumes.push((path.clone(), json!({"persistentVolumeClaim": {"claimName": name}})));
         (security["fsGroup"], security["fsGroupChangePolicy"]) = (json!(WORKER_GROUP), json!("OnRootMismatch"));
         if let Some(node) = node {
@@ -122,5 +122,17 @@ mod tests {
         let paths: Vec<_> =
             items(&spec["containers"][0]["volumeMounts"]).iter().map(|it| text(&it["mountPath"])).collect();
         assert_eq!(paths, ["/etc/changefeed/feed", "/tmp", "/etc/changefeed/secrets/shop-cdc", "/mnt/claims"]);
+    }
+
+    #[test]
+    fn the_pod_reaches_a_storage_sink_as_its_worker_does() {
+        for (sink, path) in [
+            (json!({"uri": "file:///mnt/lake/orders?protocol=csv", "volume": "lake"}), "/mnt/lake"),
+            (json!({"uri": "s3://lake/orders?protocol=csv", "secret": "s3"}), "/etc/changefeed/secrets/s3"),
+        ] {
+            let feed = parse_feed(&feed(json!({"spec": {"sink": sink}})).object).unwrap();
+            let pod = manifest("p", &feed, &Settings::resolve(&feed).unwrap(), &json!({}), None);
+            assert_eq!(items(&pod["spec"]["containers"][0]["volumeMounts"]).last().unwrap()["mountPath"], path);
+        }
     }
 }

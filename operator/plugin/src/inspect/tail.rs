@@ -3,23 +3,23 @@
 use super::pod::MANIFEST;
 use super::visit::{PodFlags, Visit, outcome};
 use crate::cluster::{FeedName, Kubectl};
-use crate::failure::Result;
+use crate::failure::{Exit, Failure, Result};
 use crate::output::{note, print, safe, safe_lines};
 
 #[derive(clap::Args)]
 pub struct Tail {
     /// The feed, which need not be running
     name: FeedName,
-    /// Wait for new messages instead of stopping at the topic's end
+    /// Wait for new messages or files instead of stopping at the end
     #[arg(short, long)]
     follow: bool,
-    /// Start this many offsets before the end of each partition
+    /// Start this many offsets before the end of each partition, or in storage this many events before each table's end
     #[arg(long, value_name = "N", default_value_t = 10)]
     last: u32,
-    /// Start with the oldest message
+    /// Start with the oldest message or file
     #[arg(long, conflicts_with = "last")]
     from_beginning: bool,
-    /// Read this topic instead of the feed's; * stands for any text. May be repeated
+    /// Read this Kafka topic instead of the feed's; * stands for any text. May be repeated
     #[arg(long, value_name = "NAME")]
     topic: Vec<String>,
     #[command(flatten)]
@@ -28,7 +28,12 @@ pub struct Tail {
 
 impl Tail {
     pub fn execute(self, kubectl: &Kubectl) -> Result<()> {
-        let feed = super::definition(&kubectl.feed(&self.name.0)?)?;
+        let feed = kubectl.feed(&self.name.0)?;
+        let writes_files = feed.writes_files();
+        if writes_files && !self.topic.is_empty() {
+            return Err(Failure::new(Exit::Usage, format!("{feed} writes files, and --topic is for Kafka")));
+        }
+        let feed = super::definition(&feed)?;
         let mut flags: Vec<_> = self.topic.iter().map(|topic| format!("--topic={topic}")).collect();
         flags.extend(self.follow.then(|| "--follow".to_owned()));
         flags.extend((!self.from_beginning).then(|| format!("--last={}", self.last)));
@@ -48,7 +53,9 @@ impl Tail {
             note(&safe_lines(notes));
         }
         if is_empty {
-            note(if self.from_beginning {
+            note(if writes_files {
+                "The files hold no event."
+            } else if self.from_beginning {
                 "The topics hold no event."
             } else {
                 "The last offsets hold no event; try --from-beginning or -f."

@@ -100,6 +100,7 @@ impl Action for Skip {
         };
         let record = match feed.spec()["sink"]["dead-letter-topic"].as_str() {
             Some(topic) => format!("It is recorded in status, in an Event and in topic {topic}."),
+            None if feed.writes_files() => "It is noted in status and in an Event, but not kept.".to_owned(),
             None => {
                 "It is noted in status and in an Event, but not kept: there is no sink.dead-letter-topic.".to_owned()
             }
@@ -209,6 +210,9 @@ mod tests {
         let (requests, effects) = plan("skip orders", blocked.clone()).unwrap();
         assert_eq!(requests, json!([{"skip": {"change": "log-1"}}]));
         assert!(effects.contains("the row with id=4"), "{effects}");
+        let mut to_files = blocked.clone();
+        to_files["spec"] = json!({"sink": {"uri": "s3://lake/orders"}});
+        assert!(effects.contains("dead-letter-topic") && !plan("skip orders", to_files).unwrap().1.contains("topic"));
         assert_eq!(plan("skip orders --change log-2", blocked), Err(Exit::Unfit));
         assert_eq!(plan("skip orders", json!({})), Err(Exit::Unfit));
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use changefeed_crds::Changefeed;
 use changefeed_crds::resource::ChangefeedSpec;
-use changefeed_crds::settings::ClaimVolume;
+use changefeed_crds::settings::Volume;
 pub use changefeed_crds::worker_pod::FEED_LABEL;
 use changefeed_crds::worker_pod::{MANIFEST_ANNOTATION, PROGRAM, SECRETS_DIR, WORKER_GROUP};
 use kube::Resource;
@@ -110,6 +110,9 @@ pub fn cleanup_job(feed: &Feed, spec: &ValidSpec, config: &Config) -> Value {
     for (index, secret) in spec.sink_secrets.iter().enumerate() {
         mount_secret(&mut template["spec"], &format!("secret-{index}"), secret);
     }
+    if let (Some(_), Some(volume)) = (spec.sink.storage(), &spec.volume) {
+        mount_store(&mut template["spec"], volume);
+    }
     json!({
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -151,14 +154,17 @@ fn mount_volumes(pod: &mut Value, spec: &ValidSpec) {
         let name = if index == 0 { "source-secret".to_owned() } else { format!("secret-{index}") };
         mount_secret(pod, &name, secret);
     }
-    let size_limit = spill_volume_size(spec.spill_quota_bytes);
+    let size_limit = spill_volume_size(spec.disk_quota_bytes);
     mount(pod, "spill", json!({"emptyDir": {"sizeLimit": size_limit}}), json!({"mountPath": SPILL_DIR}));
-    if let Some(ClaimVolume { name, path }) = &spec.claim_volume {
-        mount(pod, "claims", json!({"persistentVolumeClaim": {"claimName": name}}), json!({"mountPath": path}));
-        // A new volume belongs to root. The policy spares later starts a walk through every claim.
-        pod["securityContext"]["fsGroup"] = json!(WORKER_GROUP);
-        pod["securityContext"]["fsGroupChangePolicy"] = json!("OnRootMismatch");
-    }
+    spec.volume.iter().for_each(|volume| mount_store(pod, volume));
+}
+
+fn mount_store(pod: &mut Value, Volume { name, path }: &Volume) {
+    // Another name would replace the pods of feeds that have not changed.
+    mount(pod, "claims", json!({"persistentVolumeClaim": {"claimName": name}}), json!({"mountPath": path}));
+    // A new volume belongs to root. The policy spares later starts a walk through every file.
+    pod["securityContext"]["fsGroup"] = json!(WORKER_GROUP);
+    pod["securityContext"]["fsGroupChangePolicy"] = json!("OnRootMismatch");
 }
 
 /// Optional, so that the worker starts, and says that the Secret is missing.

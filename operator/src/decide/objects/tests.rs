@@ -166,3 +166,29 @@ fn a_folder_for_claims_is_a_volume_that_the_worker_can_write() {
     assert_eq!(mounted(pod, "persistentVolumeClaim"), json!({"/mnt/shop/claims": {"claimName": "big-rows"}}));
     assert_eq!(pod["securityContext"]["fsGroup"], WORKER_GROUP);
 }
+
+#[test]
+fn a_storage_feed_has_room_for_its_spool_and_its_clean_up_reaches_the_store() {
+    let config = Config { allowed_service_accounts: vec!["lake-writer".to_owned()], ..fixtures::config() };
+    let pods = |sink: Value| {
+        let changes = json!({"spec": {"sink": sink, "pod": {"serviceAccountName": "lake-writer"}}});
+        let feed = Feed::read(&fixtures::object(changes), &config);
+        let spec = feed.spec.as_ref().map_err(String::clone)?;
+        let objects = [deployment(&feed, spec, &config).0, cleanup_job(&feed, spec, &config)];
+        Ok::<_, String>(objects.map(|mut object| object["spec"]["template"]["spec"].take()))
+    };
+
+    let [worker, cleanup] = pods(json!({"uri": "s3://b?protocol=csv&spool-disk-quota=7Gi", "secret": "s3"})).unwrap();
+    assert_eq!(mounted(&worker, "emptyDir"), json!({SPILL_DIR: {"sizeLimit": "9216Mi"}}));
+    let secret = json!({"secretName": "s3", "optional": true});
+    assert_eq!(mounted(&worker, "secret")[format!("{SECRETS_DIR}/s3")], secret);
+    assert_eq!(mounted(&cleanup, "secret"), json!({format!("{SECRETS_DIR}/s3"): secret}));
+    assert_eq!([&worker["serviceAccountName"], &cleanup["serviceAccountName"]], ["lake-writer"; 2]);
+
+    for pod in pods(json!({"uri": "file:///mnt/lake/shop?protocol=csv", "volume": "lake"})).unwrap() {
+        assert_eq!(mounted(&pod, "persistentVolumeClaim"), json!({"/mnt/lake": {"claimName": "lake"}}));
+        assert_eq!(pod["securityContext"]["fsGroup"], WORKER_GROUP);
+    }
+    let refusal = pods(json!({"uri": "file:///mnt/lake?protocol=csv"})).unwrap_err();
+    assert!(refusal.starts_with("spec.sink.volume is required"), "{refusal}");
+}

@@ -3,12 +3,14 @@
 pub mod ceiling;
 pub mod debezium;
 mod protocol;
+mod sink;
 pub mod worker;
 
 use std::fmt;
 
 use changefeed_e2e::Process;
 pub use protocol::Protocol;
+pub use sink::Sink;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Contender {

@@ -35,8 +35,12 @@ pub(super) fn from_first_change(feed: Feed, source: &Source) -> Feed {
 
 /// Makes the feed finish after what has been written so far.
 pub fn ending_now(feed: Feed) -> Feed {
+    feed.set("target-ts", now_as_tso())
+}
+
+pub fn now_as_tso() -> String {
     let millis = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    feed.set("target-ts", ((millis + 1) << 18).to_string())
+    ((millis + 1) << 18).to_string()
 }
 
 /// It stays once it has finished, so that its memory can be read.

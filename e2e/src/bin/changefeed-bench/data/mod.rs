@@ -18,8 +18,10 @@ pub const DATABASE: &str = "bench";
 /// The same for every contender, since messages hold it.
 pub const TOPIC_PREFIX: &str = "shop";
 
-/// These only make writing quick. The binlog's settings are the defaults.
+/// The first restores a default that the tests go without. The others only make writing quick. The binlog's settings
+/// are the defaults.
 const SERVER_FLAGS: &[&str] = &[
+    "--performance-schema=ON",
     "--sync-binlog=0",
     "--innodb-flush-log-at-trx-commit=0",
     "--innodb-flush-method=nosync",
@@ -111,7 +113,21 @@ impl Source {
 
     /// [`Tally::digest`] of the rows that the tables hold now, as the server computes it.
     pub async fn digest(&self) -> Result<u64> {
-        let queries: Vec<_> = self.dataset.shape.tables().iter().map(|table| self.columns.digest(table)).collect();
+        self.sum_over_tables(Columns::digest).await
+    }
+
+    /// The same, for formats that give values as SELECT does.
+    pub async fn text_digest(&self) -> Result<u64> {
+        self.sum_over_tables(Columns::text_digest).await
+    }
+
+    /// Commits a row that no feed captures, later than now. A feed that ends now then need not wait for the clock.
+    pub async fn commit_elsewhere(&self) -> Result<()> {
+        self.mysql.exec("DO SLEEP(1); INSERT INTO aid.numbers VALUES (1000)").await
+    }
+
+    async fn sum_over_tables(&self, query: fn(&Columns, &str) -> String) -> Result<u64> {
+        let queries: Vec<_> = self.dataset.shape.tables().iter().map(|table| query(&self.columns, table)).collect();
         let sums = self.mysql.query(&queries.join(";")).await?;
         sums.iter().flatten().flatten().map(|sum| Ok(sum.parse::<u64>()?)).sum()
     }

@@ -58,7 +58,7 @@ struct Column {
     definition: &'static str,
     /// An expression that makes a value.
     value: String,
-    /// An expression that gives the value as messages have it, without quotes.
+    /// An expression that gives the value as Connect's messages have it, without quotes.
     as_sent: String,
 }
 
@@ -83,13 +83,21 @@ impl Columns {
     }
 
     pub fn digest(&self, table: &str) -> String {
-        let values = self.list(|column| column.as_sent.clone());
-        format!("SELECT SUM(CRC32(CONCAT_WS('|', '{table}', {values}))) FROM {DATABASE}.{table}")
+        digest(table, &self.list(|column| column.as_sent.clone()))
+    }
+
+    /// The same, of the values as SELECT shows them.
+    pub fn text_digest(&self, table: &str) -> String {
+        digest(table, &self.list(|column| column.name.clone()))
     }
 
     fn list(&self, part: impl Fn(&Column) -> String) -> String {
         self.0.iter().map(part).collect::<Vec<_>>().join(", ")
     }
+}
+
+fn digest(table: &str, values: &str) -> String {
+    format!("SELECT SUM(CRC32(CONCAT_WS('|', '{table}', {values}))) FROM {DATABASE}.{table}")
 }
 
 fn random(low: u64, high: u64) -> String {

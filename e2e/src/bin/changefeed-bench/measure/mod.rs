@@ -1,11 +1,14 @@
 //! The instruments.
 
 mod decoded;
+mod inserts;
 mod tally;
 pub mod usage;
+pub mod whole_run;
 pub mod window;
 
 pub use decoded::Decoded;
+pub use inserts::Inserts;
 pub use tally::{Change, Tally};
 
 /// The middle value, or the mean of the two in the middle.

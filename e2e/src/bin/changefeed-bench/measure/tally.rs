@@ -32,7 +32,7 @@ impl Tally {
     }
 
     pub fn must_be(&self, expected: &Self) -> Result<()> {
-        ensure!(self == expected, "the topics hold {self:?}, and should hold {expected:?}");
+        ensure!(self == expected, "the sink holds {self:?}, and should hold {expected:?}");
         Ok(())
     }
 }
@@ -92,15 +92,28 @@ struct Envelope<'a> {
 }
 
 /// Each value after a bar, without its quotes. No workload has a character that JSON escapes.
-struct Row(String);
+pub(super) struct Row(String);
 
 impl Row {
+    /// The first value is the id.
+    pub fn inserted_into(&self, table: &str) -> Result<Change> {
+        let id = self.0.split('|').nth(1).and_then(|id| id.parse().ok());
+        let id = id.with_context(|| format!("the row {:.100} has no id", self.0))?;
+        Ok(Change { id, digest: self.checksum(table, id)? })
+    }
+
     fn checksum(&self, table: &str, id: u64) -> Result<u64> {
         ensure!(self.0.starts_with(&format!("|{id}|")), "the key {id} came with the row {:.100}", self.0);
         let mut crc = crc32fast::Hasher::new();
         crc.update(table.as_bytes());
         crc.update(self.0.as_bytes());
         Ok(crc.finalize().into())
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Row {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(values: I) -> Self {
+        Self(values.into_iter().flat_map(|value| ["|", value]).collect())
     }
 }
 

@@ -9,11 +9,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::contenders::{Contender, Protocol};
+use crate::contenders::{Contender, Protocol, Sink};
 use crate::measure::window::Figures;
 use crate::options::Options;
 use crate::scenarios::{Growth, Idle, Latency, Start};
-use crate::workload::Workload;
+use crate::workload::{Case, Workload};
 
 /// Medians.
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub struct Results {
     heading: String,
     pub drains: BTreeMap<(Workload, Contender), Figures>,
     pub protocols: BTreeMap<(Workload, Protocol), Figures>,
+    pub sinks: BTreeMap<(Case, Sink), Figures>,
     pub latency: Option<Latency>,
     pub debezium_latency: Option<Latency>,
     pub eager_debezium_latency: Option<Latency>,
@@ -49,6 +50,7 @@ impl Results {
         let tables = [
             self.drain_table(),
             self.protocol_table(),
+            self.sink_table(),
             self.latency_table(),
             self.growth_table(),
             targets::table(self),
@@ -59,7 +61,7 @@ impl Results {
 
     /// Whether the broker is still cold.
     pub fn is_first_drain(&self) -> bool {
-        self.drains.is_empty() && self.protocols.is_empty()
+        self.drains.is_empty() && self.protocols.is_empty() && self.sinks.is_empty()
     }
 
     fn drained(&self) -> BTreeSet<Workload> {
@@ -81,8 +83,7 @@ impl Results {
         let rows = self.drains.iter().map(|(&(workload, contender), figures)| {
             let cell = |figure: fn(&Figures) -> f64| {
                 let ratio = self.ratio(workload, [contender, Contender::Debezium], figure);
-                let ratio = ratio.filter(|_| contender != Contender::Debezium);
-                number(figure(figures)) + &ratio.map_or(String::new(), |ratio| format!(" ({}×)", number(ratio)))
+                with_ratio(figure(figures), ratio.filter(|_| contender != Contender::Debezium))
             };
             [
                 workload.to_string(),
@@ -121,6 +122,29 @@ impl Results {
         table(["Workload", "", "Rows/s", per_cpu, "Of debezium", bare, "Peak MiB", "Window, s"], rows)
     }
 
+    /// A figure of `sink`, divided by that of the Kafka sink.
+    fn ratio_to_kafka(&self, case: Case, sink: Sink, figure: fn(&Figures) -> f64) -> Option<f64> {
+        let of = |sink| self.sinks.get(&(case, sink)).map(figure);
+        Some(of(sink)? / of(Sink::Kafka)?)
+    }
+
+    fn sink_table(&self) -> String {
+        let rows = self.sinks.iter().map(|(&(case, sink), figures)| {
+            let cell = |figure: fn(&Figures) -> f64| {
+                with_ratio(figure(figures), self.ratio_to_kafka(case, sink, figure).filter(|_| sink != Sink::Kafka))
+            };
+            [
+                case.to_string(),
+                sink.to_string(),
+                cell(|figures| figures.rows_per_second),
+                cell(|figures| figures.rows_per_cpu_second),
+                number(figures.peak_mib),
+                format!("{:.1}", figures.window_seconds),
+            ]
+        });
+        table(["Case", "Sink", "Rows/s (× Kafka)", "Rows per CPU-second", "Peak MiB", "Window, s"], rows)
+    }
+
     fn latency_table(&self) -> String {
         let latencies = [
             ("Debezium", self.debezium_latency),
@@ -139,6 +163,10 @@ impl Results {
         let rows = rows.map(|(rows, figures)| [*rows as f64, figures.total_seconds, figures.peak_mib].map(number));
         table(["Rows through changefeed", "Seconds", "Peak MiB"], rows)
     }
+}
+
+fn with_ratio(figure: f64, ratio: Option<f64>) -> String {
+    number(figure) + &ratio.map_or(String::new(), |ratio| format!(" ({}×)", number(ratio)))
 }
 
 /// Nothing, if there are no rows. Columns line up, so that it reads in a terminal too.

@@ -2,8 +2,9 @@
 
 use super::{Results, number};
 use crate::contenders::Contender::{Ceiling, Debezium, ExactlyOnce, Worker};
-use crate::contenders::Protocol;
+use crate::contenders::{Protocol, Sink};
 use crate::measure::window::Figures;
+use crate::workload::Case;
 use crate::workload::Workload::{Bulk, BulkSchemas, Large, Oltp, Snapshot, Tables, Wide};
 
 /// "Ten times the time and no more memory" is judged with this much room for noise.
@@ -57,6 +58,12 @@ pub fn table(results: &Results) -> String {
     for &(workload, protocol) in results.protocols.keys().filter(|(_, protocol)| !protocol.is_baseline()) {
         let percent = results.percent_of(workload, [protocol, Protocol::Debezium]);
         judge(&format!("{workload}: {protocol}"), percent, Bound::AtLeast(80.0), "% of debezium");
+    }
+    for sink in [Sink::Json, Sink::Csv] {
+        let ratio = results.ratio_to_kafka(Case::Bulk, sink, speed);
+        judge(&format!("{Bulk} to {sink}: rows/s"), ratio, Bound::AtLeast(1.0), "× Kafka");
+        let peak = results.sinks.get(&(Case::Tables, sink)).map(|figures| figures.peak_mib);
+        judge(&format!("{Tables} to {sink}: peak memory"), peak, Bound::AtMost(256.0), " MiB");
     }
     judge("Idle: memory", results.idle.map(|idle| idle.resident_mib), Bound::Under(25.0), " MiB");
     judge("Idle: CPU", results.idle.map(|idle| idle.percent_of_core), Bound::Under(0.5), "% of a core");

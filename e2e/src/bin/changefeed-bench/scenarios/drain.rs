@@ -43,6 +43,16 @@ impl Bench<'_> {
         }
         race.topics.delete().await
     }
+
+    /// For a scenario without such a race. It does nothing if another has gone before.
+    pub(super) async fn warm_up_broker(&self, source: &Source, results: &Results) -> Result<()> {
+        if results.is_first_drain() {
+            let mut race = Race::new(self, Workload::Bulk, source).await?;
+            race.warm_up(debezium::WARM_UP_SECONDS).await?;
+            race.topics.delete().await?;
+        }
+        Ok(())
+    }
 }
 
 pub(super) struct Race<'a> {

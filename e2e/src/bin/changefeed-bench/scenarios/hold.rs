@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Result, ensure};
+use changefeed_e2e::storage::{Prefix, StoreKind};
 use changefeed_e2e::{Feed, SchemaRegistry};
 use clap::ValueEnum;
 
 use super::Bench;
+use super::storage::Sealed;
 use crate::contenders::worker;
 use crate::data::Source;
 use crate::topics::Topics;
-use crate::workload::Workload;
+use crate::workload::{Case, Workload};
 
 /// Stands in each manifest for what makes the feed's name new.
 const PLACEHOLDER: &str = "FRESH";
@@ -21,6 +23,13 @@ impl Bench<'_> {
     pub async fn hold(&self) -> Result<()> {
         let (mut sources, mut topics): (Vec<Source>, _) = (Vec::new(), BTreeSet::new());
         for workload in self.options.workloads() {
+            if workload == Workload::Storage {
+                for case in self.options.cases() {
+                    let source = self.hold_storage(case).await?;
+                    topics.extend(source.topics());
+                    sources.push(source);
+                }
+            }
             let Some(dataset) = workload.dataset(self.options.scale) else {
                 continue;
             };
@@ -55,6 +64,17 @@ impl Bench<'_> {
             std::process::id()
         );
         std::future::pending().await
+    }
+
+    async fn hold_storage(&self, case: Case) -> Result<Source> {
+        let Sealed { source, target_ts, .. } =
+            Sealed::new(Source::written(case.dataset(self.options.scale)).await?).await?;
+        for sink in self.options.sinks() {
+            let prefix = Prefix::shared(StoreKind::Minio, PLACEHOLDER).await?;
+            let feed = sink.feed(&source, self.kafka, &prefix).set("target-ts", target_ts.as_str());
+            self.write_manifest(&format!("storage-{}-{}", name_of(case), name_of(sink)), feed, &source)?;
+        }
+        Ok(source)
     }
 
     fn write_manifest(&self, name: &str, mut feed: Feed, source: &Source) -> Result<()> {

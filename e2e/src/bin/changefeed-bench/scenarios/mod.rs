@@ -4,6 +4,7 @@ mod drain;
 mod hold;
 mod latency;
 mod protocols;
+mod storage;
 mod worker_alone;
 
 use anyhow::Result;
@@ -44,6 +45,7 @@ impl Bench<'_> {
             };
         }
         match workload {
+            Workload::Storage => self.storage(results).await?,
             Workload::Latency => self.latencies(results).await?,
             Workload::Idle => results.idle = Some(self.idle().await?),
             Workload::Start => results.start = Some(self.start().await?),

@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 use changefeed_e2e::{SchemaRegistry, Signal, Worker};
 
 use super::Bench;
-use super::drain::Race;
-use crate::contenders::{Protocol, debezium, log_end, worker};
+use crate::contenders::{Protocol, log_end, worker};
 use crate::data::Source;
 use crate::measure::Decoded;
 use crate::measure::window::{End, Figures, trace};
@@ -17,11 +16,7 @@ use crate::workload::Workload;
 
 impl Bench<'_> {
     pub(super) async fn protocols(&self, workload: Workload, source: &Source, results: &mut Results) -> Result<()> {
-        if results.is_first_drain() {
-            let mut race = Race::new(self, Workload::Bulk, source).await?;
-            race.warm_up(debezium::WARM_UP_SECONDS).await?;
-            race.topics.delete().await?;
-        }
+        self.warm_up_broker(source, results).await?;
         let registry = SchemaRegistry::start().await?;
         let mut runs = BTreeMap::<_, Vec<_>>::new();
         // They take turns, so that a drift in the machine's speed falls on all alike.

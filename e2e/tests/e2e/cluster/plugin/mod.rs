@@ -4,6 +4,7 @@ mod importing;
 mod looking;
 mod recovering;
 mod replacing;
+mod storing;
 
 use std::fs::File;
 use std::io::Write;

@@ -2,6 +2,7 @@
 
 mod debezium;
 mod forms;
+mod storage;
 mod ticdc;
 
 use std::path::Path;

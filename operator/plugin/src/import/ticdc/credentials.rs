@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use crate::import::config::Config;
-use crate::import::draft::{CLAIMS, Draft, REGISTRY, SINK};
+use crate::import::config::{Config, Setting};
+use crate::import::draft::{CLAIMS, Draft, REGISTRY, SINK, Store};
 use crate::import::report::Verdict;
 use crate::import::uri;
 
@@ -77,13 +77,9 @@ fn claim_store(config: &mut Config, draft: &mut Draft) {
     let (location, parameters) = uri::split_query(&text);
     let mut kept = form_urlencoded::Serializer::new(String::new());
     for (name, value) in parameters {
-        match name.replace('_', "-").as_str() {
-            key @ ("access-key" | "secret-access-key" | "session-token" | "account-key" | "sas-token") => {
-                // No key has a space: it is a + that was not escaped.
-                draft.keep_secret(CLAIMS, key, &value.replace(' ', "+"));
-            }
-            "credentials-file" => draft.lacks(CLAIMS, "credentials.json", &store, "the file of credentials-file"),
-            key => drop(kept.append_pair(key, &value)),
+        let name = name.replace('_', "-");
+        if !store_credential(draft, CLAIMS, &name, &value, &store) {
+            kept.append_pair(&name, &value);
         }
     }
     if location.starts_with("file:") {
@@ -91,4 +87,17 @@ fn claim_store(config: &mut Config, draft: &mut Draft) {
         draft.report.add(Verdict::ToDo, &store, advice);
     }
     draft.carry(&field, format!("{location}?{}", kept.finish()).trim_end_matches('?'), &store);
+}
+
+/// False unless this parameter of a store's URI is a credential.
+pub fn store_credential(draft: &mut Draft, secret: Store, name: &str, value: &str, from: &Setting) -> bool {
+    match name {
+        "access-key" | "secret-access-key" | "session-token" | "account-key" | "sas-token" => {
+            // No key has a space: it is a + that was not escaped.
+            draft.keep_secret(secret, name, &value.replace(' ', "+"));
+        }
+        "credentials-file" => draft.lacks(secret, "credentials.json", from, "the file of credentials-file"),
+        _ => return false,
+    }
+    true
 }

@@ -2,8 +2,10 @@
 
 mod credentials;
 mod sink_uri;
+mod storage;
 
 use changefeed_crds::definition;
+use changefeed_crds::settings::STORAGE_KEYS;
 use serde_json::{Value, json};
 
 use super::config::{Config, Setting, is_listed};
@@ -13,7 +15,7 @@ use super::report::Verdict;
 use super::{Import, usage};
 use crate::failure::Result;
 
-/// Keys that change no message in Kafka, and why.
+/// Keys that change no message, and why.
 const DROPPED: &[(&str, &str)] = &[
     (
         "memory-quota changefeed-error-stuck-duration check-gc-safe-point enable-table-monitor mounter.* scheduler.* \
@@ -23,12 +25,7 @@ const DROPPED: &[(&str, &str)] = &[
          sink.kafka-config.sasl-gssapi-* sink.kafka-config.codec-config.output-row-key",
         "",
     ),
-    (
-        "enable-sync-point sync-point-* sink.csv.* sink.cloud-storage-config.* sink.mysql-config.* \
-         sink.pulsar-config.* sink.terminator sink.date-separator sink.enable-partition-separator \
-         sink.file-index-* sink.safe-mode",
-        "it is for other sinks than Kafka",
-    ),
+    ("enable-sync-point sync-point-* sink.mysql-config.* sink.pulsar-config.* sink.safe-mode", "it is for other sinks"),
     ("filter.ignore-txn-start-ts", "it names transactions of TiDB"),
     ("sink.kafka-config.required-acks", "the feed always waits for all in-sync replicas"),
 ];
@@ -50,18 +47,30 @@ pub fn translate(import: &Import, file: Option<&Input>) -> Result<Draft> {
         file.objects.iter().for_each(|table| config.overlay(Config::of(&file.name, table)));
     }
     let uri = sink_uri::SinkUri::parse(uri)?;
-    let mut draft = import.draft(uri.topic());
+    let mut draft = import.draft(uri.name());
     uri.apply(&mut config, &mut draft);
-    credentials::translate(&mut config, &mut draft);
+    if uri.is_storage() {
+        storage::translate(&mut config, &mut draft);
+    } else {
+        credentials::translate(&mut config, &mut draft);
+    }
 
     let force_replicate = config.take("force-replicate");
     for (key, setting) in config.rest() {
-        translate_key(&key, &setting, &mut draft);
+        match is_for_storage(&key) && !uri.is_storage() {
+            true => draft.dropped(&setting, "it is for other sinks than Kafka"),
+            false => translate_key(&key, &setting, &mut draft),
+        }
     }
     judge_keyless_tables(force_replicate, &mut draft);
     judge_case(&mut draft);
-    add_defaults(&mut draft);
+    add_defaults(&mut draft, uri.is_storage());
     Ok(draft)
+}
+
+fn is_for_storage(key: &str) -> bool {
+    let below_sink = key.strip_prefix("sink.").and_then(|rest| rest.split('.').next());
+    below_sink.is_some_and(|name| STORAGE_KEYS.contains(&name) || name.starts_with("file-index-"))
 }
 
 fn translate_key(key: &str, setting: &Setting, draft: &mut Draft) {
@@ -143,7 +152,7 @@ fn judge_case(draft: &mut Draft) {
 }
 
 /// Where TiCDC's defaults are not the feed's.
-fn add_defaults(draft: &mut Draft) {
+fn add_defaults(draft: &mut Draft, is_storage: bool) {
     draft.set("source.mode", "follow");
     draft.note("Like TiCDC, the feed copies no rows. It starts at the binlog's end unless you add source.start-from.");
     if !draft.get("filter").is_null() && draft.get("filter.rules").is_null() {
@@ -160,6 +169,8 @@ fn add_defaults(draft: &mut Draft) {
     }
     if protocol.starts_with("debezium") {
         draft.note("NULL stays null, where TiCDC writes the column's default.");
+    } else if is_storage {
+        draft.note("Folders are dated, and a TIMESTAMP is written, in UTC. If TiCDC's server has another zone, add sink.time-zone.");
     } else {
         draft.note("A TIMESTAMP is written in UTC. If TiCDC's server has another zone, add sink.time-zone.");
     }

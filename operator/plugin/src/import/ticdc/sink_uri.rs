@@ -2,17 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use changefeed_crds::settings::{IGNORED_URI_PARAMETERS, URI_PARAMETERS};
+use changefeed_crds::settings::{
+    IGNORED_URI_PARAMETERS, URI_PARAMETERS, names_storage, store_parameter_refusal, store_parameters,
+};
 
+use super::credentials::store_credential;
 use crate::failure::Result;
 use crate::import::config::{Config, Setting, is_listed};
-use crate::import::draft::Draft;
+use crate::import::draft::{Draft, STORAGE};
 use crate::import::{uri, usage};
 
-const FLAG: &str = "--sink-uri";
+pub const FLAG: &str = "--sink-uri";
 
 pub struct SinkUri {
-    /// The brokers and the topic.
+    /// Without the parameters.
     address: String,
     parameters: Vec<(String, String)>,
 }
@@ -21,9 +24,15 @@ impl SinkUri {
     pub fn parse(text: &str) -> Result<Self> {
         let (address, parameters) = uri::split_query(text.trim());
         // In TiCDC, the second scheme does not turn TLS on.
-        let address = address.strip_prefix("kafka://").or(address.strip_prefix("kafka+ssl://"));
-        let address =
-            address.ok_or_else(|| usage("--sink-uri must be kafka://HOST:PORT/TOPIC; a feed writes only to Kafka"))?;
+        let address = match address.strip_prefix("kafka://").or(address.strip_prefix("kafka+ssl://")) {
+            Some(rest) => format!("kafka://{rest}"),
+            None if names_storage(address) => address.to_owned(),
+            None => {
+                return Err(usage(
+                    "--sink-uri must be kafka://, s3://, gcs://, azblob:// or file://; a feed has no other sink",
+                ));
+            }
+        };
         // After a mistyped `=` or an `&` in a password, a name holds a part of that password.
         let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
         let pairs = text.trim().split_once('?').map_or("", |(_, query)| query).split('&');
@@ -35,18 +44,38 @@ impl SinkUri {
                 "--sink-uri has a parameter that is not of the form name=value; in a value, write & as %26",
             ));
         }
-        Ok(Self { address: address.to_owned(), parameters })
+        Ok(Self { address, parameters })
     }
 
-    pub fn topic(&self) -> &str {
-        self.address.split_once('/').map_or("", |(_, topic)| topic)
+    pub fn is_storage(&self) -> bool {
+        names_storage(&self.address)
+    }
+
+    /// The topic, or the last folder, or else the bucket.
+    pub fn name(&self) -> &str {
+        let parts = self.address.split('/').filter(|part| !part.is_empty()).skip(if self.is_storage() { 1 } else { 2 });
+        parts.last().unwrap_or_default()
     }
 
     pub fn apply(&self, config: &mut Config, draft: &mut Draft) {
-        draft.carry("sink.uri", format!("kafka://{}", self.address), &Setting::flag(FLAG, ""));
+        let of_store = self.address.split_once("://").and_then(|(scheme, _)| store_parameters(scheme));
+        let mut kept = form_urlencoded::Serializer::new(String::new());
         let mut seen = BTreeSet::new();
         for (name, value) in &self.parameters {
             let setting = Setting { file: FLAG.to_owned(), ..Setting::flag(name, value) };
+            if let Some(known) = of_store {
+                // Only a store's own parameters may have `_` for `-`.
+                let name = name.replace('_', "-");
+                if known.contains(&name.as_str()) {
+                    kept.append_pair(&name, value);
+                    continue;
+                } else if store_credential(draft, STORAGE, &name, value, &setting) {
+                    continue;
+                } else if let Some(refusal) = store_parameter_refusal(&name, known) {
+                    draft.differs(&setting, refusal);
+                    continue;
+                }
+            }
             let is_zero = value.is_empty() || is_listed("false f 0", &setting.word());
             match key_of(name) {
                 _ if !seen.insert(name) => draft.invalid(&setting, "appears twice; remove one"),
@@ -59,6 +88,8 @@ impl SinkUri {
                 Some(key) => config.put(&key, setting),
             }
         }
+        let uri = format!("{}?{}", self.address, kept.finish());
+        draft.carry("sink.uri", uri.trim_end_matches('?'), &Setting::flag(FLAG, ""));
     }
 }
 

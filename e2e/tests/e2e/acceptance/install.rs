@@ -1,4 +1,7 @@
 //! A worker installed with cargo needs nothing from the checkout.
+//!
+//! This compiles most dependencies again, since the worker alone has fewer of their features. `make lint` checks that
+//! it compiles with those, and the demo's test runs the same example.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -8,6 +11,7 @@ use anyhow::{Context, Result};
 use changefeed_e2e::{Kafka, Mysql, Orders, Run, Worker, product, scratch_dir, tools};
 
 #[tokio::test]
+#[ignore = "make acceptance runs it"]
 async fn a_worker_installed_from_git_runs_the_example() -> Result<()> {
     let root = scratch_dir("installed")?;
     install(root.path()).await?;
@@ -38,8 +42,7 @@ async fn install(root: &Path) -> Result<()> {
     product::cargo()
         .current_dir(root)
         .env("CARGO_BUILD_BUILD_DIR", build_dir)
-        // One job leaves a core to the tests that measure time.
-        .args(["install", "--locked", "--debug", "--jobs=1", "--target-dir=target", "--root=."])
+        .args(["install", "--locked", "--debug", "--target-dir=target", "--root=."])
         .args(["--git", &format!("file://{}", repository.display()), "changefeed-worker"])
         .run()
         .await

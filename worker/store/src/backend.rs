@@ -47,6 +47,7 @@ pub trait Backend: Send + Sync {
 
     async fn delete(&self, path: &Path) -> Outcome<()>;
 
+    /// Of all these, it alone leaves keeping the time to its caller.
     async fn create(&self, path: &Path, payload: &Payload) -> Outcome<()>;
 
     async fn replace(&self, path: &Path, bytes: Bytes, read: Option<&Version>) -> Outcome<Version>;

@@ -54,11 +54,10 @@ impl Backend for Bucket {
     async fn create(&self, path: &Path, payload: &Payload) -> Outcome<()> {
         let connection = self.0.connection()?;
         match connection.streaming.filter(|_| payload.len() > MOST_BYTES_LOADED) {
-            Some(streaming) => in_time(payload.len(), streamed::create(&*streaming, path, payload)).await?,
+            Some(streaming) => streamed::create(&*streaming, path, payload).await?,
             None => {
                 let blocks: Vec<Bytes> = payload.stream().try_collect().await?;
-                let put = connection.objects.put_opts(path, PutPayload::from_iter(blocks), PutMode::Create.into());
-                in_time(payload.len(), put).await?
+                connection.objects.put_opts(path, PutPayload::from_iter(blocks), PutMode::Create.into()).await?
             }
         };
         Ok(())

@@ -25,9 +25,8 @@ use rustix::io::Errno;
 use uuid::Uuid;
 
 use crate::backend::{Backend, Listing, Object, Outcome, Tag, Version};
-use crate::client::blocking;
 use crate::payload::BLOCK_BYTES;
-use crate::{Kind, OWN_FOLDER, Payload, Trouble};
+use crate::{Kind, OWN_FOLDER, Payload, Trouble, in_time};
 
 /// Two writers can unlink each other's files, and then both try again.
 const MOST_TRIES: u64 = 20;
@@ -88,7 +87,7 @@ impl Backend for Folder {
 
     async fn create(&self, path: &Path, payload: &Payload) -> Outcome<()> {
         let (staging, file, payload) = (self.staging.clone(), self.locate(path), payload.clone());
-        blocking(payload.len(), move || {
+        on_a_thread(move || {
             let staged = Staged::write(&staging, "new-", &payload)?;
             tripwire::pass(Step::FileStaged);
             match in_its_folder(&file, || fs::hard_link(&staged.0, &file)) {
@@ -150,6 +149,20 @@ impl Backend for Folder {
         })
         .await
     }
+}
+
+/// Runs work on the file system, which may hang as a server does.
+async fn blocking<T: Send + 'static, E: Into<Trouble> + Send + 'static>(
+    bytes: u64,
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Outcome<T> {
+    in_time(bytes, on_a_thread(work)).await
+}
+
+async fn on_a_thread<T: Send + 'static, E: Into<Trouble> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Outcome<T> {
+    tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?.map_err(Into::into)
 }
 
 /// A whole, synced file in the staging folder. Its name is never used again, and goes when it is dropped.

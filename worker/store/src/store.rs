@@ -16,6 +16,7 @@ use uuid::Uuid;
 use crate::backend::{Backend, Listing, Object, Outcome, Version};
 use crate::bucket::Bucket;
 use crate::folder::Folder;
+use crate::patience::Uplink;
 use crate::{Client, Kind, Payload, Trouble};
 
 /// Holds all below the prefix that is not for loaders.
@@ -37,6 +38,7 @@ pub struct Store {
     uri: Arc<str>,
     is_folder: bool,
     backend: Arc<dyn Backend>,
+    uplink: Uplink,
 }
 
 impl Store {
@@ -47,7 +49,7 @@ impl Store {
             address => Arc::new(Bucket(Client::new(address.clone(), settings.secret.clone(), secrets))),
         };
         let is_folder = matches!(settings.store, StoreAddress::Folder { .. });
-        Self { uri: settings.uri.as_str().into(), is_folder, backend }
+        Self { uri: settings.uri.as_str().into(), is_folder, backend, uplink: Uplink::default() }
     }
 
     pub fn uri(&self) -> &str {
@@ -95,7 +97,7 @@ impl Store {
     pub async fn create(&self, path: &str, payload: impl Into<Payload>) -> Result<Created> {
         let (path, payload) = (parse(path)?, payload.into());
         let created = async {
-            let doubt = match self.backend.create(&path, &payload).await {
+            let doubt = match self.uplink.in_time(payload.len(), self.backend.create(&path, &payload)).await {
                 Ok(()) => return Ok(Created::Now),
                 Err(trouble) => doubtful(trouble)?,
             };

@@ -52,7 +52,7 @@ impl Tail {
         if !notes.is_empty() {
             note(&safe_lines(notes));
         }
-        if is_empty {
+        if is_empty && self.last > 0 {
             note(if writes_files {
                 "The files hold no event."
             } else if self.from_beginning {

@@ -52,7 +52,7 @@ impl CsvReader {
         }
         let (marks, values) = fields.split_at(leading);
         let mark = |at: usize| {
-            let text = marks[at].as_deref().and_then(|bytes| std::str::from_utf8(bytes).ok());
+            let text = marks[at].text.as_deref().and_then(|bytes| std::str::from_utf8(bytes).ok());
             text.ok_or_else(|| DecodeError::malformed(format!("field {} is NULL or not UTF-8", at + 1)))
         };
         let commit_ts = match self.settings.include_commit_ts {
@@ -62,7 +62,7 @@ impl CsvReader {
         let is_update = match marks.last().filter(|_| self.settings.output_old_value) {
             None => false,
             // It is never NULL, though the null text may be the same word.
-            Some(flag) => match flag.as_deref().unwrap_or(self.settings.null.as_bytes()) {
+            Some(flag) => match flag.text.as_deref().unwrap_or(self.settings.null.as_bytes()) {
                 b"true" => true,
                 b"false" => false,
                 _ => return Err(DecodeError::malformed("is-update is neither true nor false")),
@@ -93,7 +93,7 @@ impl CsvReader {
     fn check_header(&self, fields: &[Field<'_>]) -> Result<()> {
         let mut names: Vec<&str> = leading_names(&self.settings).collect();
         names.extend(self.columns.iter().map(|(column, _)| column.name.as_str()));
-        match names.iter().zip(fields).find(|(name, field)| field.as_deref() != Some(name.as_bytes())) {
+        match names.iter().zip(fields).find(|(name, field)| field.text.as_deref() != Some(name.as_bytes())) {
             Some((name, _)) => Err(DecodeError::malformed(format!("the header lacks {name:.64?}; {SAME_OPTIONS}"))),
             None => Ok(()),
         }
@@ -103,7 +103,7 @@ impl CsvReader {
     fn image(&self, values: &[Field<'_>]) -> Result<(Fields, Fields)> {
         let (mut image, mut key) = (Vec::with_capacity(values.len()), Vec::new());
         for ((column, family), value) in self.columns.iter().zip(values) {
-            let datum = value.as_deref().map_or(Some(Datum::Null), |bytes| self.typed(*family, bytes));
+            let datum = self.typed(*family, value);
             let unsuited = || format!("the value of {:.64?} does not suit its type; {SAME_OPTIONS}", column.name);
             let named = (column.name.clone(), datum.ok_or_else(|| DecodeError::malformed(unsuited()))?);
             key.extend(column.is_key().then(|| named.clone()));
@@ -112,7 +112,13 @@ impl CsvReader {
         Ok((Fields(image), Fields(key)))
     }
 
-    fn typed(&self, family: Family, bytes: &[u8]) -> Option<Datum> {
+    fn typed(&self, family: Family, field: &Field<'_>) -> Option<Datum> {
+        let Some(bytes) = &field.text else { return Some(Datum::Null) };
+        // Text without its quotes is the NULL of other options.
+        let is_number = matches!(family, Family::Integer | Family::Float | Family::Double);
+        if self.settings.quote.is_some() && !is_number && !field.is_quoted {
+            return None;
+        }
         let text = std::str::from_utf8(bytes).ok()?;
         Some(match family {
             Family::Integer => Datum::Number(text.parse::<i128>().ok()?.to_string()),

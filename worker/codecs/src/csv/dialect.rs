@@ -27,8 +27,11 @@ pub struct Dialect {
     is_tame_clean: bool,
 }
 
-/// `None` is NULL.
-pub type Field<'a> = Option<Cow<'a, [u8]>>;
+pub struct Field<'a> {
+    /// `None` is NULL.
+    pub text: Option<Cow<'a, [u8]>>,
+    pub is_quoted: bool,
+}
 
 impl Dialect {
     pub fn new(settings: &CsvSettings) -> Self {
@@ -145,7 +148,10 @@ impl Dialect {
         let mut fields = Vec::new();
         loop {
             let (field, rest) = match self.quote {
-                Some(quote) if record.first() == Some(&quote) => read_quoted(&record[1..], quote)?,
+                Some(quote) if record.first() == Some(&quote) => {
+                    let (text, rest) = read_quoted(&record[1..], quote)?;
+                    (Field { text: Some(text), is_quoted: true }, rest)
+                }
                 _ => self.read_bare(record)?,
             };
             fields.push(field);
@@ -174,7 +180,7 @@ impl Dialect {
             rest = tail;
         }
         let is_null = record[..record.len() - rest.len()] == *self.null;
-        Ok(((!is_null).then_some(text.into()), rest))
+        Ok((Field { text: (!is_null).then_some(text.into()), is_quoted: false }, rest))
     }
 }
 
@@ -191,7 +197,7 @@ fn write_quoted(out: &mut Vec<u8>, mut text: &[u8], quote: u8) {
 }
 
 /// `record` starts after the opening quote.
-fn read_quoted(mut record: &[u8], quote: u8) -> Result<(Field<'_>, &[u8])> {
+fn read_quoted(mut record: &[u8], quote: u8) -> Result<(Cow<'_, [u8]>, &[u8])> {
     let mut text = Vec::new();
     loop {
         let (clean, rest) = record.split_at(clean_run(record, |byte| byte == quote));
@@ -201,10 +207,10 @@ fn read_quoted(mut record: &[u8], quote: u8) -> Result<(Field<'_>, &[u8])> {
                 text.extend_from_slice(&record[..=clean.len()]);
                 record = rest;
             }
-            [_, rest @ ..] if text.is_empty() => return Ok((Some(clean.into()), rest)),
+            [_, rest @ ..] if text.is_empty() => return Ok((clean.into(), rest)),
             [_, rest @ ..] => {
                 text.extend_from_slice(clean);
-                return Ok((Some(text.into()), rest));
+                return Ok((text.into(), rest));
             }
         }
     }

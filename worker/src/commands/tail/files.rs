@@ -142,8 +142,7 @@ impl Files<'_> {
         };
         let refused = |error: DecodeError| {
             Fault::new(Reason::ErrUnsupportedEvent, format!("{path}: {error}")).with_remedy(
-                "Check that the feed's file has the sink.csv and the terminator with which this one was written, and \
-                 that nothing else writes to the prefix.",
+                "Check that sink.csv is as it was when this file was written, and that nothing else writes to the prefix.",
             )
         };
         let mut decoder = FileDecoder::new(&self.protocol_of(data), self.codec, schema).map_err(refused)?;

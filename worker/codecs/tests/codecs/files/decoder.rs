@@ -26,6 +26,7 @@ fn a_damaged_file_is_refused_with_the_place_and_the_cause() {
         (&plain, format!("{ROW}\n\"I\n"), "the file ends inside record 2"),
         (&plain, format!("{ROW}\n{ROW},6\n"), "in record 2, a record has 7 fields where its schema file calls for 6"),
         (&plain, format!("{ROW}x\n"), r#"the value of "total" does not suit its type"#),
+        (&plain, ROW.replace("\"a\"", "NULL") + "\n", r#"the value of "note" does not suit its type"#),
         (&plain, format!("{ROW}\"\"\n"), "a field has a quote, and does not start with one"),
         (&plain, ROW.replace("\"a\"", "\"a\"b") + "\n", "no delimiter follows a closing quote"),
         (&plain, ROW.replace('I', "X") + "\n", r#"unknown operation "X""#),

@@ -64,6 +64,10 @@ fn what_would_change_the_files_fails_the_import() {
         ["role-arn", "scheduler.enable-table-across-nodes", "sse", "transaction-atomicity", "use-table-id-as-path"];
     assert_eq!((outcome.keys(Verdict::Differs), outcome.printed.as_str()), (expected.into(), ""));
 
+    let outcome = ticdc("", "azblob://lake/cdc?protocol=csv&encryption-key=hunter2");
+    assert_eq!((outcome.keys(Verdict::Differs), outcome.printed.as_str()), (vec!["encryption-key"], ""));
+    assert_eq!(ticdc("", "s3://id:hunter2@lake?protocol=csv").printed, "");
+
     let outcome = ticdc(&LAKE.replace("quote = '\"'", "quote = ''"), "s3://lake/cdc");
     assert!(outcome.said().contains("line 21: sink.csv.null: the feed's"), "{}", outcome.said());
     assert_eq!((outcome.keys(Verdict::Invalid), outcome.printed.as_str()), (vec!["sink.csv.null"], ""));

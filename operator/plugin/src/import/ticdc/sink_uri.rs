@@ -53,8 +53,10 @@ impl SinkUri {
 
     /// The topic, or the last folder, or else the bucket.
     pub fn name(&self) -> &str {
-        let parts = self.address.split('/').filter(|part| !part.is_empty()).skip(if self.is_storage() { 1 } else { 2 });
-        parts.last().unwrap_or_default()
+        // The name is shown, and what comes before an `@` may be a password.
+        let place = self.address.rsplit_once('@').or(self.address.split_once("://")).map_or("", |(_, place)| place);
+        let parts = place.split('/').filter(|part| !part.is_empty());
+        parts.skip(usize::from(!self.is_storage())).last().unwrap_or_default()
     }
 
     pub fn apply(&self, config: &mut Config, draft: &mut Draft) {
@@ -70,6 +72,9 @@ impl SinkUri {
                     kept.append_pair(&name, value);
                     continue;
                 } else if store_credential(draft, STORAGE, &name, value, &setting) {
+                    continue;
+                } else if name == "encryption-key" {
+                    draft.differs(&setting, "is not implemented, so files get the container's default encryption");
                     continue;
                 } else if let Some(refusal) = store_parameter_refusal(&name, known) {
                     draft.differs(&setting, refusal);

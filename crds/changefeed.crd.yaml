@@ -990,8 +990,9 @@ spec:
                         description: Adds each change's commit_ts after its schema's name. Defaults to false.
                         type: boolean
                       'null':
-                        description: What stands for NULL, without quotes. Defaults to \N. If quote is "", it must be such an escape. In YAML, put this key's name in quotes.
+                        description: What stands for NULL, without quotes. Defaults to \N. If quote is "", it must be such an escape. In YAML, put this key's name in quotes, and a value such as 'NULL' too.
                         maxLength: 64
+                        nullable: true
                         type: string
                       output-field-header:
                         description: Begins each file with a line of the fields' names. Defaults to false.
@@ -1005,6 +1006,7 @@ spec:
                       quote:
                         description: The ASCII character around text, which is doubled within it. Defaults to the double quote. With "", text is escaped by backslashes instead.
                         maxLength: 16
+                        nullable: true
                         type: string
                     type: object
                     x-kubernetes-validations:

@@ -904,6 +904,7 @@ spec:
                         type: boolean
                       'null':
                         maxLength: 64
+                        nullable: true
                         type: string
                       output-field-header:
                         type: boolean
@@ -913,6 +914,7 @@ spec:
                         type: boolean
                       quote:
                         maxLength: 16
+                        nullable: true
                         type: string
                     type: object
                     x-kubernetes-validations:

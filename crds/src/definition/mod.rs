@@ -26,6 +26,10 @@ static DEFINITION: LazyLock<Value> = LazyLock::new(|| {
     tidy(schema, "");
     source::refine(field(schema, "spec.source"));
     source::widen_start_from(field(schema, "spec.requests.[].rewind.to"));
+    // To YAML, `"null": NULL` and `quote:` are nulls. Dropped, they would give files with the default instead.
+    for path in ["spec.sink.csv.null", "spec.sink.csv.quote"] {
+        field(schema, path)["nullable"] = json!(true);
+    }
     for (path, rules) in rules::by_field() {
         field(schema, path)["x-kubernetes-validations"] = json!(rules);
     }

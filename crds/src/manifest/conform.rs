@@ -61,7 +61,12 @@ fn conform_members(members: &mut Map<String, Value>, schema: &Value, path: &str)
     for (key, member) in members.iter_mut() {
         match schema["properties"].get(key).or(schema.get("additionalProperties")) {
             Some(member_schema) if member.is_null() && member_schema["nullable"] == true => {
-                return Err(ManifestError::field(path_of(key), "is empty; give it a value, or remove it"));
+                let is_csv = path == "spec.sink.csv";
+                let hint = if is_csv { ". In YAML, an empty text and the word NULL need quotes" } else { "" };
+                return Err(ManifestError::field(
+                    path_of(key),
+                    format!("is empty; give it a value, or remove it{hint}"),
+                ));
             }
             Some(_) if member.is_null() => {}
             Some(member_schema) => conform(member, member_schema, &path_of(key))?,

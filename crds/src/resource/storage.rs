@@ -119,7 +119,7 @@ pub struct Csv {
     pub quote: Option<String>,
 
     /// What stands for NULL, without quotes. Defaults to \N. If quote is "", it must be such an escape. In YAML, put
-    /// this key's name in quotes.
+    /// this key's name in quotes, and a value such as 'NULL' too.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub null: Option<String>,

@@ -201,6 +201,9 @@ fn csv_options_under_which_two_rows_could_look_alike_are_refused() {
     ] {
         assert_refused(&sink("s3://b", json!({"csv": csv})), &format!("spec.sink.csv.{key} must"));
     }
+    for key in ["null", "quote"] {
+        assert_refused(&sink("s3://b", json!({"csv": {key: null}})), "an empty text and the word NULL need quotes");
+    }
     for csv in [json!({"delimiter": "\t", "quote": ""}), json!({"delimiter": "€", "null": "NULL"})] {
         assert!(resolve(&sink("s3://b", json!({"csv": csv}))).is_ok(), "{csv}");
     }

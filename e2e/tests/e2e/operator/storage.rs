@@ -141,6 +141,16 @@ async fn what_the_operator_would_refuse_is_refused_at_apply() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_null_text_that_lacks_its_quotes_does_not_become_the_default() -> Result<()> {
+    let namespace = Installation::shared().await?.namespace().await?;
+    // A client-side apply drops nulls before it sends anything.
+    let feed = csv(json!({"null": null})).to_string();
+    namespace.run_with_input(&["apply", "--server-side", "-f", "-"], &feed).await?;
+    namespace.wait_for(FEED, "to refuse it", |feed| feed["status"].to_string().contains("NULL need quotes")).await?;
+    Ok(())
+}
+
+#[tokio::test]
 async fn the_worker_and_the_clean_up_get_the_volume_in_restricted_pods() -> Result<()> {
     let namespace = Installation::shared().await?.namespace().await?;
     let folder = sink("file:///mnt/lake/shop", json!({"volume": "lake"}));

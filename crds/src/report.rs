@@ -270,7 +270,7 @@ mod tests {
     #[test]
     fn a_reader_gets_only_the_codes_of_the_version_it_announced() {
         let report = parse(BLOCKED).unwrap();
-        assert_eq!(report.clone().for_reader(99), report);
+        assert_eq!(report.clone().for_reader(99), Report { version: REPORT_VERSION, ..report.clone() });
 
         let old = report.for_reader(0);
         assert_eq!((old.version, old.reason), (0, Reason::Unspecified));

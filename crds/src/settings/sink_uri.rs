@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::sink::{ONLY_KAFKA, ONLY_STORAGE};
+use super::sink::{ONLY_KAFKA, ONLY_STORAGE, STORAGE_KEYS};
 use super::{SpecError, StoreAddress, query, store, syntax};
 use crate::keys;
 
@@ -197,6 +197,9 @@ fn refusal(name: &str, known: impl Iterator<Item = &'static str> + Clone, foreig
     let has_parameter = |path: &String| all_parameters().any(|parameter| key_field(parameter) == *path);
     let mut meant = keys::places(name.trim_start_matches("debezium-"));
     meant.retain(|path| path.starts_with("spec.sink.") && !has_parameter(path));
+    if foreign == ONLY_STORAGE {
+        meant.retain(|path| !path.split('.').nth(2).is_some_and(|key| STORAGE_KEYS.contains(&key)));
+    }
     Some(if meant.is_empty() {
         keys::refusal(name, "parameter", known)
     } else {

@@ -97,15 +97,21 @@ impl Store {
     pub async fn create(&self, path: &str, payload: impl Into<Payload>) -> Result<Created> {
         let (path, payload) = (parse(path)?, payload.into());
         let created = async {
-            let doubt = match self.uplink.in_time(payload.len(), self.backend.create(&path, &payload)).await {
-                Ok(()) => return Ok(Created::Now),
-                Err(trouble) => doubtful(trouble)?,
-            };
-            let Ok(found) = self.backend.stream(&path).await else { return Err(doubt) };
-            if !payload.equals(found).await? {
-                return Ok(Created::Taken);
+            let mut tries = Tries::default();
+            loop {
+                let doubt = match self.uplink.in_time(payload.len(), self.backend.create(&path, &payload)).await {
+                    Ok(()) => return Ok(Created::Now),
+                    Err(trouble) => doubtful(trouble)?,
+                };
+                match if_there(self.backend.stream(&path).await) {
+                    Ok(Some(found)) => match payload.equals(found).await? {
+                        true => return self.backend.sync(&path).await.map(|()| Created::Same),
+                        false => return Ok(Created::Taken),
+                    },
+                    Ok(None) => tries.allow_another(doubt)?,
+                    Err(_) => return Err(doubt),
+                }
             }
-            self.backend.sync(&path).await.map(|()| Created::Same)
         };
         created.await.map_err(self.cannot("write to"))
     }
@@ -115,14 +121,20 @@ impl Store {
     pub async fn replace(&self, path: &str, bytes: Bytes, read: Option<&Version>) -> Result<Option<Version>> {
         let path = parse(path)?;
         let replaced = async {
-            let doubt = match self.backend.replace(&path, bytes.clone(), read).await {
-                Ok(version) => return Ok(Some(version)),
-                Err(trouble) => doubtful(trouble)?,
-            };
-            match if_there(self.backend.get(&path).await) {
-                Ok(Some(found)) if found.bytes == bytes => self.backend.sync(&path).await.map(|()| Some(found.version)),
-                Ok(found) if found.as_ref().map(|found| &found.version) != read => Ok(None),
-                _ => Err(doubt),
+            let mut tries = Tries::default();
+            loop {
+                let doubt = match self.backend.replace(&path, bytes.clone(), read).await {
+                    Ok(version) => return Ok(Some(version)),
+                    Err(trouble) => doubtful(trouble)?,
+                };
+                match if_there(self.backend.get(&path).await) {
+                    Ok(Some(found)) if found.bytes == bytes => {
+                        return self.backend.sync(&path).await.map(|()| Some(found.version));
+                    }
+                    Ok(found) if found.as_ref().map(|found| &found.version) != read => return Ok(None),
+                    Ok(_) => tries.allow_another(doubt)?,
+                    Err(_) => return Err(doubt),
+                }
             }
         };
         replaced.await.map_err(self.cannot("write to"))
@@ -208,6 +220,20 @@ fn doubtful(trouble: Trouble) -> Outcome<Trouble> {
         Ok(trouble)
     } else {
         Err(trouble)
+    }
+}
+
+/// The client does not repeat a conditional write whose connection broke, as an idle one does when the store closes it.
+#[derive(Default)]
+struct Tries(u8);
+
+impl Tries {
+    const MOST: u8 = 3;
+
+    /// For a write that has had no effect, though the store answers.
+    fn allow_another(&mut self, failure: Trouble) -> Outcome<()> {
+        self.0 += 1;
+        if matches!(failure.kind, Kind::Unavailable) && self.0 < Self::MOST { Ok(()) } else { Err(failure) }
     }
 }
 

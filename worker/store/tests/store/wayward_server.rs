@@ -1,4 +1,4 @@
-//! A stand-in for S3 that ignores conditions, loses answers or refuses.
+//! A stand-in for S3 that ignores conditions, loses answers, resets a connection or refuses.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -21,6 +21,7 @@ enum Habit {
     Ignores(&'static str),
     /// Stores the object, and reports a failure.
     LosesAnswers,
+    ResetsFirstConnection,
     Refuses(u16, &'static str),
 }
 
@@ -30,7 +31,13 @@ async fn serve(habit: Habit) -> Store {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let endpoint = Some(format!("http://{}", listener.local_addr().unwrap()));
     let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable());
-    tokio::spawn(axum::serve(listener, router.with_state((habit, Objects::default()))).into_future());
+    tokio::spawn(async move {
+        if habit == Habit::ResetsFirstConnection {
+            // Closing a socket with unread bytes resets it.
+            listener.accept().await?.0.peek(&mut [0]).await?;
+        }
+        axum::serve(listener, router.with_state((habit, Objects::default()))).await
+    });
     let (bucket, prefix) = ("bucket".to_owned(), "feed".to_owned());
     super::store(StoreAddress::S3 { bucket, prefix, endpoint, region: None, force_path_style: None })
 }
@@ -93,6 +100,13 @@ async fn a_write_whose_answer_is_lost_is_not_taken_for_anothers() -> Result<()> 
     let second = store.replace("index", "2".into(), Some(&first)).await?.expect("its own write");
     assert_eq!(store.replace("index", "3".into(), Some(&first)).await?, None);
     assert!(store.replace("index", "3".into(), Some(&second)).await?.is_some());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_write_whose_connection_is_reset_is_sent_again() -> Result<()> {
+    assert_eq!(serve(Habit::ResetsFirstConnection).await.create("file", vec![1; 10]).await?, Created::Now);
+    assert!(serve(Habit::ResetsFirstConnection).await.replace("index", "1".into(), None).await?.is_some());
     Ok(())
 }
 

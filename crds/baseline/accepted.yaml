@@ -105,3 +105,71 @@
   It passes without the keys that came with it.
 "v1alpha1.spec.sink has the new rule 7a400d66 (needs the date-separator day, since a file's age is read fro)":
   It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule fc0b9ceb (must be kafka://host:port/topic, mysql://host:port, tidb://h)":
+  It is the earlier rule, and lets a MySQL sink pass too.
+"v1alpha1.spec.sink has the new rule 799d51cd (transaction-atomicity must be none, since a transaction can)":
+  It is the earlier rule, and lets a MySQL sink pass too.
+"v1alpha1.spec.sink has the new rule 57bd4f7e (must be none, since a transaction can be many messages or fi)":
+  It is the earlier rule, and lets a MySQL sink pass too.
+"v1alpha1.spec.sink has the new rule ea85b92f (is required, here or in the URI; set it to one of: debezium,)":
+  It is the earlier rule, and lets a MySQL sink pass too.
+"v1alpha1.spec.sink has the new rule 05cfd89c (names a format that neither changefeed nor TiCDC writes to K)":
+  It is the earlier rule, and lets a MySQL sink pass too.
+"v1alpha1.spec.sink has the new rule e7ba904a (must be one of: debezium, debezium-avro, canal-json, open-pr)":
+  It is the earlier rule, and lets a MySQL sink pass too.
+"v1alpha1.spec.sink has the new rule 6484d755 (must be mysql://host:port or tidb://host:port, without a dat)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 4a22e363 (has a parameter that a MySQL sink does not take; it takes: w)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 44508161 (ssl-ca, ssl-cert and ssl-key name files; put ca.crt, tls.crt)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 92339ce9 (is required with a MySQL sink; name a Secret with the target)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule fbe05d24 (worker-count must be a positive whole number, at most 1024)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule d67dd423 (max-txn-row must be a positive whole number, at most 2048)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 133784b7 (timeout must be a duration from 1ms to 1h, such as 10s)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 5dac4233 (read-timeout must be a duration from 1ms to 1h, such as 10s)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule a7332d60 (congestion-control, batch-dml-enable, multi-stmt-enable, saf)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 40f9c505 (must be none, or table together with delivery exactly-once,)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule efeb5c3c (must be 1 to 64 lower-case letters, digits, `_` and `-`, and)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule e9aab1d9 (must be required, verify-ca or verify-identity, since the sc)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule f8ad90d2 (must be a host name or an IP address, without a port or brac)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule 69cb74ac (is not used with tls.mode disabled; remove one of them)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule af4aa3af (is used only with tls.mode verify-ca or verify-identity)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule 0f2e97dd (is not used with tls.mode disabled; remove one of them)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule 1f97160b (is not used with tls.mode disabled; remove one of them)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule 6394ce78 (works only with a MySQL sink, and sink.uri names another; re)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule 833859bd (works only with a MySQL sink, and sink.uri names another; re)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule ddc25d35 (works only with a MySQL sink, and sink.uri names another; re)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule 6d9c512e (works only with a MySQL sink, and sink.uri names another; re)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.sink has the new rule 3c308324 (is not for a MySQL sink, which writes rows and no messages;)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule c3e3e5b3 (is not for a MySQL sink, whose limit is the target's max_all)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 9ca5e8d4 (works only with Kafka; a MySQL sink keeps its checkpoint in)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 16a46ca9 (is not for a MySQL sink, where a TIMESTAMP arrives as the sa)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 0253f337 (has a key that is for Kafka or storage; a MySQL sink takes o)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1.spec.sink has the new rule 1ecdef98 (a topic or a partition works only with Kafka; with another s)":
+  It judges only a MySQL sink, which came with it.
+"v1alpha1 has the new rule 0af303b5 (cannot be changed, since the feed's position is in the prese)":
+  It judges only an edit of checkpoint-database, which came with it.

@@ -725,6 +725,9 @@ spec:
                   advance-timeout-in-sec:
                     format: int64
                     type: integer
+                  checkpoint-database:
+                    maxLength: 64
+                    type: string
                   checkpoint-topic:
                     maxLength: 249
                     type: string
@@ -1444,6 +1447,58 @@ spec:
                     maximum: 2147483647.0
                     minimum: 1.0
                     type: integer
+                  mysql-config:
+                    properties:
+                      async-ddl-timeout:
+                        maxLength: 64
+                        type: string
+                      congestion-control:
+                        type: boolean
+                      enable-batch-dml:
+                        type: boolean
+                      enable-cache-prepared-statement:
+                        type: boolean
+                      enable-multi-statement:
+                        type: boolean
+                      max-multi-update-row:
+                        format: int64
+                        type: integer
+                      max-multi-update-row-size:
+                        format: int64
+                        type: integer
+                      max-txn-row:
+                        format: int64
+                        maximum: 2048.0
+                        minimum: 1.0
+                        type: integer
+                      read-timeout:
+                        maxLength: 64
+                        type: string
+                      tidb-txn-mode:
+                        maxLength: 64
+                        type: string
+                      time-zone:
+                        maxLength: 64
+                        type: string
+                      timeout:
+                        maxLength: 64
+                        type: string
+                      worker-count:
+                        format: int64
+                        maximum: 1024.0
+                        minimum: 1.0
+                        type: integer
+                      write-timeout:
+                        maxLength: 64
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .timeout
+                      message: must be a duration from 1ms to 1h, such as 10s
+                      rule: '!(has(self.timeout)) || self.timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.timeout) >= duration(''1ms'') && duration(self.timeout) <= duration(''1h'')'
+                    - fieldPath: .read-timeout
+                      message: must be a duration from 1ms to 1h, such as 10s
+                      rule: '!(has(self.read__dash__timeout)) || self.read__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.read__dash__timeout) >= duration(''1ms'') && duration(self.read__dash__timeout) <= duration(''1h'')'
                   only-output-updated-columns:
                     type: boolean
                   open:
@@ -1495,6 +1550,8 @@ spec:
                   protocol:
                     maxLength: 64
                     type: string
+                  safe-mode:
+                    type: boolean
                   schema-registry:
                     maxLength: 1024
                     type: string
@@ -1522,6 +1579,20 @@ spec:
                   time-zone:
                     maxLength: 64
                     type: string
+                  tls:
+                    properties:
+                      mode:
+                        enum:
+                        - disabled
+                        - preferred
+                        - required
+                        - verify-ca
+                        - verify-identity
+                        type: string
+                      server-name:
+                        maxLength: 253
+                        type: string
+                    type: object
                   transaction-atomicity:
                     maxLength: 16
                     type: string
@@ -1560,8 +1631,8 @@ spec:
                   message: must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'
                   rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || !self.uri.startsWith('kafka') || self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$') || has(self.debezium) && has(self.debezium.topic__dash__prefix) && self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/*(\?[^#]*)?$')
                 - fieldPath: .uri
-                  message: must be kafka://host:port/topic, s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder
-                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.startsWith('kafka') || self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://')
+                  message: must be kafka://host:port/topic, mysql://host:port, tidb://host:port, s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.startsWith('kafka') || self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://') || self.uri.matches(r'^(mysql|tidb)(\+ssl)?://')
                 - fieldPath: .checkpoint-topic
                   message: may have only letters, digits, '.', '_' and '-'
                   rule: '!has(self.checkpoint__dash__topic) || self.checkpoint__dash__topic.matches(r''^[A-Za-z0-9._-]+$'')'
@@ -1582,10 +1653,10 @@ spec:
                   rule: '!self.uri.matches(r''[?&]required-acks(=|&|$)'') || self.uri.matches(r''[?&]required-acks=-1(&|$)'')'
                 - fieldPath: .uri
                   message: transaction-atomicity must be none, since a transaction can be many messages or files
-                  rule: '!self.uri.matches(r''[?&]transaction-atomicity(=|&|$)'') || self.uri.matches(r''[?&]transaction-atomicity=(none)?(&|$)'')'
+                  rule: self.uri.matches(r'^(mysql|tidb)(\+ssl)?://') || !self.uri.matches(r'[?&]transaction-atomicity(=|&|$)') || self.uri.matches(r'[?&]transaction-atomicity=(none)?(&|$)')
                 - fieldPath: .transaction-atomicity
                   message: must be none, since a transaction can be many messages or files
-                  rule: '!(has(self.transaction__dash__atomicity)) || self.transaction__dash__atomicity in [''none'', '''']'
+                  rule: self.uri.matches(r'^(mysql|tidb)(\+ssl)?://') || !(has(self.transaction__dash__atomicity)) || self.transaction__dash__atomicity in ['none', '']
                 - fieldPath: .uri
                   message: max-message-bytes must be a positive whole number
                   rule: '!self.uri.matches(r''[?&]max-message-bytes(=|&|$)'') || self.uri.matches(r''[?&]max-message-bytes=0*[1-9][0-9]*(&|$)'')'
@@ -1629,13 +1700,13 @@ spec:
                   rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:csv|canal-json)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:csv|canal-json)$'')))'
                 - fieldPath: .protocol
                   message: 'is required, here or in the URI; set it to one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
-                  rule: self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://') || (self.uri.matches(r'[?&]protocol(=|&|$)') || has(self.protocol))
+                  rule: self.uri.matches(r'^(s3|gcs|gs|azblob|azure|file)://') || self.uri.matches(r'^(mysql|tidb)(\+ssl)?://') || (self.uri.matches(r'[?&]protocol(=|&|$)') || has(self.protocol))
                 - fieldPath: .protocol
                   message: 'names a format that neither changefeed nor TiCDC writes to Kafka; set it to one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
-                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
+                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
                 - fieldPath: .protocol
                   message: 'must be one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro; a protocol in the URI beats this key'
-                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
+                  rule: 'self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(self.uri.matches(r''[?&]protocol(=|&|$)'') || has(self.protocol)) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))) || (self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:canal|craft|csv|maxwell)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:canal|craft|csv|maxwell)$'')))'
                 - fieldPath: .debezium.include-start-ts
                   message: include-start-ts (debezium-include-start-ts in the URI) works only with the protocol debezium
                   rule: '!(self.uri.matches(r''[?&]debezium-include-start-ts(=|&|$)'') ? self.uri.matches(r''[?&]debezium-include-start-ts=(?i:true|t|1)(&|$)'') : ((has(self.debezium) && has(self.debezium.include__dash__start__dash__ts)) && self.debezium.include__dash__start__dash__ts == true)) || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$'')))'
@@ -1799,7 +1870,7 @@ spec:
                   message: must be at-least-once with a storage sink, which cannot store files and their checkpoint in one step
                   rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.delivery)) || self.delivery != ''exactly-once'''
                 - fieldPath: .dispatchers
-                  message: a topic or a partition works only with Kafka; with a storage sink a dispatcher has only matcher, target-schema and target-table
+                  message: a topic or a partition works only with Kafka; with another sink a dispatcher has only matcher, target-schema and target-table
                   rule: '!self.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://'') || !(has(self.dispatchers)) || self.dispatchers.all(rule, (!has(rule.topic) || rule.topic.size() == 0) && (!has(rule.partition) || rule.partition.size() == 0) && (!has(rule.dispatcher) || rule.dispatcher.size() == 0) && (!has(rule.index) || rule.index.size() == 0) && (!has(rule.columns) || rule.columns.size() == 0))'
                 - fieldPath: .terminator
                   message: must be "\r\n" or "\n"; in YAML, write it in double quotes
@@ -1807,6 +1878,86 @@ spec:
                 - fieldPath: .cloud-storage-config.file-expiration-days
                   message: needs the date-separator day, since a file's age is read from its folder's name
                   rule: '!((has(self.cloud__dash__storage__dash__config) && has(self.cloud__dash__storage__dash__config.file__dash__expiration__dash__days)) && self.cloud__dash__storage__dash__config.file__dash__expiration__dash__days > 0) || !((has(self.date__dash__separator)) && self.date__dash__separator != ''day'')'
+                - fieldPath: .uri
+                  message: must be mysql://host:port or tidb://host:port, without a database; to rename one, set target-schema in sink.dispatchers
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.matches(r''^[a-z+]+://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?(\?[^#]*)?$'')'
+                - fieldPath: .uri
+                  message: 'has a parameter that a MySQL sink does not take; it takes: worker-count, congestion-control, max-txn-row, batch-dml-enable, multi-stmt-enable, timeout, read-timeout, safe-mode, transaction-atomicity'
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.uri.matches(r''^[^?]*(\?(&|(worker-count|congestion-control|max-txn-row|batch-dml-enable|multi-stmt-enable|timeout|read-timeout|safe-mode|transaction-atomicity|max-multi-update-row|max-multi-update-row-size|cache-prep-stmts|write-timeout|async-ddl-timeout|tidb-txn-mode|time-zone|enable-ddl-ts|where-clause|ssl-(ca|cert|key))(=[^&]*)?(&|$))*)?$'')'
+                - fieldPath: .uri
+                  message: ssl-ca, ssl-cert and ssl-key name files; put ca.crt, tls.crt and tls.key in the Secret that sink.secret names
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !self.uri.matches(r''[?&]ssl-(ca|cert|key)(=|&|$)'')'
+                - fieldPath: .secret
+                  message: is required with a MySQL sink; name a Secret with the target's username and password
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || has(self.secret)'
+                - fieldPath: .uri
+                  message: worker-count must be a positive whole number, at most 1024
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !self.uri.matches(r''[?&]worker-count(=|&|$)'') || self.uri.find(r''[?&]worker-count=[^&]*'').find(''[^=]*$'').matches(''^0*[1-9][0-9]{0,3}$'') && int(self.uri.find(r''[?&]worker-count=[^&]*'').find(''[^=]*$'')) <= 1024'
+                - fieldPath: .uri
+                  message: max-txn-row must be a positive whole number, at most 2048
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !self.uri.matches(r''[?&]max-txn-row(=|&|$)'') || self.uri.find(r''[?&]max-txn-row=[^&]*'').find(''[^=]*$'').matches(''^0*[1-9][0-9]{0,3}$'') && int(self.uri.find(r''[?&]max-txn-row=[^&]*'').find(''[^=]*$'')) <= 2048'
+                - fieldPath: .uri
+                  message: timeout must be a duration from 1ms to 1h, such as 10s
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !self.uri.matches(r''[?&]timeout(=|&|$)'') || self.uri.find(r''[?&]timeout=[^&]*'').find(''[^=]*$'').matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.uri.find(r''[?&]timeout=[^&]*'').find(''[^=]*$'')) >= duration(''1ms'') && duration(self.uri.find(r''[?&]timeout=[^&]*'').find(''[^=]*$'')) <= duration(''1h'')'
+                - fieldPath: .uri
+                  message: read-timeout must be a duration from 1ms to 1h, such as 10s
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !self.uri.matches(r''[?&]read-timeout(=|&|$)'') || self.uri.find(r''[?&]read-timeout=[^&]*'').find(''[^=]*$'').matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && duration(self.uri.find(r''[?&]read-timeout=[^&]*'').find(''[^=]*$'')) >= duration(''1ms'') && duration(self.uri.find(r''[?&]read-timeout=[^&]*'').find(''[^=]*$'')) <= duration(''1h'')'
+                - fieldPath: .uri
+                  message: congestion-control, batch-dml-enable, multi-stmt-enable, safe-mode must each be true or false
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || (!self.uri.matches(r''[?&]congestion-control(=|&|$)'') || self.uri.matches(r''[?&]congestion-control=(?i:true|t|1|false|f|0)(&|$)'')) && (!self.uri.matches(r''[?&]batch-dml-enable(=|&|$)'') || self.uri.matches(r''[?&]batch-dml-enable=(?i:true|t|1|false|f|0)(&|$)'')) && (!self.uri.matches(r''[?&]multi-stmt-enable(=|&|$)'') || self.uri.matches(r''[?&]multi-stmt-enable=(?i:true|t|1|false|f|0)(&|$)'')) && (!self.uri.matches(r''[?&]safe-mode(=|&|$)'') || self.uri.matches(r''[?&]safe-mode=(?i:true|t|1|false|f|0)(&|$)''))'
+                - fieldPath: .transaction-atomicity
+                  message: must be none, or table together with delivery exactly-once, which keeps whole transactions together
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || (((has(self.delivery)) && self.delivery == ''exactly-once'') ? (!(has(self.transaction__dash__atomicity)) || self.transaction__dash__atomicity.matches(''^(none|table)?$'')) && (!self.uri.matches(r''[?&]transaction-atomicity(=|&|$)'') || self.uri.matches(r''[?&]transaction-atomicity=(none|table)?(&|$)'')) : (!(has(self.transaction__dash__atomicity)) || self.transaction__dash__atomicity.matches(''^(none)?$'')) && (!self.uri.matches(r''[?&]transaction-atomicity(=|&|$)'') || self.uri.matches(r''[?&]transaction-atomicity=(none)?(&|$)'')))'
+                - fieldPath: .checkpoint-database
+                  message: must be 1 to 64 lower-case letters, digits, `_` and `-`, and not one of the server's own databases
+                  rule: '!has(self.checkpoint__dash__database) || self.checkpoint__dash__database.matches(r''^[a-z0-9_-]{1,64}$'') && !(self.checkpoint__dash__database in [''information_schema'', ''metrics_schema'', ''mysql'', ''performance_schema'', ''sys''])'
+                - fieldPath: .tls.mode
+                  message: must be required, verify-ca or verify-identity, since the scheme of sink.uri asks for TLS
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !self.uri.matches(r''^[a-z]+\+ssl:'') || !((has(self.tls) && has(self.tls.mode)) && self.tls.mode in [''disabled'', ''preferred''])'
+                - fieldPath: .tls.server-name
+                  message: must be a host name or an IP address, without a port or brackets
+                  rule: '!(has(self.tls) && has(self.tls.server__dash__name)) || self.tls.server__dash__name.matches(r''^[A-Za-z0-9_][A-Za-z0-9_-]*(\.[A-Za-z0-9_][A-Za-z0-9_-]*)*\.?$|^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$'')'
+                - fieldPath: .tls.server-name
+                  message: is not used with tls.mode disabled; remove one of them
+                  rule: '!((has(self.tls) && has(self.tls.server__dash__name)) && ((has(self.tls) && has(self.tls.mode)) && self.tls.mode == ''disabled''))'
+                - fieldPath: .credentials.ca
+                  message: is used only with tls.mode verify-ca or verify-identity
+                  rule: '!((has(self.credentials) && has(self.credentials.ca)) && ((has(self.tls) && has(self.tls.mode)) && self.tls.mode in [''disabled'', ''preferred'', ''required'']))'
+                - fieldPath: .credentials.cert
+                  message: is not used with tls.mode disabled; remove one of them
+                  rule: '!((has(self.credentials) && has(self.credentials.cert)) && ((has(self.tls) && has(self.tls.mode)) && self.tls.mode == ''disabled''))'
+                - fieldPath: .credentials.key
+                  message: is not used with tls.mode disabled; remove one of them
+                  rule: '!((has(self.credentials) && has(self.credentials.key)) && ((has(self.tls) && has(self.tls.mode)) && self.tls.mode == ''disabled''))'
+                - fieldPath: .tls
+                  message: works only with a MySQL sink, and sink.uri names another; remove it
+                  rule: self.uri.matches(r'^(mysql|tidb)(\+ssl)?://') || !(has(self.tls))
+                - fieldPath: .checkpoint-database
+                  message: works only with a MySQL sink, and sink.uri names another; remove it
+                  rule: self.uri.matches(r'^(mysql|tidb)(\+ssl)?://') || !(has(self.checkpoint__dash__database))
+                - fieldPath: .safe-mode
+                  message: works only with a MySQL sink, and sink.uri names another; remove it
+                  rule: self.uri.matches(r'^(mysql|tidb)(\+ssl)?://') || !(has(self.safe__dash__mode))
+                - fieldPath: .mysql-config
+                  message: works only with a MySQL sink, and sink.uri names another; remove it
+                  rule: self.uri.matches(r'^(mysql|tidb)(\+ssl)?://') || !(has(self.mysql__dash__config))
+                - fieldPath: .protocol
+                  message: is not for a MySQL sink, which writes rows and no messages; remove it
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.protocol))'
+                - fieldPath: .max-message-bytes
+                  message: is not for a MySQL sink, whose limit is the target's max_allowed_packet; remove it
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.max__dash__message__dash__bytes))'
+                - fieldPath: .checkpoint-topic
+                  message: works only with Kafka; a MySQL sink keeps its checkpoint in sink.checkpoint-database
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.checkpoint__dash__topic))'
+                - fieldPath: .time-zone
+                  message: is not for a MySQL sink, where a TIMESTAMP arrives as the same instant in every zone; remove it
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.time__dash__zone))'
+                - message: 'has a key that is for Kafka or storage; a MySQL sink takes only: uri, secret, credentials, delivery, dispatchers, column-selectors, masks, transaction-atomicity, encoder-concurrency, enable-kafka-sink-v2, advance-timeout-in-sec, tls, checkpoint-database, safe-mode, mysql-config'
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.cloud__dash__storage__dash__config) || has(self.cluster__dash__id) || has(self.content__dash__compatible) || has(self.csv) || has(self.date__dash__separator) || has(self.dead__dash__letter__dash__topic) || has(self.debezium) || has(self.debezium__dash__disable__dash__schema) || has(self.delete__dash__only__dash__output__dash__handle__dash__key__dash__columns) || has(self.enable__dash__partition__dash__separator) || has(self.file__dash__index__dash__digit) || has(self.kafka__dash__config) || has(self.only__dash__output__dash__updated__dash__columns) || has(self.open) || has(self.outboxes) || has(self.schema__dash__registry) || has(self.schema__dash__registry__dash__auto__dash__register) || has(self.schema__dash__registry__dash__secret) || has(self.send__dash__all__dash__bootstrap__dash__at__dash__start) || has(self.send__dash__bootstrap__dash__in__dash__msg__dash__count) || has(self.send__dash__bootstrap__dash__interval__dash__in__dash__sec) || has(self.send__dash__bootstrap__dash__to__dash__all__dash__partition) || has(self.terminator) || has(self.volume))'
+                - fieldPath: .dispatchers
+                  message: a topic or a partition works only with Kafka; with another sink a dispatcher has only matcher, target-schema and target-table
+                  rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.dispatchers)) || self.dispatchers.all(rule, (!has(rule.topic) || rule.topic.size() == 0) && (!has(rule.partition) || rule.partition.size() == 0) && (!has(rule.dispatcher) || rule.dispatcher.size() == 0) && (!has(rule.index) || rule.index.size() == 0) && (!has(rule.columns) || rule.columns.size() == 0))'
               source:
                 properties:
                   credentials:
@@ -2262,6 +2413,9 @@ spec:
         - fieldPath: .spec.sink.checkpoint-topic
           message: 'cannot be changed, since the feed''s position is in the present topic. To give that up and go on from now, add to spec.requests in the same edit: {token: NEW, reset: {checkpoint: ID}}, with the ID from status.checkpoint.id'
           rule: '(has(self.spec.sink.checkpoint__dash__topic) ? (has(oldSelf.spec.sink.checkpoint__dash__topic) ? self.spec.sink.checkpoint__dash__topic == oldSelf.spec.sink.checkpoint__dash__topic : (self.spec.sink.checkpoint__dash__topic.startsWith(''changefeed.'') && self.spec.sink.checkpoint__dash__topic.endsWith(''.'' + self.metadata.name + ''.checkpoint''))) : (!has(oldSelf.spec.sink.checkpoint__dash__topic) || (oldSelf.spec.sink.checkpoint__dash__topic.startsWith(''changefeed.'') && oldSelf.spec.sink.checkpoint__dash__topic.endsWith(''.'' + self.metadata.name + ''.checkpoint'')))) || !has(oldSelf.status) || !has(oldSelf.status.checkpoint) || (has(oldSelf.status.lastError) && oldSelf.status.lastError.reason.startsWith(''ErrCheckpoint'') && has(oldSelf.status.state) && oldSelf.status.state != ''Running'') || (has(self.spec.requests) && self.spec.requests.exists(request, has(request.reset) && request.reset.checkpoint == oldSelf.status.checkpoint.id)) || (has(oldSelf.spec.requests) && oldSelf.spec.requests.exists(request, has(request.reset) && request.reset.checkpoint == oldSelf.status.checkpoint.id))'
+        - fieldPath: .spec.sink.checkpoint-database
+          message: 'cannot be changed, since the feed''s position is in the present database. To give that up and go on from now, add to spec.requests in the same edit: {token: NEW, reset: {checkpoint: ID}}, with the ID from status.checkpoint.id'
+          rule: '(has(self.spec.sink.checkpoint__dash__database) ? self.spec.sink.checkpoint__dash__database : ''changefeed_meta'') == (has(oldSelf.spec.sink.checkpoint__dash__database) ? oldSelf.spec.sink.checkpoint__dash__database : ''changefeed_meta'') || !has(oldSelf.status) || !has(oldSelf.status.checkpoint) || (has(oldSelf.status.lastError) && oldSelf.status.lastError.reason.startsWith(''ErrCheckpoint'') && has(oldSelf.status.state) && oldSelf.status.state != ''Running'') || (has(self.spec.requests) && self.spec.requests.exists(request, has(request.reset) && request.reset.checkpoint == oldSelf.status.checkpoint.id)) || (has(oldSelf.spec.requests) && oldSelf.spec.requests.exists(request, has(request.reset) && request.reset.checkpoint == oldSelf.status.checkpoint.id))'
     served: true
     storage: true
     subresources:

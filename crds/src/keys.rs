@@ -12,10 +12,10 @@ const NOT_IMPLEMENTED: &[&str] = &[
     "enable-sync-point",
     "force-replicate",
     "glue-schema-registry-config",
+    "has-vector-type",
     "ignore-ineligible-table",
     "integrity",
     "memory-quota",
-    "mysql-config",
 ];
 
 /// TiCDC's keys and parameters that hold a credential or name its file, and the key in a Secret that takes their place.
@@ -23,6 +23,9 @@ const IN_A_SECRET: &[(&str, &str)] = &[
     ("ca", "ca.crt"),
     ("cert", "tls.crt"),
     ("key", "tls.key"),
+    ("ssl-ca", "ca.crt"),
+    ("ssl-cert", "tls.crt"),
+    ("ssl-key", "tls.key"),
     ("sasl-password", "password"),
     ("sasl-oauth-client-secret", "client-secret"),
 ];
@@ -33,8 +36,9 @@ const ELSEWHERE: &[(&str, &str)] = &[("start-ts", "spec.source.start-from"), ("t
 /// The rest of a sentence that starts with `name`. `noun` is "key" or "parameter".
 pub(crate) fn refusal<'a>(name: &str, noun: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     if let Some((_, key)) = IN_A_SECRET.iter().find(|(theirs, _)| name == *theirs) {
+        let sink = if name.starts_with("ssl-") { "MySQL" } else { "Kafka" };
         return format!(
-            "is not taken, since credentials come only from Secrets; for Kafka, put it under the key {key} in the \
+            "is not taken, since credentials come only from Secrets; for {sink}, put it under the key {key} in the \
              Secret that sink.secret names"
         );
     }

@@ -63,7 +63,7 @@ reasons! {
 
     /// Another worker holds a higher epoch.
     Superseded: since 1, Automatic,
-        "Wait: this worker takes over once the other has been silent for 30 s. If the other is a feed of the same name in another cluster, give that one its own sink.checkpoint-topic, or its own prefix in storage.";
+        "Wait: this worker takes over once the other has been silent for 30 s. If the other is a feed of the same name in another cluster, give that one its own sink.checkpoint-topic or sink.checkpoint-database, or its own prefix in storage.";
 
     ErrInvalidSpec: since 1, AfterRemedy, "Correct the field that the message names.";
     ErrSecretMissing: since 1, AfterRemedy,
@@ -132,21 +132,21 @@ reasons! {
     ErrValueOutOfRange: since 1, AfterRemedy, "Set the option that the message names.";
 
     ErrSinkUnavailable: since 1, Automatic,
-        "Check that the sink is up and can be reached from the worker: a store's endpoint, or the brokers and their advertised addresses.";
+        "Check that the sink is up and can be reached from the worker: a database, a store's endpoint, or the brokers and their advertised addresses.";
     /// The sink or a token endpoint refuses the credentials, or the sink asks for some.
     ErrSinkLoginFailed: since 1, AfterRemedy,
         "Correct the credentials in sink.secret, or for Kafka the sasl-mechanism. The feed goes on by itself.";
     /// A certificate does not lead to a trusted authority, or has expired.
     ErrSinkUntrusted: since 1, AfterRemedy,
-        "Put the CA that signed the sink's certificates under ca.crt in sink.secret, or for Kafka name its Secret in sink.credentials.ca.";
+        "Put the CA that signed the sink's certificates under ca.crt in sink.secret, or for Kafka and MySQL name its Secret in sink.credentials.ca.";
     /// A certificate is trusted, and is for another host.
     ErrSinkHostMismatch: since 1, AfterRemedy,
-        "Use a name from the certificate in sink.uri, and for Kafka in the brokers' advertised.listeners, or issue a certificate for this name.";
+        "Use a name from the certificate in sink.uri, and for Kafka in the brokers' advertised.listeners, or issue a certificate for this name. For MySQL, sink.tls.server-name can give the name.";
     /// Any other failure of TLS.
-    ErrSinkTls: since 1, AfterRemedy, "Make the TLS settings suit the server that sink.uri names: the scheme of a store's endpoint, or Kafka's enable-tls and client certificate.";
+    ErrSinkTls: since 1, AfterRemedy, "Make the TLS settings suit the server that sink.uri names: sink.tls for MySQL, the scheme of a store's endpoint, or Kafka's enable-tls and client certificate.";
     /// A right is missing.
     ErrSinkAccessDenied: since 1, AfterRemedy,
-        "In Kafka, allow the feed Write and DescribeConfigs on its topics, Read on its checkpoint topic, and Create unless the topics exist. In storage, allow it to read, list, write and delete under its prefix.";
+        "In Kafka, allow the feed Write and DescribeConfigs on its topics, Read on its checkpoint topic, and Create unless the topics exist. In storage, allow it to read, list, write and delete under its prefix. In MySQL, grant the right that the message names.";
     /// The store, or the disk of the spool, has no room.
     ErrSinkFull: since 2, Automatic, "Make room in the sink, or raise its quota. Nothing is lost, and the feed goes on by itself.";
     /// A topic is missing, cannot be created, or has settings that the feed cannot work with.
@@ -155,7 +155,28 @@ reasons! {
     ErrBatchRefused: since 1, Automatic,
         "Wait: the feed reads the topic's limit again, and sends smaller batches or names the row that does not fit.";
     ErrMessageTooLarge: since 1, AfterRemedy,
-        "Raise the topic's max.message.bytes, or for storage raise or remove sink.max-message-bytes. The feed goes on by itself.";
+        "Raise the topic's max.message.bytes or the target's max_allowed_packet, or for storage raise or remove sink.max-message-bytes. The feed goes on by itself.";
+
+    /// The target database refuses a row.
+    ErrRowRefused: since 2, AfterRemedy,
+        "Change the target so that it takes the row; the feed goes on by itself. To leave the row out: kubectl changefeed skip NAME.";
+    /// The target database refuses a statement, or its table is not what the statement should have made it.
+    ErrDdlRefused: since 2, AfterRemedy,
+        "Change the target so that it takes the statement; the feed goes on by itself. To leave the statement out: kubectl changefeed skip NAME.";
+    /// Two rows of the source would be one row of the target.
+    ErrKeyCollision: since 2, AfterRemedy,
+        "Give each source table a target of its own in sink.dispatchers, or give the target a key that tells the rows apart. To leave the row out: kubectl changefeed skip NAME.";
+    /// Tables that are merged into one have definitions that no one table can serve.
+    ErrShardDrift: since 2, AfterRemedy,
+        "Make the definitions of the two tables agree, or give each a target of its own in sink.dispatchers.";
+    /// A table of the target is gone, cannot hold the rows, or would change them.
+    ErrTargetTable: since 2, AfterRemedy,
+        "Change the target's table as the message says, or exclude the table in filter.rules. The feed goes on by itself.";
+    /// A replay would repeat the rows of a table that has no key.
+    ErrKeylessTable: since 2, AfterRemedy, "Set sink.delivery: exactly-once, or exclude the table in filter.rules.";
+    /// The source changes a table's rows without logging it.
+    ErrForeignKeyCascade: since 2, AfterRemedy,
+        "Make the foreign key RESTRICT or NO ACTION at the source, or exclude its table in filter.rules.";
 
     ErrRegistryUnavailable: since 1, Automatic,
         "Check that the schema registry is up and that sink.schema-registry can be reached from the worker.";
@@ -171,9 +192,9 @@ reasons! {
 
     /// The feed has run before, and the sink has no checkpoint or another one.
     ErrCheckpointLost: since 1, AfterRemedy,
-        "Restore the checkpoint, or undo the change to sink.uri, sink.volume or sink.checkpoint-topic. To accept a gap and go on from now: kubectl changefeed reset NAME.";
+        "Restore the checkpoint, or undo the change to sink.uri, sink.volume, sink.checkpoint-topic or sink.checkpoint-database. To accept a gap and go on from now: kubectl changefeed reset NAME.";
     /// Another feed's position says nothing about what this one has delivered.
-    ErrCheckpointTaken: since 1, AfterRemedy, "Give each feed its own sink.checkpoint-topic, or its own prefix in storage.";
+    ErrCheckpointTaken: since 1, AfterRemedy, "Give each feed its own sink.checkpoint-topic or sink.checkpoint-database, or its own prefix in storage.";
     /// The checkpoint is damaged, or newer than this worker. It is left as it is.
     ErrCheckpointUnreadable: since 1, AfterRemedy,
         "Run the version that wrote the checkpoint, or restore it. If it is damaged, accept a gap and go on from now: kubectl changefeed reset NAME.";

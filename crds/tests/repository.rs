@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use changefeed_crds::definition::{self, baseline};
 use changefeed_crds::manifest::Manifest;
-use changefeed_crds::settings::{IGNORED_URI_PARAMETERS, Settings, URI_PARAMETERS};
+use changefeed_crds::settings::{
+    IGNORED_TARGET_PARAMETERS, IGNORED_URI_PARAMETERS, Settings, TARGET_PARAMETERS, URI_PARAMETERS,
+};
 use serde_json::Value;
 
 fn in_repository(path: &str) -> PathBuf {
@@ -73,7 +75,8 @@ fn the_reference_lists_every_key_and_parameter() {
         }
     }
     let page = read("docs/resource.md");
-    for name in URI_PARAMETERS.iter().map(|(name, _)| name).chain(IGNORED_URI_PARAMETERS) {
+    let ignored = IGNORED_TARGET_PARAMETERS.iter().map(|(name, _)| name).chain(IGNORED_URI_PARAMETERS);
+    for name in URI_PARAMETERS.iter().chain(TARGET_PARAMETERS).map(|(name, _)| name).chain(ignored) {
         let is_listed = page.contains(&format!("`{name}`"));
         assert!(is_listed, "docs/resource.md lacks {name}");
     }

@@ -12,6 +12,7 @@ mod sink;
 pub(crate) mod source;
 mod status;
 mod storage;
+mod target;
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -33,6 +34,7 @@ pub use status::{
     RequestStatus, TopicLimitStatus,
 };
 pub use storage::{CloudStorageConfig, Csv, Storage};
+pub use target::{MysqlConfig, Target};
 
 /// Keeps `changefeed-NAME`, the name of what the operator creates, within the 63 characters of a DNS label.
 pub const MAX_NAME_LENGTH: usize = 52;
@@ -48,7 +50,7 @@ pub const MAX_NAME_LENGTH: usize = 52;
     namespaced,
     status = "ChangefeedStatus",
     derive = "PartialEq",
-    doc = "A Changefeed delivers the rows and changes of a MySQL database to Kafka, or to files in a bucket or a folder.",
+    doc = "A Changefeed delivers the rows and changes of a MySQL database to Kafka, to files, or to MySQL or TiDB.",
     printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#),
     printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
     printcolumn(name = "Lag", type_ = "string", json_path = ".status.lag"),
@@ -92,7 +94,8 @@ pub struct ChangefeedSpec {
     pub requests: Option<Vec<Request>>,
 
     /// What happens to the checkpoint when this resource is deleted. With "retain", the default, it stays, and a feed
-    /// created again under the same name resumes. With "delete" it is removed. Data topics and files always stay.
+    /// created again under the same name resumes. With "delete" it is removed. Topics, files and tables of data
+    /// always stay.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 pub struct Routing {
     /// Topics, partitions and target names. The first rule that matches a table decides its topic and partition, and
-    /// the first with a target its name in messages and paths. Storage takes only targets.
+    /// the first with a target its name in messages, paths and a MySQL sink. Storage and MySQL take only targets.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 1000))]
     pub dispatchers: Option<Vec<Dispatcher>>,
@@ -64,12 +64,13 @@ pub struct Dispatcher {
     #[schemars(length(max = 64), inner(length(max = 64)))]
     pub columns: Option<Vec<String>>,
 
-    /// The schema's name in messages, which may hold {schema} and {table}. Defaults to the source's.
+    /// The schema's name at the sink, which may hold {schema} and {table}. Defaults to the source's.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 256))]
     pub target_schema: Option<String>,
 
-    /// The table's name in messages, which may hold {schema} and {table}. Defaults to the source's.
+    /// The table's name at the sink, which may hold {schema} and {table}. Defaults to the source's. In a MySQL sink,
+    /// tables that get the same name are merged.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 256))]
     pub target_table: Option<String>,

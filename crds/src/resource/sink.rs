@@ -3,36 +3,40 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Credentials, Debezium, KafkaConfig, Routing, Storage};
+use super::{Credentials, Debezium, KafkaConfig, Routing, Storage, Target};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct Sink {
     /// For Kafka, the brokers and the topic: kafka://host:port[,host:port]/topic, or kafka+ssl://... for TLS. The port
     /// defaults to 9092. With debezium.topic-prefix, leave the topic out. For storage: s3://bucket/prefix,
-    /// gcs://bucket/prefix, azblob://container/prefix or file:///folder, which no other feed may use. Parameters may
+    /// gcs://bucket/prefix, azblob://container/prefix or file:///folder, which no other feed may use. For MySQL:
+    /// mysql://host:port or tidb://host:port, whose ports default to 3306 and 4000, or with +ssl for TLS. Parameters may
     /// follow, as in ?protocol=debezium&partition-num=6. A parameter always beats the key that it stands for.
     #[schemars(length(max = 2048))]
     pub uri: String,
 
-    /// The name of a Secret in this namespace. For Kafka it has username and password, and for TLS ca.crt, tls.crt and
-    /// tls.key. For storage it has the store's credentials; without it, the pod's workload identity serves.
+    /// The name of a Secret in this namespace. For Kafka and MySQL it has username and password, and for TLS ca.crt,
+    /// tls.crt and tls.key. MySQL needs it. For storage it has the store's credentials; without it, the pod's workload
+    /// identity serves.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
     pub secret: Option<String>,
 
-    /// Names another Secret or key for single credentials, where another tool chooses those names. For Kafka.
+    /// Names another Secret or key for single credentials, where another tool chooses those names. For Kafka and
+    /// MySQL.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credentials: Option<Credentials>,
 
     /// With "at-least-once", the default, a crash can repeat the latest changes. With "exactly-once", changes
-    /// and checkpoint commit in one Kafka transaction, so a consumer with isolation.level=read_committed sees each
-    /// change once, and each source transaction whole. Storage refuses that.
+    /// and checkpoint commit in one transaction, so a reader of a MySQL target, or a Kafka consumer with
+    /// isolation.level=read_committed, sees each change once, and each source transaction whole. A MySQL sink needs
+    /// that for tables without a key. Storage refuses it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,
 
     /// The format. For Kafka: "debezium", "debezium-avro", "canal-json", "open-protocol", "simple" or "avro". For
-    /// storage: "csv" or "canal-json". Required, here or in the URI.
+    /// storage: "csv" or "canal-json". Both need it, here or in the URI. A MySQL sink has none.
     // A string, because the API server skips its rules once an enum fails, and they explain more.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
@@ -131,7 +135,7 @@ pub struct Sink {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub send_all_bootstrap_at_start: Option<bool>,
 
-    /// Must be "none": a transaction can be many messages or files.
+    /// Must be "none": a transaction can be many messages or files. A MySQL sink with "exactly-once" also takes "table".
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 16))]
     pub transaction_atomicity: Option<String>,
@@ -141,6 +145,9 @@ pub struct Sink {
 
     #[serde(flatten)]
     pub storage: Storage,
+
+    #[serde(flatten)]
+    pub target: Target,
 
     /// Options of the Kafka producer, and of the topics that it creates. Storage takes only its codec-config.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -18,6 +18,8 @@ pub enum Protocol {
     Avro(AvroSettings),
     /// Only for a sink of files.
     Csv(CsvSettings),
+    /// That of a MySQL sink, which makes its own statements. No codec writes or reads it.
+    Sql,
 }
 
 impl Protocol {

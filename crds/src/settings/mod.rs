@@ -5,6 +5,7 @@ mod condition;
 pub(crate) mod connect;
 pub(crate) mod credentials;
 mod debezium_offset;
+mod encoding;
 mod filter;
 mod formats;
 pub(crate) mod kafka;
@@ -24,6 +25,8 @@ pub(crate) mod source;
 pub(crate) mod storage;
 pub(crate) mod store;
 pub(crate) mod syntax;
+pub(crate) mod target;
+pub(crate) mod tls;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -40,6 +43,7 @@ pub use connect::{
 };
 pub use credentials::{CredentialPlaces, SecretPlace};
 pub use debezium_offset::DebeziumOffset;
+use encoding::Encoding;
 pub use filter::{ChangeFilter, EventFilterSettings, IgnoredEvent, Matcher, RowConditionSettings, SqlExpression};
 pub use formats::{
     AvroSettings, BigintUnsignedHandling, BinaryEncoding, BootstrapSettings, CanalSettings, ClaimCheckSettings,
@@ -61,6 +65,8 @@ pub use storage::{
 };
 pub use store::{parameters as store_parameters, refusal as store_parameter_refusal};
 pub use syntax::go_duration;
+pub use target::uri::{IGNORED_TARGET_PARAMETERS, TARGET_PARAMETERS, names_target};
+pub use target::{DEFAULT_CHECKPOINT_DATABASE, MAX_TARGET_WORKER_COUNT, MAX_TXN_ROWS, TARGET_KEYS, TargetSettings};
 
 /// T, unless the feed sets `max-message-bytes`.
 pub const DEFAULT_MAX_MESSAGE_BYTES: u64 = 10 * 1024 * 1024;
@@ -104,17 +110,13 @@ impl Settings {
         let target_ts = position::target_ts(spec.target_ts.as_ref(), &source)?;
         let (filter, changes) = filter::resolve(spec)?;
         let uri = SinkUri::parse(&spec.sink.uri)?;
-        let kind = Kind::resolve(&spec.sink, &uri)?;
+        let kind = (!uri.is_target()).then(|| Kind::resolve(&spec.sink, &uri)).transpose()?;
         let mut warnings = Vec::new();
         let mut sink = sink::resolve(&spec.sink, &uri, &format!("changefeed.{namespace}.{name}"), &mut warnings)?;
-        let protocol = protocol::resolve(kind, &spec.sink, &uri, sink.kafka(), &mut warnings)?;
-        let registry = registry::resolve(kind, &spec.sink, &uri)?;
-        let (large_messages, mut volume) = large_messages::resolve(&protocol, &spec.sink, &mut warnings)?;
-        match &mut sink {
-            SinkSettings::Kafka(kafka) => kafka.stubs = Stubs::of(&large_messages, registry.is_some()),
-            SinkSettings::Storage(files) => volume = storage::volume(&spec.sink, files)?,
-        }
-        let codec = codec::resolve(kind, &spec.sink, &sink, large_messages)?;
+        let Encoding { protocol, codec, registry, volume } = match kind {
+            Some(kind) => Encoding::resolve(kind, &spec.sink, &uri, &mut sink, &mut warnings)?,
+            None => Encoding::of_target(),
+        };
         if let Some(connect) = protocol.connect() {
             connect::check_source(&source, connect)?;
             warnings.extend(connect::warnings(&spec.sink, &uri, connect));
@@ -164,6 +166,7 @@ impl Settings {
         match &self.sink {
             SinkSettings::Kafka(_) => large_messages::check_for_pod(&self.codec.large_messages, self.volume.as_ref()),
             SinkSettings::Storage(storage) => storage.check_for_pod(self.volume.as_ref()),
+            SinkSettings::Mysql(_) => Ok(()),
         }
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::sink_uri::{Address, SinkUri};
-use super::{Delivery, KafkaSettings, SpecError, StorageSettings, kafka, kafka_security, storage};
+use super::target::{self, ONLY_TARGET, SHARED_KEYS, TARGET_KEYS};
+use super::{Delivery, KafkaSettings, SpecError, StorageSettings, TargetSettings, kafka, kafka_security, storage};
 use crate::resource::Sink;
 
 pub(crate) const NO_ATOMICITY: &str = "must be none, since a transaction can be many messages or files";
@@ -44,6 +45,7 @@ pub(crate) const SHARED_KAFKA_KEY: &str = "codec-config";
 pub enum SinkSettings {
     Kafka(KafkaSettings),
     Storage(StorageSettings),
+    Mysql(TargetSettings),
 }
 
 impl SinkSettings {
@@ -55,10 +57,15 @@ impl SinkSettings {
         if let Self::Storage(storage) = self { Some(storage) } else { None }
     }
 
+    pub fn mysql(&self) -> Option<&TargetSettings> {
+        if let Self::Mysql(target) = self { Some(target) } else { None }
+    }
+
     pub fn delivery(&self) -> Delivery {
         match self {
             Self::Kafka(kafka) => kafka.delivery,
             Self::Storage(_) => Delivery::AtLeastOnce,
+            Self::Mysql(target) => target.delivery,
         }
     }
 
@@ -67,6 +74,7 @@ impl SinkSettings {
         match self {
             Self::Kafka(kafka) => kafka.credentials.secrets().collect(),
             Self::Storage(storage) => Vec::from_iter(storage.secret.as_deref()),
+            Self::Mysql(target) => target.credentials.secrets().collect(),
         }
     }
 
@@ -75,6 +83,9 @@ impl SinkSettings {
         match self {
             Self::Kafka(kafka) => format!("the checkpoint topic {}", kafka.checkpoint_topic),
             Self::Storage(storage) => format!("the checkpoint under {}", storage.uri),
+            Self::Mysql(target) => {
+                format!("the checkpoint in the database {} on {}", target.checkpoint_database, target.address())
+            }
         }
     }
 }
@@ -89,7 +100,9 @@ pub(super) fn resolve(
     if let Some((key, problem)) = foreign_key(sink, &uri.address) {
         return Err(SpecError::new(format!("spec.sink.{key}"), problem));
     }
-    uri.setting("transaction-atomicity", sink.transaction_atomicity.as_ref(), no_atomicity)?;
+    if !uri.is_target() {
+        uri.setting("transaction-atomicity", sink.transaction_atomicity.as_ref(), no_atomicity)?;
+    }
     warnings.extend(tuning(sink, uri).map(|field| format!("{field} only tunes TiCDC, and has no effect")));
     Ok(match &uri.address {
         Address::Kafka { brokers, .. } => {
@@ -100,6 +113,7 @@ pub(super) fn resolve(
         Address::Storage { location, store } => {
             SinkSettings::Storage(storage::resolve(sink, uri, StorageSettings::new(location, store.clone()), warnings)?)
         }
+        Address::Target(address) => SinkSettings::Mysql(target::resolve(sink, uri, address, warnings)?),
     })
 }
 
@@ -108,6 +122,14 @@ fn foreign_key(sink: &Sink, address: &Address) -> Option<(String, &'static str)>
     let written = json!(sink);
     let is_set = |key: &str| !key.split('.').fold(&written, |parent, name| &parent[name]).is_null();
     match address {
+        Address::Target(_) => {
+            let is_taken = |key: &str| SHARED_KEYS.contains(&key) || TARGET_KEYS.contains(&key);
+            let key = written.as_object()?.keys().find(|key| !is_taken(key))?;
+            Some((key.clone(), target::why_not(key)))
+        }
+        _ if TARGET_KEYS.into_iter().any(is_set) => {
+            TARGET_KEYS.into_iter().find(|key| is_set(key)).map(|key| (key.into(), ONLY_TARGET))
+        }
         Address::Kafka { .. } => STORAGE_KEYS.into_iter().find(|key| is_set(key)).map(|key| (key.into(), ONLY_STORAGE)),
         Address::Storage { .. } if sink.delivery == Some(Delivery::ExactlyOnce) => {
             Some(("delivery".to_owned(), NOT_EXACTLY_ONCE))
@@ -142,5 +164,6 @@ fn tuning(sink: &Sink, uri: &SinkUri) -> impl Iterator<Item = String> {
     keys.into_iter()
         .filter(|(_, is_set)| *is_set)
         .map(|(key, _)| format!("spec.sink.{key}"))
+        .chain(target::tuning(sink))
         .chain(uri.ignored_fields())
 }

@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 
 use super::sink::{ONLY_KAFKA, ONLY_STORAGE, STORAGE_KEYS};
+use super::target::uri::{self as target, IGNORED_TARGET_PARAMETERS, TARGET_PARAMETERS, TargetAddress, names_target};
+use super::target::{ONLY_TARGET, TARGET_KEYS};
 use super::{SpecError, StoreAddress, query, store, syntax};
 use crate::keys;
 
@@ -16,10 +18,10 @@ pub(crate) const HAS_CREDENTIALS: &str =
     "must not hold a user or a password; put them in the Secret that sink.secret names";
 pub(crate) const STORE_HAS_CREDENTIALS: &str =
     "must not hold credentials; put them in the Secret that sink.secret names, or use the pod's workload identity";
-pub(crate) const NOT_A_SINK: &str = "must be kafka://host:port/topic, s3://bucket/prefix, gcs://bucket/prefix, \
-    azblob://container/prefix or file:///folder";
+pub(crate) const NOT_A_SINK: &str = "must be kafka://host:port/topic, mysql://host:port, tidb://host:port, \
+    s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder";
 
-/// Every parameter, and the key below `spec.sink` that it stands for.
+/// Every parameter of Kafka and storage, and the key below `spec.sink` that it stands for.
 pub const URI_PARAMETERS: &[(&str, &str)] = &[
     ("protocol", "protocol"),
     ("max-message-bytes", "max-message-bytes"),
@@ -61,7 +63,7 @@ pub const URI_PARAMETERS: &[(&str, &str)] = &[
     ("use-table-id-as-path", "cloud-storage-config.use-table-id-as-path"),
 ];
 
-/// The parameters that every kind of sink takes.
+/// The parameters that both Kafka and storage take.
 pub(crate) const SHARED_PARAMETERS: [&str; 6] = [
     "protocol",
     "max-message-bytes",
@@ -92,11 +94,24 @@ pub(super) struct SinkUri {
 pub(super) enum Address {
     Kafka { is_ssl: bool, brokers: Vec<String>, topic: Option<String> },
     Storage { location: String, store: StoreAddress },
+    Target(TargetAddress),
 }
 
 impl SinkUri {
     pub fn parse(uri: &str) -> Result<Self, SpecError> {
-        if names_storage(uri) { Self::storage(uri) } else { Self::kafka(uri) }
+        match uri {
+            _ if names_storage(uri) => Self::storage(uri),
+            _ if names_target(uri) => Self::target(uri),
+            _ => Self::kafka(uri),
+        }
+    }
+
+    fn target(uri: &str) -> Result<Self, SpecError> {
+        if syntax::has_credentials(uri) {
+            return Err(SpecError::new(FIELD, HAS_CREDENTIALS));
+        }
+        let (address, parameters) = TargetAddress::parse(uri).map_err(|problem| SpecError::new(FIELD, problem))?;
+        Ok(Self { address: Address::Target(address), parameters: query::parse(FIELD, parameters, target::refusal)? })
     }
 
     fn storage(uri: &str) -> Result<Self, SpecError> {
@@ -128,6 +143,15 @@ impl SinkUri {
         Ok(Self { address, parameters: query::parse(FIELD, parameters, kafka_refusal)? })
     }
 
+    pub fn is_target(&self) -> bool {
+        matches!(self.address, Address::Target(_))
+    }
+
+    /// This kind of sink's parameters, and their keys.
+    fn keys(&self) -> &'static [(&'static str, &'static str)] {
+        if self.is_target() { TARGET_PARAMETERS } else { URI_PARAMETERS }
+    }
+
     pub fn topic(&self) -> Option<&String> {
         if let Address::Kafka { topic, .. } = &self.address { topic.as_ref() } else { None }
     }
@@ -141,7 +165,7 @@ impl SinkUri {
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Option<T>, SpecError> {
         let from_spec = in_spec.map(|value| parse(&value.to_string())).transpose();
-        let from_spec = from_spec.map_err(|problem| SpecError::new(key_field(parameter), problem))?;
+        let from_spec = from_spec.map_err(|problem| SpecError::new(key_field(self.keys(), parameter), problem))?;
         let from_uri = self.parameter(parameter).map(parse).transpose();
         let from_uri = from_uri.map_err(|problem| SpecError::new(parameter_field(parameter), problem))?;
         Ok(from_uri.or(from_spec))
@@ -157,18 +181,26 @@ impl SinkUri {
 
     /// Names the place that decides this setting.
     pub fn deciding_field(&self, parameter: &str) -> String {
-        if self.parameters.contains_key(parameter) { parameter_field(parameter) } else { key_field(parameter) }
+        if self.parameters.contains_key(parameter) {
+            parameter_field(parameter)
+        } else {
+            key_field(self.keys(), parameter)
+        }
     }
 
     /// Names the parameter that stands for this key below `spec.sink`, if it is present.
     pub fn field_for(&self, key: &str) -> Option<String> {
-        let (name, _) = URI_PARAMETERS.iter().find(|(_, known)| *known == key)?;
+        let (name, _) = self.keys().iter().find(|(_, known)| *known == key)?;
         self.parameter(name).map(|_| parameter_field(name))
     }
 
     /// Names each parameter that is present and has no effect.
     pub fn ignored_fields(&self) -> impl Iterator<Item = String> {
-        IGNORED_URI_PARAMETERS.iter().filter(|name| self.parameter(name).is_some()).map(|name| parameter_field(name))
+        let ignored = match self.address {
+            Address::Target(_) => IGNORED_TARGET_PARAMETERS.iter().map(|(name, _)| *name).collect(),
+            _ => IGNORED_URI_PARAMETERS.to_vec(),
+        };
+        ignored.into_iter().filter(|name| self.parameter(name).is_some()).map(parameter_field)
     }
 }
 
@@ -194,11 +226,15 @@ fn refusal(name: &str, known: impl Iterator<Item = &'static str> + Clone, foreig
     if all_parameters().any(|other| other == name) {
         return Some(foreign.to_owned());
     }
-    let has_parameter = |path: &String| all_parameters().any(|parameter| key_field(parameter) == *path);
+    if name != "time-zone" && target::parameters().any(|other| other == name) {
+        return Some(ONLY_TARGET.to_owned());
+    }
+    let has_parameter = |path: &String| all_parameters().any(|parameter| key_field(URI_PARAMETERS, parameter) == *path);
+    let is_below = |path: &String, keys: &[&str]| path.split('.').nth(2).is_some_and(|key| keys.contains(&key));
     let mut meant = keys::places(name.trim_start_matches("debezium-"));
-    meant.retain(|path| path.starts_with("spec.sink.") && !has_parameter(path));
+    meant.retain(|path| path.starts_with("spec.sink.") && !has_parameter(path) && !is_below(path, &TARGET_KEYS));
     if foreign == ONLY_STORAGE {
-        meant.retain(|path| !path.split('.').nth(2).is_some_and(|key| STORAGE_KEYS.contains(&key)));
+        meant.retain(|path| !is_below(path, &STORAGE_KEYS));
     }
     Some(if meant.is_empty() {
         keys::refusal(name, "parameter", known)
@@ -211,7 +247,7 @@ fn parameter_field(name: &str) -> String {
     query::field(FIELD, name)
 }
 
-fn key_field(parameter: &str) -> String {
-    let key = URI_PARAMETERS.iter().find(|(name, _)| *name == parameter).map_or(parameter, |(_, key)| key);
+fn key_field(keys: &[(&str, &str)], parameter: &str) -> String {
+    let key = keys.iter().find(|(name, _)| *name == parameter).map_or(parameter, |(_, key)| key);
     format!("spec.sink.{key}")
 }

@@ -13,6 +13,9 @@ pub(crate) const SECRET_KEY: &str = r"^\.?[A-Za-z0-9_-][A-Za-z0-9._-]*$";
 
 pub(crate) const HOST_NAME: &str = r"^[A-Za-z0-9_][A-Za-z0-9_-]*(\.[A-Za-z0-9_][A-Za-z0-9_-]*)*\.?$";
 
+/// Of the checkpoint's database. In lower case, it is the same one under every `lower_case_table_names`.
+pub(crate) const DATABASE_NAME: &str = r"^[a-z0-9_-]{1,64}$";
+
 /// Also the form of a client id.
 pub(crate) const TOPIC_NAME: &str = r"^[A-Za-z0-9._-]+$";
 
@@ -35,6 +38,8 @@ const OFFSET: &str = r"^[-+](0[0-9]|1[0-4]):[0-5][0-9]$";
 
 /// As Go writes one, such as `1m30s`.
 pub(crate) const DURATION: &str = r"^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$";
+
+pub(crate) const NOT_A_TIMEOUT: &str = "must be a duration from 1ms to 1h, such as 10s";
 
 /// A Kubernetes quantity that is not negative.
 pub(crate) const QUANTITY: &str = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$";
@@ -73,6 +78,11 @@ pub(super) fn is_secret_key(key: &str) -> bool {
 pub(super) fn is_host_name(name: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(HOST_NAME));
     name.len() <= 253 && PATTERN.is_match(name)
+}
+
+pub(super) fn is_database_name(name: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(DATABASE_NAME));
+    PATTERN.is_match(name)
 }
 
 pub(super) fn has_credentials(uri: &str) -> bool {
@@ -175,9 +185,7 @@ pub(super) fn positive<T: TryFrom<i64>>(text: &str, max: impl Into<i64>) -> Resu
 /// A duration as Go writes one, such as `1m30s`.
 pub(super) fn timeout(text: &str) -> Result<Duration, String> {
     const RANGE: std::ops::RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(3600);
-    go_duration(text)
-        .filter(|duration| RANGE.contains(duration))
-        .ok_or_else(|| "must be a duration from 1ms to 1h, such as 10s".to_owned())
+    go_duration(text).filter(|duration| RANGE.contains(duration)).ok_or_else(|| NOT_A_TIMEOUT.to_owned())
 }
 
 /// As Go writes one.

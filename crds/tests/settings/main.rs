@@ -4,6 +4,7 @@ mod kafka_security;
 mod large_messages;
 mod protocols;
 mod storage;
+mod target;
 
 use std::time::Duration;
 
@@ -161,7 +162,7 @@ fn what_is_unknown_or_not_implemented_says_which() {
     assert_refused(&[query("integrity=true")], "`integrity` is a TiCDC parameter that changefeed does not implement");
     assert_refused(&[("sink.maxMessageBytes", json!(1))], "the nearest known key is `max-message-bytes`");
     assert_refused(&[("pod.node-selector", json!({}))], "the nearest known key is `nodeSelector`");
-    assert_refused(&[("sink.mysql-config", json!({}))], "spec.sink.mysql-config is a TiCDC key");
+    assert_refused(&[("sink.integrity", json!({}))], "spec.sink.integrity is a TiCDC key");
     assert_refused(&[("sink.large-message-handle", json!({}))], "use spec.sink.kafka-config.large-message-handle");
     assert_refused(&[query("time-zone=UTC")], "set the key spec.sink.time-zone");
 }

@@ -117,7 +117,7 @@ fn the_uri_wins_and_keeps_no_parameter() {
 #[test]
 fn a_wrong_uri_is_refused_without_being_repeated() {
     for (uri, expected) in [
-        ("noop://", "must be kafka://host:port/topic, s3://bucket/prefix"),
+        ("noop://", "must be kafka://host:port/topic, mysql://host:port, tidb://host:port, s3://bucket/prefix"),
         ("s3://b/../x", "has a prefix with `//`, `.` or `..`"),
         ("file://data", "with three slashes"),
         ("s3://me:hunter2@b", "the Secret that sink.secret names"),

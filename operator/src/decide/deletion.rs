@@ -1,6 +1,7 @@
 //! The end of a feed with `deletion-policy: delete`: stop the worker, delete the checkpoint, let go.
 //! Every path lets go in the end, since a feed that cannot be deleted also holds up its namespace.
 
+use changefeed_crds::settings::DEFAULT_CHECKPOINT_DATABASE;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::batch::v1::Job;
 
@@ -73,6 +74,9 @@ pub fn incomplete(feed: &Feed, cause: &str) -> Verdict {
             spec.sink.checkpoint_place() + &brokers.unwrap_or_default()
         }
         Err(_) if feed.is_to_storage => "the checkpoint under sink.uri".to_owned(),
+        Err(_) if feed.is_to_database => {
+            format!("the checkpoint in the target's database (by default {DEFAULT_CHECKPOINT_DATABASE})")
+        }
         Err(_) => format!("the checkpoint topic (by default changefeed.{}.{}.checkpoint)", feed.namespace, feed.name),
     };
     Verdict::new(Code::ErrCleanupIncomplete, format!("{remains} remains, because {cause}"))
@@ -139,6 +143,15 @@ mod tests {
             let summary = farewell(1, sink(protocol), &with_job("Failed"));
             assert!(summary.contains(&format!("the checkpoint under {place} remains")), "{summary}");
         }
+    }
+
+    #[test]
+    fn a_feed_to_mysql_names_its_database() {
+        let sink = |uri| json!({"spec": {"sink": {"uri": uri, "secret": "target", "protocol": null}}});
+        let summary = farewell(1, sink("tidb://db"), &with_job("Complete"));
+        assert_eq!(summary, "deleted the checkpoint in the database changefeed_meta on db:4000");
+        let summary = farewell(1, sink("tidb://db/shop"), &stopped());
+        assert!(summary.contains("the target's database (by default changefeed_meta) remains"), "{summary}");
     }
 
     #[test]

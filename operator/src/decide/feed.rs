@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use changefeed_crds::Changefeed;
 use changefeed_crds::manifest::parse_feed;
 use changefeed_crds::resource::{ChangefeedSpec, ChangefeedStatus, SourceMode};
-use changefeed_crds::settings::{Action, Settings, SinkSettings, Volume, names_storage};
+use changefeed_crds::settings::{Action, Settings, SinkSettings, Volume, names_storage, names_target};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::api::DynamicObject;
@@ -33,6 +33,7 @@ pub struct Feed {
     pub is_suspended: bool,
     pub wants_cleanup: bool,
     pub is_to_storage: bool,
+    pub is_to_database: bool,
     /// A digest of what the feed's author asks of its worker. It is the same in every version of the operator.
     pub intent: String,
     /// The error names the field.
@@ -94,6 +95,7 @@ impl Feed {
             is_suspended: spec["suspend"] == true,
             wants_cleanup: spec["deletion-policy"] == "delete",
             is_to_storage: spec["sink"]["uri"].as_str().is_some_and(names_storage),
+            is_to_database: spec["sink"]["uri"].as_str().is_some_and(names_target),
             intent: intent(&object.uid().unwrap_or_default(), spec),
             spec: validate(object, config),
             status,

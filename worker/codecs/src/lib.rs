@@ -29,7 +29,9 @@ use changefeed_model::{Encoder, TableDef};
 pub use decode::{Datum, DecodeError, Decoded, DecodedDdl, DecodedOp, DecodedRow, Decoder, Fields, Need};
 pub use files::{FileDecoder, StoredSchema, file_format};
 
-/// `tables` are those that the feed delivers, as they are where it starts.
+const NO_CODEC: &str = "a MySQL sink makes its own statements, and has no messages to read";
+
+/// `tables` are those that the feed delivers, as they are where it starts. Not for [`Protocol::Sql`].
 pub fn encoder(protocol: &Protocol, codec: &CodecSettings, tables: &[Arc<TableDef>]) -> Box<dyn Encoder> {
     outbox::around(codec, tables, |tables| match protocol {
         Protocol::Debezium(settings @ DebeziumSettings { connect: Some(connect), .. }) => {
@@ -47,6 +49,7 @@ pub fn encoder(protocol: &Protocol, codec: &CodecSettings, tables: &[Arc<TableDe
         Protocol::Open(settings) => frame::around(open::Open::new(settings, codec), codec, tables),
         Protocol::Simple(settings) => frame::around(simple::Simple::new(settings, codec, tables), codec, tables),
         Protocol::Avro(settings) => frame::around(avro::Avro::new(settings, codec), codec, tables),
+        Protocol::Sql => unreachable!("{NO_CODEC}"),
     })
 }
 
@@ -59,5 +62,6 @@ fn reader(protocol: &Protocol, codec: &CodecSettings) -> Box<dyn decode::Reader>
         Protocol::Open(_) => Box::new(open::OpenReader::new(codec)),
         Protocol::Simple(settings) => Box::new(simple::SimpleReader::new(settings, codec)),
         Protocol::Avro(_) => Box::new(avro::AvroReader::default()),
+        Protocol::Sql => unreachable!("{NO_CODEC}"),
     }
 }

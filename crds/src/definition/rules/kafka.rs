@@ -1,8 +1,8 @@
 //! The rules of `spec.sink` that concern Kafka itself.
 
 use super::{
-    Rule, absent_or, has_parameter, holds, is_present, is_storage, parameter_is, parameter_is_absent_or, rule, select,
-    uri_matches,
+    Rule, absent_or, has_parameter, holds, is_present, is_storage, is_target, parameter_is, parameter_is_absent_or,
+    rule, select, uri_matches,
 };
 use crate::settings::kafka::ONLY_ALL_ACKS;
 use crate::settings::kafka_security::{
@@ -27,6 +27,7 @@ fn sink_address() -> Vec<Rule> {
     let bare = uri_matches(r"^kafka(\+ssl)?://[^/?#]+/*(\?[^#]*)?$");
     let shape = format!("{shape} || has(self.debezium) && has({}) && {bare}", select("debezium.topic-prefix"));
     let checkpoint_topic = select("checkpoint-topic");
+    let is_target = is_target();
     let dead_letters = select("dead-letter-topic");
     let has_credentials =
         format!("self.uri.contains('@') || self.uri.replace('{TOKEN_URL}', 'url=').matches(r'{PASSWORD_PARAMETER}')");
@@ -37,7 +38,11 @@ fn sink_address() -> Vec<Rule> {
             format!("{has_credentials} || !self.uri.startsWith('kafka') || {shape}"),
             "must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'",
         ),
-        rule(".uri", format!("{has_credentials} || self.uri.startsWith('kafka') || {}", is_storage()), NOT_A_SINK),
+        rule(
+            ".uri",
+            format!("{has_credentials} || self.uri.startsWith('kafka') || {} || {is_target}", is_storage()),
+            NOT_A_SINK,
+        ),
         rule(
             ".checkpoint-topic",
             format!("!has({checkpoint_topic}) || {checkpoint_topic}.matches(r'{TOPIC_NAME}')"),
@@ -66,10 +71,14 @@ fn sink_address() -> Vec<Rule> {
         rule(".uri", parameter_is_absent_or("required-acks", "-1"), format!("required-acks {ONLY_ALL_ACKS}")),
         rule(
             ".uri",
-            parameter_is_absent_or("transaction-atomicity", "(none)?"),
+            format!("{is_target} || {}", parameter_is_absent_or("transaction-atomicity", "(none)?")),
             format!("transaction-atomicity {NO_ATOMICITY}"),
         ),
-        rule(".transaction-atomicity", absent_or("transaction-atomicity", "in ['none', '']"), NO_ATOMICITY),
+        rule(
+            ".transaction-atomicity",
+            format!("{is_target} || {}", absent_or("transaction-atomicity", "in ['none', '']")),
+            NO_ATOMICITY,
+        ),
     ]
 }
 

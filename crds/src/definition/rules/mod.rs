@@ -9,6 +9,7 @@ mod protocol;
 mod requests;
 mod source;
 mod storage;
+mod target;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -16,8 +17,10 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 
 use crate::resource::MAX_NAME_LENGTH;
+use crate::settings::routing::dispatchers::NO_PLACING;
 use crate::settings::store;
 use crate::settings::syntax::{OBJECT_NAME, PASSWORD_PARAMETER, SIZE};
+use crate::settings::target::uri::SCHEMES;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,6 +58,7 @@ pub(super) fn by_field() -> BTreeMap<&'static str, Vec<Rule>> {
         .into_iter()
         .flatten()
         .chain(storage::by_field())
+        .chain(target::by_field())
         .chain(requests::by_field())
     {
         by_field.entry(path).or_default().extend(rules);
@@ -93,6 +97,17 @@ fn uri_matches(pattern: &str) -> String {
 fn is_storage() -> String {
     let schemes: Vec<_> = store::KINDS.into_iter().flat_map(|(schemes, _)| schemes.iter().copied()).collect();
     uri_matches(&format!("^({})://", schemes.join("|")))
+}
+
+fn is_target() -> String {
+    uri_matches(&format!(r"^({})(\+ssl)?://", SCHEMES.map(|(name, _)| name).join("|")))
+}
+
+/// The test that no dispatcher places messages, and its message.
+fn only_targets() -> (String, String) {
+    let is_unset = |key| format!("(!has(rule.{key}) || rule.{key}.size() == 0)");
+    let are_unset = ["topic", "partition", "dispatcher", "index", "columns"].map(is_unset).join(" && ");
+    (absent_or("dispatchers", &format!(".all(rule, {are_unset})")), format!("a topic or a partition {NO_PLACING}"))
 }
 
 fn names_object(key: &str, kind: &str) -> Rule {

@@ -1,8 +1,8 @@
 //! The rules of the protocols, their registry and their large messages.
 
 use super::{
-    Rule, has_credentials, has_parameter, holds, is_present, is_storage, names_object, parameter_is, rule, select,
-    uri_matches,
+    Rule, has_credentials, has_parameter, holds, is_present, is_storage, is_target, names_object, parameter_is, rule,
+    select, uri_matches,
 };
 use crate::settings::connect::{CONNECT_KEYS, ONLY_IN_CONNECT, ONLY_IN_TICDC};
 use crate::settings::protocol::kind::{
@@ -29,17 +29,18 @@ fn protocol() -> Vec<Rule> {
     let is_named = format!("({} || has(self.protocol))", has_parameter("protocol"));
     let (is_known, has_no_encoder) = (is_protocol(|_| true), protocol_is_one_of(&NOT_FOR_KAFKA));
     let (is_storage, is_for_storage) = (is_storage(), protocol_is_one_of(&FOR_STORAGE.map(|(name, _)| name)));
+    let is_other = format!("{is_storage} || {}", is_target());
     vec![
         rule(".protocol", format!("!{is_storage} || {is_for_storage}"), ONE_FOR_STORAGE),
         rule(
             ".protocol",
-            format!("{is_storage} || {is_named}"),
+            format!("{is_other} || {is_named}"),
             format!("is required, here or in the URI; set it to {ONE_OF}"),
         ),
-        rule(".protocol", format!("{is_storage} || !{has_no_encoder}"), format!("{NO_ENCODER}; set it to {ONE_OF}")),
+        rule(".protocol", format!("{is_other} || !{has_no_encoder}"), format!("{NO_ENCODER}; set it to {ONE_OF}")),
         rule(
             ".protocol",
-            format!("{is_storage} || !{is_named} || {is_known} || {has_no_encoder}"),
+            format!("{is_other} || !{is_named} || {is_known} || {has_no_encoder}"),
             format!("must be {ONE_OF}; a protocol in the URI beats this key"),
         ),
         rule(

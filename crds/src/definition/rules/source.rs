@@ -4,8 +4,8 @@ use super::{Rule, absent_or, has_credentials, holds, is_present, rule, select, s
 use crate::resource::source::{MAX_RULE_LENGTH, MAX_TOTAL_CONDITION_LENGTH};
 use crate::settings::position::{NOT_A_TARGET, NOT_A_TSO, NOT_IN_SNAPSHOT, ONLY_IN_FOLLOW, TSOS};
 use crate::settings::snapshot::NOT_IN_FOLLOW;
-use crate::settings::source::{NOT_A_SERVER_NAME, UNUSED_UNVERIFIED, UNUSED_WITHOUT_TLS};
 use crate::settings::syntax::{HOST_NAME, MAX_SIZE, NOT_A_SIZE, OBJECT_NAME, TIME};
+use crate::settings::tls::{NOT_A_SERVER_NAME, UNUSED_UNVERIFIED, UNUSED_WITHOUT_TLS};
 
 pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
     vec![
@@ -44,8 +44,8 @@ fn source_mode() -> Vec<Rule> {
     ]
 }
 
-/// An IPv6 address is left to `resolve`, but for its characters and its two colons.
-fn tls() -> Vec<Rule> {
+/// For a MySQL sink too. An IPv6 address is left to `resolve`, but for its characters and its two colons.
+pub(super) fn tls() -> Vec<Rule> {
     let unused = |path: &str, modes: &str, message| {
         rule(&format!(".{path}"), format!("!({} && {})", is_present(path), holds("tls.mode", modes)), message)
     };

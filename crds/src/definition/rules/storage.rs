@@ -1,13 +1,12 @@
 //! The rules of a storage sink, and those that keep each sink's keys from the other.
 
 use super::{
-    Rule, absent_or, has_credentials, holds, is_present, is_storage, names_object, rule, select, size_within,
-    uri_matches,
+    Rule, absent_or, has_credentials, holds, is_present, is_storage, names_object, only_targets, rule, select,
+    size_within, uri_matches,
 };
 use crate::resource::KafkaConfig;
 use crate::settings::codec::NOT_A_TERMINATOR;
 use crate::settings::protocol::csv;
-use crate::settings::routing::dispatchers::NO_PLACING;
 use crate::settings::sink::{KAFKA_KEYS, NOT_EXACTLY_ONCE, ONLY_KAFKA, ONLY_STORAGE, SHARED_KAFKA_KEY};
 use crate::settings::sink_uri::{SHARED_PARAMETERS, STORE_HAS_CREDENTIALS, storage_parameters};
 use crate::settings::storage::schedule::{MONTHS, NOT_A_SCHEDULE, SHORTHANDS, WEEKDAYS};
@@ -150,8 +149,7 @@ fn foreign_keys() -> Vec<Rule> {
         .map(|key| format!("has({})", select(&key)))
         .collect();
     others.sort();
-    let is_unset = |key| format!("(!has(rule.{key}) || rule.{key}.size() == 0)");
-    let only_targets = ["topic", "partition", "dispatcher", "index", "columns"].map(is_unset).join(" && ");
+    let (has_only_targets, why) = only_targets();
     let rest = [
         for_storage(
             ".kafka-config",
@@ -159,11 +157,7 @@ fn foreign_keys() -> Vec<Rule> {
             format!("apart from {SHARED_KAFKA_KEY}, it {ONLY_KAFKA}"),
         ),
         for_storage(".delivery", absent_or("delivery", "!= 'exactly-once'"), NOT_EXACTLY_ONCE),
-        for_storage(
-            ".dispatchers",
-            absent_or("dispatchers", &format!(".all(rule, {only_targets})")),
-            format!("a topic or a partition {NO_PLACING}"),
-        ),
+        for_storage(".dispatchers", has_only_targets, why),
     ];
     in_kafka.into_iter().chain(in_storage).chain(rest).collect()
 }

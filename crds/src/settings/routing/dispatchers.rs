@@ -5,7 +5,7 @@ use crate::resource::{ChangefeedSpec, Dispatcher};
 use crate::settings::{KafkaSettings, Matcher, Protocol, SpecError};
 
 pub(crate) const NO_PLACING: &str =
-    "works only with Kafka; with a storage sink a dispatcher has only matcher, target-schema and target-table";
+    "works only with Kafka; with another sink a dispatcher has only matcher, target-schema and target-table";
 
 #[derive(Clone, Debug)]
 pub struct DispatchRule {

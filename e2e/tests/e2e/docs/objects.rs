@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use changefeed_crds::manifest::Manifest;
-use changefeed_crds::settings::Settings;
+use changefeed_crds::settings::{Settings, names_target};
 use changefeed_crds::{definition, file};
 use changefeed_e2e::{Run, product, scratch_dir, tools};
 use serde_json::{Value, json};
@@ -37,7 +37,12 @@ pub async fn check(text: &str) -> Result<()> {
 
 /// A whole feed, with the least that `fragment` lacks.
 fn completed(mut fragment: Value) -> Value {
-    let names_protocol = fragment["spec"]["sink"]["uri"].as_str().is_some_and(|uri| uri.contains("protocol="));
+    let uri = fragment["spec"]["sink"]["uri"].as_str().unwrap_or_default();
+    let needed = match uri {
+        _ if names_target(uri) => Some(("spec.sink.secret", "shop-target")),
+        _ if uri.contains("protocol=") => None,
+        _ => Some(("spec.sink.protocol", "debezium")),
+    };
     let defaults = [
         ("apiVersion", "changefeed.dev/v1alpha1"),
         ("kind", "Changefeed"),
@@ -46,7 +51,7 @@ fn completed(mut fragment: Value) -> Value {
         ("spec.source.secret", "shop-cdc"),
         ("spec.sink.uri", "kafka://kafka/orders"),
     ];
-    for (path, value) in defaults.into_iter().chain((!names_protocol).then_some(("spec.sink.protocol", "debezium"))) {
+    for (path, value) in defaults.into_iter().chain(needed) {
         let field = path.split('.').fold(&mut fragment, |parent, key| &mut parent[key]);
         if field.is_null() {
             *field = value.into();

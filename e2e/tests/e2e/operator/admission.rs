@@ -3,6 +3,8 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
+use changefeed_crds::manifest::parse_feed;
+use changefeed_crds::settings::Settings;
 use changefeed_e2e::{PATIENCE, eventually, product};
 use serde_json::{Value, json};
 
@@ -17,6 +19,38 @@ pub(crate) async fn dry_run(manifest: &str) -> Result<String> {
 
 pub(super) async fn refusal(feed: Value) -> String {
     dry_run(&feed.to_string()).await.expect_err(&feed.to_string()).to_string()
+}
+
+fn operator_takes(feed: &Value) -> bool {
+    parse_feed(feed).is_ok_and(|feed| Settings::resolve(&feed).is_ok_and(|settings| settings.check_for_pod().is_ok()))
+}
+
+/// One run of kubectl takes them all, and names each in its errors.
+fn list(feeds: impl IntoIterator<Item = Value>) -> Value {
+    let named = |(index, mut feed): (usize, Value)| {
+        feed["metadata"]["name"] = json!(format!("feed-{index}"));
+        feed
+    };
+    json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(feeds.into_iter().enumerate().map(named))})
+}
+
+/// By both the API server and the operator.
+pub(super) async fn all_are_accepted(feeds: &[Value]) -> Result<()> {
+    feeds.iter().for_each(|feed| assert!(operator_takes(feed), "{feed}"));
+    dry_run(&list(feeds.iter().cloned()).to_string()).await.map(drop)
+}
+
+/// By both. The API server says the words beside each, and no password.
+pub(super) async fn all_are_refused(cases: &[(Value, &str)]) -> Result<()> {
+    let (server, feeds) = (&Installation::shared().await?.server, list(cases.iter().map(|(feed, _)| feed.clone())));
+    let errors = server.finish(&["apply", "--dry-run=server", "-f", "-"], &feeds.to_string()).await?.stderr;
+    assert!(!errors.contains("hunter2") && !errors.contains("evaluating rule"), "{errors}");
+    for (index, (feed, expected)) in cases.iter().enumerate() {
+        let own = errors.split("Error from server").find(|error| error.contains(&format!("\"feed-{index}\"")));
+        assert!(own.is_some_and(|error| error.contains(expected)), "{}: {own:?}", feed["spec"]["sink"]);
+        assert!(!operator_takes(feed), "{feed}");
+    }
+    Ok(())
 }
 
 pub(super) fn set(path: &'static str, value: impl Into<Value>) -> Changes {

@@ -19,6 +19,7 @@ pub mod stand_in;
 mod status;
 mod stopping;
 mod storage;
+mod target;
 
 use std::ops::Deref;
 

@@ -1,11 +1,9 @@
 //! A storage sink: what `kubectl apply` says about its keys, and the pods that it gets.
 
 use anyhow::Result;
-use changefeed_crds::manifest::parse_feed;
-use changefeed_crds::settings::Settings;
 use serde_json::{Value, json};
 
-use super::admission::dry_run;
+use super::admission::{all_are_accepted, all_are_refused};
 use super::{DEPLOYMENT, FEED, Installation, feed};
 
 /// `keys` are more of `spec.sink`.
@@ -33,19 +31,6 @@ fn csv(csv: Value) -> Value {
     keys(json!({"csv": csv}))
 }
 
-fn operator_takes(feed: &Value) -> bool {
-    parse_feed(feed).is_ok_and(|feed| Settings::resolve(&feed).is_ok_and(|settings| settings.check_for_pod().is_ok()))
-}
-
-/// One run of kubectl takes them all, and names each in its errors.
-fn list(feeds: impl IntoIterator<Item = Value>) -> Value {
-    let named = |(index, mut feed): (usize, Value)| {
-        feed["metadata"]["name"] = json!(format!("feed-{index}"));
-        feed
-    };
-    json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(feeds.into_iter().enumerate().map(named))})
-}
-
 #[tokio::test]
 async fn what_the_operator_takes_is_accepted() -> Result<()> {
     let feeds = [
@@ -67,8 +52,7 @@ async fn what_the_operator_takes_is_accepted() -> Result<()> {
         csv(json!({"delimiter": "|+|", "quote": "'", "null": ""})),
         csv(json!({"delimiter": "€", "null": "NULL", "binary-encoding-method": "hex"})),
     ];
-    feeds.iter().for_each(|feed| assert!(operator_takes(feed), "{feed}"));
-    dry_run(&list(feeds).to_string()).await.map(drop)
+    all_are_accepted(&feeds).await
 }
 
 #[tokio::test]
@@ -76,7 +60,7 @@ async fn what_the_operator_would_refuse_is_refused_at_apply() -> Result<()> {
     let folder = |uri| feed(&[sink(uri, json!({"volume": "lake"}))]);
     let kafka = |path, value| feed(&[(path, value)]);
     let cases = [
-        (uri("noop://"), "must be kafka://host:port/topic, s3://bucket/prefix"),
+        (uri("noop://"), "must be kafka://host:port/topic, mysql://host:port, tidb://host:port, s3://bucket/prefix"),
         (uri("s3:///p"), "must name a bucket and a prefix"),
         (uri("s3://b/a/../c"), "must name a bucket and a prefix"),
         (uri("s3://b/a//c"), "must name a bucket and a prefix"),
@@ -129,15 +113,7 @@ async fn what_the_operator_would_refuse_is_refused_at_apply() -> Result<()> {
         (kafka("sink.csv", json!({})), "works only with a storage sink"),
         (kafka("sink.uri", json!("kafka://k/t?file-size=1Mi")), "works only with a storage sink"),
     ];
-    let (server, feeds) = (&Installation::shared().await?.server, list(cases.iter().map(|(feed, _)| feed.clone())));
-    let errors = server.finish(&["apply", "--dry-run=server", "-f", "-"], &feeds.to_string()).await?.stderr;
-    assert!(!errors.contains("hunter2") && !errors.contains("evaluating rule"), "{errors}");
-    for (index, (feed, expected)) in cases.iter().enumerate() {
-        let own = errors.split("Error from server").find(|error| error.contains(&format!("\"feed-{index}\"")));
-        assert!(own.is_some_and(|error| error.contains(expected)), "{}: {own:?}", feed["spec"]["sink"]);
-        assert!(!operator_takes(feed), "{feed}");
-    }
-    Ok(())
+    all_are_refused(&cases).await
 }
 
 #[tokio::test]

@@ -50,6 +50,11 @@ impl Tail {
                 Err(Fault::new(Reason::ErrInvalidSpec, format!("the feed writes to {}, which has no topics", sink.uri))
                     .with_remedy("Leave out --topic."))
             }
+            SinkSettings::Mysql(target) => {
+                let message = format!("the feed writes to the tables of {}, which keep no events", target.address());
+                Err(Fault::new(Reason::ErrInvalidSpec, message)
+                    .with_remedy("Query the target, or compare it with the source: changefeed-worker diff FILE."))
+            }
         }
     }
 }

@@ -46,7 +46,7 @@ impl Tells {
         let debezium = Self { read: DecodedOp::Read, ..all };
         let connect = Self { commit_ts: None, watermark: false, ..debezium };
         match protocol {
-            Protocol::Csv(_) => unreachable!("it has no topics"),
+            Protocol::Csv(_) | Protocol::Sql => unreachable!("it has no topics"),
             Protocol::Simple(_) => all,
             Protocol::CanalJson(it) => Self {
                 whole_deleted_row: !it.delete_only_output_handle_key_columns,

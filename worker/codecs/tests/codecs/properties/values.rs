@@ -62,6 +62,7 @@ pub fn expected(protocol: &Protocol, zone: &TimeZone, op: RowOp, column: &Column
         Protocol::CanalJson(settings) => in_text_forms(settings.content_compatible, zone, column, value),
         Protocol::Open(_) => in_text_forms(false, zone, column, value),
         Protocol::Simple(_) | Protocol::Avro(_) | Protocol::Csv(_) => in_text_forms(true, zone, column, value),
+        Protocol::Sql => unreachable!("it has no codec"),
     }
 }
 

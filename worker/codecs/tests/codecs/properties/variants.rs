@@ -120,7 +120,7 @@ pub fn suited(protocol: &Protocol, case: &Case) -> Case {
         Protocol::CanalJson(it) => (it.enable_tidb_extension, it.delete_only_output_handle_key_columns, None),
         Protocol::Open(it) => (true, it.delete_only_output_handle_key_columns || !it.output_old_value, None),
         Protocol::Simple(_) => (true, false, None),
-        Protocol::Csv(_) => (false, false, None),
+        Protocol::Csv(_) | Protocol::Sql => (false, false, None),
         Protocol::Debezium(it) => (true, false, Some(it.bigint_unsigned_handling)),
         Protocol::DebeziumAvro(it, _) => (false, false, Some(it.bigint_unsigned_handling)),
         Protocol::Avro(it) => (false, !it.include_before_value, Some(it.bigint_unsigned_handling)),

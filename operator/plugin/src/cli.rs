@@ -32,6 +32,8 @@ pub enum Command {
     Check(inspect::Check),
     /// Print what a feed has written, decoded, as one JSON line for each event
     Tail(inspect::Tail),
+    /// Compare the tables of a MySQL or TiDB target with the source, from inside the cluster. It writes to neither
+    Diff(inspect::Diff),
     /// Stop the worker, and keep the checkpoint
     Suspend(suspend::Switch),
     /// Start a suspended feed again, at its checkpoint
@@ -61,6 +63,7 @@ impl Cli {
             Command::Logs(logs) => logs.execute(kubectl, output),
             Command::Check(check) => check.execute(kubectl, output),
             Command::Tail(tail) => tail.execute(kubectl),
+            Command::Diff(diff) => diff.execute(kubectl, output),
             Command::Suspend(switch) => switch.suspend(kubectl, output),
             Command::Resume(switch) => switch.resume(kubectl, output),
             Command::Rewind(rewind) => requests::execute(&rewind, kubectl, output),
@@ -112,6 +115,7 @@ pub mod tests {
             ("resnapshot orders", "--table"),
             ("resnapshot orders --table orders", "invalid value"),
             ("check", "NAME"),
+            ("diff", "NAME"),
             ("check orders -f orders.yaml", "cannot be used with"),
             ("suspend orders --timeout 30", "such as 90s"),
         ] {

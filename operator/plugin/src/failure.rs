@@ -18,8 +18,14 @@ pub enum Exit {
     Interrupted = 130,
 }
 
+/// The codes of `diff`, which are those of every program of that name.
+impl Exit {
+    pub const DIFFERENT: Self = Self::Failed;
+    pub const TROUBLE: Self = Self::Usage;
+}
+
 pub const EXIT_CODES: &str = "\
-Exit codes:
+Exit codes (diff has its own: 0 equal, 1 different, 2 trouble):
   0  done
   1  the cluster cannot be reached, or something else failed
   2  a wrong argument or file

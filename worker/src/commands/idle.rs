@@ -1,4 +1,4 @@
-//! Keeps a container alive for `kubectl changefeed`, which runs `check` and `tail` beside this process.
+//! Keeps a container alive for `kubectl changefeed`, which runs `check`, `tail` and `diff` beside this process.
 
 use std::time::{Duration, Instant};
 

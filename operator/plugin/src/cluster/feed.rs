@@ -70,6 +70,10 @@ impl Feed {
         self.spec()["sink"]["uri"].as_str().is_some_and(changefeed_crds::settings::names_storage)
     }
 
+    pub fn writes_tables(&self) -> bool {
+        self.spec()["sink"]["uri"].as_str().is_some_and(changefeed_crds::settings::names_target)
+    }
+
     pub fn is_suspended(&self) -> bool {
         self.spec()["suspend"] == true
     }

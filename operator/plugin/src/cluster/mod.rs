@@ -39,7 +39,12 @@ impl Kubectl {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Result<Running> {
-        Running::start(&self.flags.arguments(), arguments)
+        self.start_telling(arguments, |_| {})
+    }
+
+    /// `tell` gets each line of kubectl's standard error as it comes.
+    pub fn start_telling(&self, arguments: &[&str], tell: fn(&str)) -> Result<Running> {
+        Running::start(&self.flags.arguments(), arguments, tell)
     }
 
     /// Returns what kubectl printed.

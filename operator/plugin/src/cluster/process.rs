@@ -25,7 +25,7 @@ pub struct Ended {
 }
 
 impl Running {
-    pub(super) fn start(flags: &[String], arguments: &[&str]) -> Result<Self> {
+    pub(super) fn start(flags: &[String], arguments: &[&str], tell: fn(&str)) -> Result<Self> {
         let program = std::env::var_os("KUBECTL").unwrap_or_else(|| "kubectl".into());
         let mut command = Command::new(&program);
         command.args(flags).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -34,7 +34,7 @@ impl Running {
             Failure::new(Exit::Failed, format!("cannot run {}: {error}", program.display()))
                 .advise("Put kubectl on the PATH, or name it in the variable KUBECTL.")
         })?;
-        let stderr = child.stderr.take().map(|pipe| std::thread::spawn(|| read_to_end(pipe)));
+        let stderr = child.stderr.take().map(|pipe| std::thread::spawn(move || read_telling(pipe, tell)));
         Ok(Self { stdout: child.stdout.take().map(BufReader::new), stderr, child })
     }
 
@@ -52,9 +52,12 @@ impl Running {
     }
 
     pub fn next_line(&mut self) -> Option<String> {
-        let mut line = Vec::new();
-        self.stdout.as_mut()?.read_until(b'\n', &mut line).ok().filter(|length| *length > 0)?;
-        Some(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).to_owned())
+        Some(String::from_utf8_lossy(&self.next_bytes()?).trim_end_matches(['\r', '\n']).to_owned())
+    }
+
+    /// A line as it was printed, with its end.
+    pub fn next_bytes(&mut self) -> Option<Vec<u8>> {
+        read_line(self.stdout.as_mut()?)
     }
 
     /// Call this once the output is read.
@@ -76,6 +79,11 @@ impl Drop for Running {
 }
 
 impl Ended {
+    #[cfg(test)]
+    pub fn new(code: i32, stderr: &str) -> Self {
+        Self { code: Some(code), was_interrupted: false, stderr: stderr.to_owned() }
+    }
+
     pub fn success(&self) -> Result<()> {
         match self.code {
             Some(0) => Ok(()),
@@ -83,6 +91,21 @@ impl Ended {
             _ => Err(complaint::explain(&self.stderr)),
         }
     }
+}
+
+fn read_line(pipe: &mut impl BufRead) -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    pipe.read_until(b'\n', &mut line).ok().filter(|length| *length > 0).map(|_| line)
+}
+
+fn read_telling(pipe: impl Read, tell: fn(&str)) -> String {
+    let (mut pipe, mut all) = (BufReader::new(pipe), String::new());
+    while let Some(line) = read_line(&mut pipe) {
+        let line = String::from_utf8_lossy(&line);
+        tell(line.trim_end());
+        all += &line;
+    }
+    all
 }
 
 fn read_to_end(mut pipe: impl Read) -> String {

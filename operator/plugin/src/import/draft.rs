@@ -24,6 +24,7 @@ pub struct Store {
 pub const SOURCE: Store = Store { suffix: "mysql", field: "source.secret", credentials: Some("source.credentials") };
 pub const SINK: Store = Store { suffix: "kafka", field: "sink.secret", credentials: Some("sink.credentials") };
 pub const STORAGE: Store = Store { suffix: "storage", field: "sink.secret", credentials: None };
+pub const TARGET: Store = Store { suffix: "target", field: "sink.secret", credentials: Some("sink.credentials") };
 pub const REGISTRY: Store = Store { suffix: "registry", field: "sink.schema-registry-secret", credentials: None };
 pub const CLAIMS: Store =
     Store { suffix: "claims", field: "sink.kafka-config.large-message-handle.claim-check-secret", credentials: None };

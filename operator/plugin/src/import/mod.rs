@@ -32,7 +32,7 @@ pub struct Import {
     /// A Debezium connector in JSON or properties, a KafkaConnector, or TiCDC's TOML; - is standard input
     #[arg(value_name = "FILE", required_unless_present = "sink_uri")]
     file: Option<PathBuf>,
-    /// The feed's name [default: the connector's, or TiCDC's topic or folder]
+    /// The feed's name [default: the connector's, or TiCDC's topic, folder or host]
     #[arg(long)]
     name: Option<String>,
     /// The database, as mysql://HOST[:PORT], with USER[:PASSWORD]@ if you like. TiCDC's configuration needs it

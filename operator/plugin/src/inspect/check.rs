@@ -53,7 +53,7 @@ impl Check {
         };
         objects.push(json!(feed));
 
-        let visit = Visit::begin(kubectl, &feed, "check", &self.pod)?;
+        let visit = Visit::begin(kubectl, &feed, &[], "check", &self.pod)?;
         // Through a pipe, the file's Secrets are stored nowhere.
         let mut running = visit.run(&["check", "/dev/stdin", "--json"])?;
         running.send(&json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());

@@ -1,10 +1,12 @@
-//! `check` and `tail`: commands of the worker, run in a pod that is made for the occasion.
+//! `check`, `tail` and `diff`: commands of the worker, run in a pod that is made for the occasion.
 //!
 //! The pod reaches what a worker reaches and mounts the same Secrets, but has memory of its own, and needs no worker
 //! to be running. Its container only idles. The command runs beside that through `kubectl exec`, whose output no log
 //! keeps.
 
 mod check;
+mod diff;
+mod fixes;
 mod model;
 mod pod;
 mod removal;
@@ -12,6 +14,7 @@ mod tail;
 mod visit;
 
 pub use check::Check;
+pub use diff::Diff;
 pub use tail::Tail;
 
 use crate::cluster::Feed;

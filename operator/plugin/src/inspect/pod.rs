@@ -9,14 +9,35 @@ use serde_json::{Value, json};
 use crate::cluster::FEED_LABEL;
 
 pub const CONTAINER: &str = "inspect";
-pub const MANIFEST: &str = "/etc/changefeed/feed/changefeed.yaml";
 pub const MANAGER: &str = "kubectl-changefeed";
+
+const FEEDS_DIR: &str = "/etc/changefeed/feed";
 
 /// Ends a pod that an injected sidecar would keep running for ever.
 const LIFETIME_SECONDS: u32 = 24 * 60 * 60;
 
+/// Where the pod has its feed, which is number 0, or one of the others.
+pub fn manifest_path(number: usize) -> String {
+    format!("{FEEDS_DIR}/{}", file_name(number))
+}
+
+fn file_name(number: usize) -> String {
+    format!("changefeed{}.yaml", suffix(number))
+}
+
+fn suffix(number: usize) -> String {
+    if number == 0 { String::new() } else { format!("-{number}") }
+}
+
+/// Of the `others`, the pod has only the files and the Secrets.
 /// `model` is a [`super::model::Model`]'s. `node` is the worker's, whose volume may attach to only one.
-pub fn manifest(name: &str, feed: &Changefeed, settings: &Settings, model: &Value, node: Option<&str>) -> Value {
+pub fn manifest(
+    name: &str,
+    (feed, settings): (&Changefeed, &Settings),
+    others: &[(&Changefeed, Settings)],
+    model: &Value,
+    node: Option<&str>,
+) -> Value {
     let (options, container) = (json!(feed.spec.pod.clone().unwrap_or_default()), &model["containers"][0]);
     let choose =
         |key: &str, fallback: &Value| if options[key].is_null() { fallback.clone() } else { options[key].clone() };
@@ -28,15 +49,22 @@ pub fn manifest(name: &str, feed: &Changefeed, settings: &Settings, model: &Valu
     labels["app.kubernetes.io/managed-by"] = json!(MANAGER);
     labels[FEED_LABEL] = json!(settings.name);
     let mut annotations = choose("annotations", &json!({}));
-    annotations[MANIFEST_ANNOTATION] = json!(json!(feed).to_string());
+    let (mut files, mut secrets) = (Vec::new(), Vec::new());
+    let others = others.iter().map(|(feed, settings)| (*feed, settings));
+    for (number, (feed, settings)) in [(feed, settings)].into_iter().chain(others).enumerate() {
+        let annotation = format!("{MANIFEST_ANNOTATION}{}", suffix(number));
+        let field = json!({"fieldPath": format!("metadata.annotations['{annotation}']")});
+        files.push(json!({"path": file_name(number), "fieldRef": field}));
+        annotations[annotation] = json!(json!(feed).to_string());
+        let new: Vec<_> = settings.secrets().into_iter().filter(|secret| !secrets.contains(secret)).collect();
+        secrets.extend(new);
+    }
 
-    let field = json!({"fieldPath": format!("metadata.annotations['{MANIFEST_ANNOTATION}']")});
-    let (folder, file) = MANIFEST.rsplit_once('/').unwrap_or_default();
     let mut volumes = vec![
-        (folder.to_owned(), json!({"downwardAPI": {"items": [{"path": file, "fieldRef": field}]}})),
+        (FEEDS_DIR.to_owned(), json!({"downwardAPI": {"items": files}})),
         ("/tmp".to_owned(), json!({"emptyDir": {}})),
     ];
-    for secret in settings.secrets() {
+    for secret in secrets {
         volumes.push((format!("{SECRETS_DIR}/{secret}"), json!({"secret": {"secretName": secret, "optional": true}})));
     }
     let mut security = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
@@ -113,7 +141,7 @@ mod tests {
         let feed = parse_feed(&feed.object).unwrap();
         let model =
             json!({"nodeSelector": {"pool": "old"}, "tolerations": [{"key": "cdc"}], "containers": [{"image": "i"}]});
-        let pod = manifest("p", &feed, &Settings::resolve(&feed).unwrap(), &model, Some("node-7"));
+        let pod = manifest("p", (&feed, &Settings::resolve(&feed).unwrap()), &[], &model, Some("node-7"));
 
         let spec = &pod["spec"];
         assert_eq!([&spec["nodeSelector"], &spec["tolerations"]], [&json!({"pool": "new"}), &model["tolerations"]]);
@@ -125,13 +153,33 @@ mod tests {
     }
 
     #[test]
+    fn the_pod_has_the_file_and_the_secrets_of_each_feed_that_is_compared() {
+        let [east, west] = ["east", "west"].map(|name| {
+            let sink = json!({"uri": "mysql://new", "secret": "target", "protocol": null});
+            parse_feed(&feed(json!({"spec": {"source": {"secret": name}, "sink": sink}})).object).unwrap()
+        });
+        let others = [(&west, Settings::resolve(&west).unwrap())];
+        let pod = manifest("p", (&east, &Settings::resolve(&east).unwrap()), &others, &json!({}), None);
+
+        let volumes = items(&pod["spec"]["volumes"]);
+        let secrets: Vec<_> = volumes.iter().filter_map(|volume| volume["secret"]["secretName"].as_str()).collect();
+        assert_eq!(secrets, ["east", "target", "west"]);
+        for (number, feed) in [&east, &west].into_iter().enumerate() {
+            let file = &volumes[0]["downwardAPI"]["items"][number];
+            let annotation = text(&file["fieldRef"]["fieldPath"]).split('\'').nth(1).unwrap();
+            assert_eq!(pod["metadata"]["annotations"][annotation], json!(feed).to_string());
+            assert!(manifest_path(number).ends_with(text(&file["path"])));
+        }
+    }
+
+    #[test]
     fn the_pod_reaches_a_storage_sink_as_its_worker_does() {
         for (sink, path) in [
             (json!({"uri": "file:///mnt/lake/orders?protocol=csv", "volume": "lake"}), "/mnt/lake"),
             (json!({"uri": "s3://lake/orders?protocol=csv", "secret": "s3"}), "/etc/changefeed/secrets/s3"),
         ] {
             let feed = parse_feed(&feed(json!({"spec": {"sink": sink}})).object).unwrap();
-            let pod = manifest("p", &feed, &Settings::resolve(&feed).unwrap(), &json!({}), None);
+            let pod = manifest("p", (&feed, &Settings::resolve(&feed).unwrap()), &[], &json!({}), None);
             assert_eq!(items(&pod["spec"]["containers"][0]["volumeMounts"]).last().unwrap()["mountPath"], path);
         }
     }

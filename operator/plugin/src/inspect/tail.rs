@@ -1,6 +1,6 @@
 //! `tail`
 
-use super::pod::MANIFEST;
+use super::pod::manifest_path;
 use super::visit::{PodFlags, Visit, outcome};
 use crate::cluster::{FeedName, Kubectl};
 use crate::failure::{Exit, Failure, Result};
@@ -29,6 +29,11 @@ pub struct Tail {
 impl Tail {
     pub fn execute(self, kubectl: &Kubectl) -> Result<()> {
         let feed = kubectl.feed(&self.name.0)?;
+        if feed.writes_tables() {
+            return Err(Failure::new(Exit::Usage, format!("{feed} writes to tables, which keep no events")).advise(
+                format!("Query the target, or compare it with the source: {}", kubectl.suggest("diff", &feed)),
+            ));
+        }
         let writes_files = feed.writes_files();
         if writes_files && !self.topic.is_empty() {
             return Err(Failure::new(Exit::Usage, format!("{feed} writes files, and --topic is for Kafka")));
@@ -37,10 +42,11 @@ impl Tail {
         let mut flags: Vec<_> = self.topic.iter().map(|topic| format!("--topic={topic}")).collect();
         flags.extend(self.follow.then(|| "--follow".to_owned()));
         flags.extend((!self.from_beginning).then(|| format!("--last={}", self.last)));
-        let mut arguments = vec!["tail", MANIFEST, "--until-stdin-closes"];
+        let manifest = manifest_path(0);
+        let mut arguments = vec!["tail", &manifest, "--until-stdin-closes"];
         arguments.extend(flags.iter().map(String::as_str));
 
-        let visit = Visit::begin(kubectl, &feed, "tail", &self.pod)?;
+        let visit = Visit::begin(kubectl, &feed, &[], "tail", &self.pod)?;
         let mut running = visit.run(&arguments)?;
         let mut is_empty = true;
         while let Some(line) = running.next_line() {

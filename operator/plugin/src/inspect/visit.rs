@@ -18,6 +18,9 @@ use crate::units::parse_duration;
 /// What a shell reports for a process that SIGKILL has ended.
 const KILLED: i32 = 137;
 
+/// How kubectl tells that the failure is the command's.
+const TERMINATED: &str = "command terminated with exit code";
+
 #[derive(clap::Args)]
 pub struct PodFlags {
     /// The image to run, instead of the workers'
@@ -38,10 +41,16 @@ pub struct Visit {
 }
 
 impl Visit {
-    /// Returns once the pod runs.
-    pub fn begin(kubectl: &Kubectl, feed: &Changefeed, purpose: &str, flags: &PodFlags) -> Result<Self> {
-        let settings = Settings::resolve(feed).and_then(|settings| settings.check_for_pod().map(|()| settings));
-        let settings = settings.map_err(|error| Failure::new(Exit::Unfit, format!("ErrInvalidSpec: {error}")))?;
+    /// Returns once the pod runs. It is the pod of `feed`, and also has what the `others` of its namespace need.
+    pub fn begin(
+        kubectl: &Kubectl,
+        feed: &Changefeed,
+        others: &[Changefeed],
+        purpose: &str,
+        flags: &PodFlags,
+    ) -> Result<Self> {
+        let settings = resolve(feed)?;
+        let others = others.iter().map(|other| Ok((other, resolve(other)?))).collect::<Result<Vec<_>>>()?;
         let kubectl = kubectl.in_namespace(&settings.namespace);
         let model = Model::find(&kubectl, &settings.namespace, &settings.name, flags.image.as_deref())?;
         let account = feed.spec.pod.as_ref().and_then(|pod| pod.service_account_name.as_ref());
@@ -56,7 +65,7 @@ impl Visit {
         let worker = if settings.volume.is_some() { worker_pod(&kubectl, &settings.name)? } else { None };
         let node = worker.as_ref().and_then(|worker| worker["spec"]["nodeName"].as_str());
         let name = format!("changefeed-{purpose}-{:08x}", RandomState::new().hash_one(purpose) as u32);
-        let manifest = pod::manifest(&name, feed, &settings, &model.pod, node);
+        let manifest = pod::manifest(&name, (feed, &settings), &others, &model.pod, node);
 
         sweep(&kubectl);
         let removal = Removal::arrange(&kubectl, &name)?;
@@ -79,8 +88,21 @@ impl Visit {
 
     /// Starts a command of `changefeed-worker`.
     pub fn run(&self, arguments: &[&str]) -> Result<Running> {
+        self.kubectl.start(&self.exec(arguments))
+    }
+
+    /// The same, showing each line of its standard error as it comes.
+    pub fn run_aloud(&self, arguments: &[&str]) -> Result<Running> {
+        self.kubectl.start_telling(&self.exec(arguments), |line| {
+            if !line.starts_with(TERMINATED) {
+                note(&safe(line));
+            }
+        })
+    }
+
+    fn exec<'a>(&'a self, arguments: &[&'a str]) -> Vec<&'a str> {
         let exec = ["exec", "--stdin", &self.pod, "--container", pod::CONTAINER, "--", pod::PROGRAM];
-        self.kubectl.start(&[&exec[..], arguments, &["--secrets-dir", pod::SECRETS_DIR]].concat())
+        [&exec[..], arguments, &["--secrets-dir", pod::SECRETS_DIR]].concat()
     }
 
     fn wait_until_running(&self, limit: Duration) -> Result<()> {
@@ -111,6 +133,11 @@ impl Visit {
     }
 }
 
+fn resolve(feed: &Changefeed) -> Result<Settings> {
+    let settings = Settings::resolve(feed).and_then(|settings| settings.check_for_pod().map(|()| settings));
+    settings.map_err(|error| Failure::new(Exit::Unfit, format!("ErrInvalidSpec: {error}")))
+}
+
 /// Deletes the finished pods of earlier runs that were cut off.
 fn sweep(kubectl: &Kubectl) {
     let ours = format!("--selector=app.kubernetes.io/managed-by={}", pod::MANAGER);
@@ -119,9 +146,14 @@ fn sweep(kubectl: &Kubectl) {
     let _ = kubectl.run(&["delete", "pods", &ours, finished, "--wait=false"], "");
 }
 
+/// That of the worker's command. `None` if kubectl itself failed.
+pub fn exit_code(ended: &Ended) -> Option<i32> {
+    ended.code.filter(|code| *code == 0 || ended.stderr.trim_end().ends_with(&format!("{TERMINATED} {code}")))
+}
+
 /// Tells a failure of the worker's command from one of kubectl. Returns the notes of a command that succeeded.
 pub fn outcome(ended: &Ended) -> Result<&str> {
-    match (ended.stderr.rsplit_once("command terminated with exit code"), ended.code) {
+    match (ended.stderr.rsplit_once(TERMINATED), ended.code) {
         (Some(_), Some(KILLED)) => {
             Err(Failure::new(Exit::Failed, "the command was killed; the worker is not affected")
                 .advise("Its pod was deleted, or needs more memory than spec.pod.resources allows."))

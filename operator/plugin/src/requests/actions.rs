@@ -100,7 +100,9 @@ impl Action for Skip {
         };
         let record = match feed.spec()["sink"]["dead-letter-topic"].as_str() {
             Some(topic) => format!("It is recorded in status, in an Event and in topic {topic}."),
-            None if feed.writes_files() => "It is noted in status and in an Event, but not kept.".to_owned(),
+            None if feed.writes_files() || feed.writes_tables() => {
+                "It is noted in status and in an Event, but not kept.".to_owned()
+            }
             None => {
                 "It is noted in status and in an Event, but not kept: there is no sink.dead-letter-topic.".to_owned()
             }

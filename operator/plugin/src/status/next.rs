@@ -64,7 +64,8 @@ pub fn without_steps(remedy: &str, steps: &[(String, &str)]) -> String {
 
 fn is_prerequisite(reason: &str) -> bool {
     let families = ["ErrSecret", "ErrSource", "ErrSink", "ErrTopic", "ErrRegistry", "ErrClaimStore"];
-    families.iter().any(|family| reason.starts_with(family))
+    let of_tables = ["ErrTargetTable", "ErrKeylessTable", "ErrForeignKeyCascade"];
+    families.iter().chain(&of_tables).any(|family| reason.starts_with(family))
 }
 
 #[cfg(test)]

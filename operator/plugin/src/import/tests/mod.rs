@@ -3,6 +3,7 @@
 mod debezium;
 mod forms;
 mod storage;
+mod target;
 mod ticdc;
 
 use std::path::Path;

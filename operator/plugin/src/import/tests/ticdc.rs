@@ -45,7 +45,7 @@ fn a_uri_alone_will_do_and_gets_ticdcs_defaults() {
     for arguments in [
         "--source-uri mysql://db --sink-uri kafka://k/t?protocol=simple&sasl-password=a&hunter2",
         "--sink-uri kafka://k/t",
-        "--source-uri mysql://db --sink-uri mysql://root:hunter2@tidb",
+        "--source-uri mysql://db --sink-uri pulsar://root:hunter2@broker",
     ] {
         assert!(try_import(arguments, &[]).is_err(), "{arguments}");
     }

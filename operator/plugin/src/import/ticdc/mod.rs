@@ -1,8 +1,10 @@
 //! A TiCDC changefeed. Most of its keys are the feed's too, so this deals with the exceptions.
 
+mod adjust;
 mod credentials;
 mod sink_uri;
 mod storage;
+mod target;
 
 use changefeed_crds::definition;
 use changefeed_crds::settings::STORAGE_KEYS;
@@ -19,13 +21,13 @@ use crate::failure::Result;
 const DROPPED: &[(&str, &str)] = &[
     (
         "memory-quota changefeed-error-stuck-duration check-gc-safe-point enable-table-monitor mounter.* scheduler.* \
-         synced-status.* consistent.* sql-mode integrity.corruption-handle-level ignore-ineligible-table \
+         synced-status.* sync-point-* consistent.* sql-mode integrity.corruption-handle-level ignore-ineligible-table \
          sink.encoder-concurrency sink.enable-kafka-sink-v2 sink.advance-timeout-in-sec \
          sink.kafka-config.kafka-version sink.kafka-config.read-timeout sink.kafka-config.write-timeout \
          sink.kafka-config.sasl-gssapi-* sink.kafka-config.codec-config.output-row-key",
         "",
     ),
-    ("enable-sync-point sync-point-* sink.mysql-config.* sink.pulsar-config.* sink.safe-mode", "it is for other sinks"),
+    ("enable-sync-point sink.pulsar-config.*", "it is for other sinks"),
     ("filter.ignore-txn-start-ts", "it names transactions of TiDB"),
     ("sink.kafka-config.required-acks", "the feed always waits for all in-sync replicas"),
 ];
@@ -51,20 +53,25 @@ pub fn translate(import: &Import, file: Option<&Input>) -> Result<Draft> {
     uri.apply(&mut config, &mut draft);
     if uri.is_storage() {
         storage::translate(&mut config, &mut draft);
+    } else if uri.is_target() {
+        target::translate(&mut config, &mut draft);
     } else {
         credentials::translate(&mut config, &mut draft);
     }
 
     let force_replicate = config.take("force-replicate");
     for (key, setting) in config.rest() {
-        match is_for_storage(&key) && !uri.is_storage() {
-            true => draft.dropped(&setting, "it is for other sinks than Kafka"),
-            false => translate_key(&key, &setting, &mut draft),
+        if is_for_storage(&key) && !uri.is_storage() {
+            draft.dropped(&setting, "it is for other sinks than Kafka");
+        } else if is_listed("sink.mysql-config.* sink.safe-mode", &key) && !uri.is_target() {
+            draft.dropped(&setting, "it is for other sinks");
+        } else {
+            translate_key(&key, &setting, &mut draft);
         }
     }
     judge_keyless_tables(force_replicate, &mut draft);
     judge_case(&mut draft);
-    add_defaults(&mut draft, uri.is_storage());
+    add_defaults(&mut draft, &uri);
     Ok(draft)
 }
 
@@ -152,7 +159,7 @@ fn judge_case(draft: &mut Draft) {
 }
 
 /// Where TiCDC's defaults are not the feed's.
-fn add_defaults(draft: &mut Draft, is_storage: bool) {
+fn add_defaults(draft: &mut Draft, uri: &sink_uri::SinkUri) {
     draft.set("source.mode", "follow");
     draft.note("Like TiCDC, the feed copies no rows. It starts at the binlog's end unless you add source.start-from.");
     if !draft.get("filter").is_null() && draft.get("filter.rules").is_null() {
@@ -169,9 +176,9 @@ fn add_defaults(draft: &mut Draft, is_storage: bool) {
     }
     if protocol.starts_with("debezium") {
         draft.note("NULL stays null, where TiCDC writes the column's default.");
-    } else if is_storage {
+    } else if uri.is_storage() {
         draft.note("Folders are dated, and a TIMESTAMP is written, in UTC. If TiCDC's server has another zone, add sink.time-zone.");
-    } else {
+    } else if !uri.is_target() {
         draft.note("A TIMESTAMP is written in UTC. If TiCDC's server has another zone, add sink.time-zone.");
     }
     for key in ["username", "password"] {

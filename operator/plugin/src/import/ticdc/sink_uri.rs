@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use changefeed_crds::settings::{
-    IGNORED_URI_PARAMETERS, URI_PARAMETERS, names_storage, store_parameter_refusal, store_parameters,
+    IGNORED_URI_PARAMETERS, URI_PARAMETERS, names_storage, names_target, store_parameter_refusal, store_parameters,
 };
 
 use super::credentials::store_credential;
+use super::target;
 use crate::failure::Result;
 use crate::import::config::{Config, Setting, is_listed};
 use crate::import::draft::{Draft, STORAGE};
@@ -26,13 +27,17 @@ impl SinkUri {
         // In TiCDC, the second scheme does not turn TLS on.
         let address = match address.strip_prefix("kafka://").or(address.strip_prefix("kafka+ssl://")) {
             Some(rest) => format!("kafka://{rest}"),
-            None if names_storage(address) => address.to_owned(),
+            None if names_storage(address) || names_target(address) => address.to_owned(),
             None => {
                 return Err(usage(
-                    "--sink-uri must be kafka://, s3://, gcs://, azblob:// or file://; a feed has no other sink",
+                    "--sink-uri must be kafka://, mysql://, tidb://, s3://, gcs://, azblob:// or file://; a \
+                     feed has no other sink",
                 ));
             }
         };
+        if names_target(&address) && text.split_once('?').is_some_and(|(_, query)| query.contains('@')) {
+            return Err(usage("--sink-uri has an @ after a ?; in a password, write ? as %3F"));
+        }
         // After a mistyped `=` or an `&` in a password, a name holds a part of that password.
         let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
         let pairs = text.trim().split_once('?').map_or("", |(_, query)| query).split('&');
@@ -51,15 +56,25 @@ impl SinkUri {
         names_storage(&self.address)
     }
 
-    /// The topic, or the last folder, or else the bucket.
+    pub fn is_target(&self) -> bool {
+        names_target(&self.address)
+    }
+
+    /// The topic, the target's host, the last folder, or else the bucket.
     pub fn name(&self) -> &str {
         // The name is shown, and what comes before an `@` may be a password.
         let place = self.address.rsplit_once('@').or(self.address.split_once("://")).map_or("", |(_, place)| place);
+        if self.is_target() {
+            return place.split([':', '/']).next().unwrap_or_default();
+        }
         let parts = place.split('/').filter(|part| !part.is_empty());
         parts.skip(usize::from(!self.is_storage())).last().unwrap_or_default()
     }
 
     pub fn apply(&self, config: &mut Config, draft: &mut Draft) {
+        if self.is_target() {
+            return target::apply_uri(&self.address, &self.parameters, config, draft);
+        }
         let of_store = self.address.split_once("://").and_then(|(scheme, _)| store_parameters(scheme));
         let mut kept = form_urlencoded::Serializer::new(String::new());
         let mut seen = BTreeSet::new();

@@ -1,11 +1,11 @@
 //! What is particular to a TiCDC changefeed that writes files.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use changefeed_crds::settings::{FILE_INDEX_DIGITS, FILE_SIZES, FLUSH_INTERVALS, MAX_WORKER_COUNT, go_duration};
 use serde_json::{Value, json};
 
+use super::adjust::{clamp, targets};
 use crate::import::config::{Config, Setting, is_listed};
 use crate::import::draft::Draft;
 use crate::import::report::Verdict;
@@ -69,52 +69,17 @@ fn dates(config: &mut Config, draft: &mut Draft) {
     }
 }
 
-/// TiCDC moves a value into its range, where a feed refuses it.
 fn ranges(config: &mut Config, draft: &mut Draft) {
-    clamp(config, draft, "worker-count", 1..=u64::from(MAX_WORKER_COUNT), |text| text.parse().ok(), Value::from);
-    clamp(config, draft, "file-size", FILE_SIZES, |text| text.parse().ok(), Value::from);
+    let key = |name| format!("{OPTIONS}.{name}");
+    clamp(config, draft, &key("worker-count"), 1..=u64::from(MAX_WORKER_COUNT), |text| text.parse().ok(), Value::from);
+    clamp(config, draft, &key("file-size"), FILE_SIZES, |text| text.parse().ok(), Value::from);
     let write = |interval: Duration| json!(format!("{}s", interval.as_secs_f64()));
-    clamp(config, draft, "flush-interval", FLUSH_INTERVALS, go_duration, write);
+    clamp(config, draft, &key("flush-interval"), FLUSH_INTERVALS, go_duration, write);
 
     const DIGITS: &str = "sink.file-index-digit";
     let is_ignored = |digits: i64| !usize::try_from(digits).is_ok_and(|digits| FILE_INDEX_DIGITS.contains(&digits));
     if config.get(DIGITS).is_some_and(|setting| setting.text().parse().is_ok_and(is_ignored)) {
         config.take(DIGITS).inspect(|setting| draft.dropped(setting, "TiCDC takes only 6 to 20, and otherwise 20"));
-    }
-}
-
-fn clamp<T: Copy + Ord>(
-    config: &mut Config,
-    draft: &mut Draft,
-    key: &str,
-    range: RangeInclusive<T>,
-    read: impl Fn(&str) -> Option<T>,
-    write: impl Fn(T) -> Value,
-) {
-    let key = format!("{OPTIONS}.{key}");
-    let outside = config.get(&key).and_then(|setting| read(&setting.text())).filter(|value| !range.contains(value));
-    if let Some(value) = outside
-        && let Some(setting) = config.take(&key)
-    {
-        let nearest = write(value.clamp(*range.start(), *range.end()));
-        draft.report.add(Verdict::Note, &setting, format!("is out of range, so the feed gets {nearest}"));
-        draft.carry(&key, nearest, &setting);
-    }
-}
-
-/// Of a dispatcher, only the target's names have an effect on files.
-fn targets(config: &mut Config, draft: &mut Draft) {
-    const KEY: &str = "sink.dispatchers";
-    let Some(Value::Array(written)) = config.get(KEY).map(|setting| setting.node.to_value()) else { return };
-    let Some(setting) = config.take(KEY) else { return };
-    let mut rules = written;
-    for rule in rules.iter_mut().filter_map(Value::as_object_mut) {
-        rule.retain(|key, value| !is_listed("topic partition dispatcher index columns", key) && *value != "");
-    }
-    rules.retain(|rule| rule.as_object().is_none_or(|members| members.keys().any(|key| key != "matcher")));
-    match rules.is_empty() {
-        true => draft.dropped(&setting, "topics and partitions are for Kafka"),
-        false => draft.carry(KEY, rules, &setting),
     }
 }
 

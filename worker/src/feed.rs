@@ -111,11 +111,18 @@ impl Feed {
             SinkSettings::Storage(storage) => {
                 changefeed_sink_storage::destination(storage, changefeed_codecs::file_format(protocol, codec), secrets)
             }
+            SinkSettings::Mysql(target) => {
+                let source = changefeed_source_mysql::source_schema(self.server.clone(), self.settings.filter.clone());
+                changefeed_sink_mysql::destination(target, self.identity().feed, secrets, source)
+            }
         }
     }
 
     pub fn encoder(&self, tables: &[Arc<TableDef>]) -> Box<dyn Encoder> {
-        changefeed_codecs::encoder(&self.settings.protocol, &self.settings.codec, tables)
+        match self.settings.sink {
+            SinkSettings::Mysql(_) => changefeed_sink_mysql::encoder(),
+            _ => changefeed_codecs::encoder(&self.settings.protocol, &self.settings.codec, tables),
+        }
     }
 
     pub fn registry(&self) -> Option<Arc<dyn Registry>> {

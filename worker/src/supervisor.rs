@@ -143,6 +143,7 @@ impl Supervisor {
         sink.barrier(checkpoint.clone()).await?.await?;
         self.ownership.expect(&checkpoint.id);
         self.status.stored(&checkpoint);
+        sink.prepare(&tables, &checkpoint.position).await?;
         // A resumed feed may be about to meet the error that stopped it, so it must first show progress.
         if is_first {
             self.status.streaming();

@@ -4,13 +4,17 @@
 //! the pipeline gives a checkpoint only as a barrier behind the changes that it covers, and a sink
 //! commits it with or after them. Silence is failure; a change counts only once it is acknowledged.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use changefeed_crds::report::Limits;
 use futures::future::BoxFuture;
 
-use crate::{Checkpoint, Ddl, DeadLetter, Fault, Findings, Message, Messages, Result, Rival, RowBatch, Transaction};
+use crate::{
+    Checkpoint, Ddl, DeadLetter, Fault, Findings, Message, Messages, Position, Result, Rival, RowBatch, TableDef,
+    Transaction,
+};
 
 /// Where a feed writes. It lives as long as the process, and opens a `Sink` for each run of the pipeline.
 #[async_trait]
@@ -24,6 +28,11 @@ pub trait Destination: Send + Sync {
 
     /// Looks for what would keep `claim` or `open` from working. It creates and changes nothing.
     async fn check(&self) -> Findings;
+
+    /// Looks for what would keep `Sink::prepare` from working with these routed tables. It creates and changes nothing.
+    async fn check_tables(&self, _tables: &[Arc<TableDef>], _stored: Option<&Checkpoint>) -> Findings {
+        Findings::default()
+    }
 
     /// Before a feed's very first claim: fails if the place holds what another writer has stored. It changes nothing.
     async fn check_vacant(&self) -> Result<()> {
@@ -119,6 +128,8 @@ pub enum Written {
     /// The next change cannot be stored as things stand; `Sink::taken` tells how many before it were
     /// taken. No other change may be written until that one has been offered again, perhaps as a stub, and taken, or skipped.
     Blocked(Fault),
+    /// The next change takes long, and nothing is wrong. Offer it again: the sink has waited a moment already.
+    Underway,
 }
 
 /// When a sink wants its barriers. The default is about one a second, wherever that falls.
@@ -128,8 +139,10 @@ pub struct Pacing {
     /// then come this far apart, unless something needs one sooner, with `keep_alive` every 5 s in between.
     /// Not for an atomic sink.
     pub flush_interval: Option<Duration>,
-    /// Each DDL is alone between two stored barriers, so that no replay of rows crosses it. Not for an atomic sink.
+    /// Each DDL is alone between two stored barriers, so that no replay of rows crosses it.
     pub isolates_ddl: bool,
+    /// For an atomic sink: it can hold a source transaction open whatever its size or age, so only DDL cuts one.
+    pub holds_any_transaction: bool,
 }
 
 /// Takes changes in commit order, and keeps that order for each table.
@@ -138,6 +151,11 @@ pub struct Pacing {
 /// cancelled unless the sink is then dropped.
 #[async_trait]
 pub trait Sink: Send {
+    /// Makes ready for the routed tables, as they are at the stored position. Call it once, before any change.
+    async fn prepare(&mut self, _tables: &[Arc<TableDef>], _at: &Position) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes changes, which is not yet storing them. In `messages` they are those from index `first` on.
     /// It waits while too many bytes are unacknowledged. For a copy, `transaction` is its stamp.
     async fn write(
@@ -199,6 +217,12 @@ pub trait Sink: Send {
     /// A sink with a `flush_interval` first sends all that it has gathered. If any of it fails, it may forget
     /// more, back to its last stored barrier. Once it has forgotten anything, it gets no further barrier.
     async fn settle(&mut self);
+
+    /// Whether its error says no more than that a new run must go over the same changes. That one is `Blocked` at a
+    /// change which this sink took before it could know better.
+    fn asks_for_new_run(&self) -> bool {
+        false
+    }
 
     /// Call it several times a second. It keeps the limits current, and waits for them only when blocked.
     async fn refresh(&mut self, is_blocked: bool) -> Result<()>;

@@ -36,7 +36,17 @@ impl Pipeline<'_> {
         let mut blocking = None;
         while change.count() > 0 {
             let (mut taken, written) = self.write(change, transaction, messages, first).await?;
-            let Written::Blocked(mut fault) = written else { break };
+            let mut fault = match written {
+                Written::All => break,
+                Written::Blocked(fault) => fault,
+                Written::Underway => {
+                    (change, first) = (change.after(taken), first + taken);
+                    (self.blocked, self.under_way) = (false, true);
+                    self.status.waits_for_sink();
+                    self.upkeep().await?;
+                    continue;
+                }
+            };
             if let (Some(rows), Change::Rows { first: row, .. }) = (rows, change.after(taken)) {
                 match Box::pin(self.write_stub(rows, row, fault)).await? {
                     Written::All => {
@@ -46,13 +56,13 @@ impl Pipeline<'_> {
                         continue;
                     }
                     Written::Blocked(still) => fault = still,
+                    Written::Underway => return Err(Fault::new(Reason::ErrInternal, "a stub was put off").into()),
                 }
             }
             (change, first) = (change.after(taken), first + taken);
             blocking.take_if(|(index, _)| *index != first);
-            let (_, obstacle) =
-                blocking.get_or_insert_with(|| (first, self.obstacle(change, Some(bytes(messages, first)))));
-            if let Some(obstacle) = obstacle.as_ref().filter(|_| fault.reason == Reason::ErrMessageTooLarge) {
+            let (_, obstacle) = blocking.get_or_insert_with(|| (first, self.obstacle(change, bytes(messages, first))));
+            if let Some(obstacle) = obstacle.as_ref().filter(|_| is_about_the_change(fault.reason)) {
                 if Box::pin(self.skip(obstacle, &fault, true)).await? {
                     let Change::Rows { .. } = change else { break };
                     (change, first, self.blocked) = (change.after(1), first + 1, false);
@@ -182,7 +192,19 @@ impl Pipeline<'_> {
     }
 }
 
-/// Of the keys and values of one change.
-fn bytes(messages: &Messages, index: usize) -> usize {
-    messages.change(index).flat_map(|message| [message.key(), message.value()]).flatten().map(<[u8]>::len).sum()
+/// Whether skipping the blocked change would let the feed go on.
+fn is_about_the_change(reason: Reason) -> bool {
+    use Reason::{
+        ErrDdlRefused, ErrForeignKeyCascade, ErrKeyCollision, ErrMessageTooLarge, ErrRowRefused, ErrShardDrift,
+    };
+    matches!(
+        reason,
+        ErrMessageTooLarge | ErrRowRefused | ErrDdlRefused | ErrKeyCollision | ErrShardDrift | ErrForeignKeyCascade
+    )
+}
+
+/// Of the keys and values of one change, if it has messages.
+fn bytes(messages: &Messages, index: usize) -> Option<usize> {
+    let parts = messages.change(index).flat_map(|message| [message.key(), message.value()]);
+    (messages.change(index).len() > 0).then(|| parts.flatten().map(<[u8]>::len).sum())
 }

@@ -68,6 +68,7 @@ impl Pipeline<'_> {
             End::Finished => self.finish().await.map(|()| Ended::ForGood(Outcome::Finished)),
             End::RolledBack | End::StartAgain => self.wind_down().await.map(|()| Ended::ToStartAgain),
             End::Failed(fault) if fault.reason == Reason::Superseded => Err(fault),
+            End::Failed(fault) if self.sink.asks_for_new_run() => Err(fault),
             End::Failed(fault) => {
                 self.status.fail(&fault);
                 match self.wind_down().await {
@@ -77,7 +78,13 @@ impl Pipeline<'_> {
                 Err(fault)
             }
         };
-        ended.map_err(Failure::without_checkpoint)
+        match ended {
+            Err(fault) if self.sink.asks_for_new_run() && !self.stop.is_cancelled() => {
+                tracing::info!("going back to the checkpoint: {}", fault.message);
+                Ok(Ended::ToStartAgain)
+            }
+            ended => ended.map_err(Failure::without_checkpoint),
+        }
     }
 
     /// The checkpoint says so only behind the last watermark, since a finished feed sends nothing more.

@@ -129,7 +129,7 @@ impl<'a> Pipeline<'a> {
             encoding: Encoding::start(source, encoder, checkpoint.position.partial.clone()),
             pacing: sink.pacing(),
             isolation: Isolation::Clear,
-            pieces: sink.is_atomic().then(Pieces::new),
+            pieces: sink.is_atomic().then(|| Pieces::new(sink.pacing())),
             sink,
             registry,
             claims,
@@ -196,7 +196,9 @@ impl<'a> Pipeline<'a> {
                 if self.pacing.isolates_ddl {
                     Box::pin(self.isolate(Isolation::RightBehind)).await?;
                 }
-                self.deliver(Change::Ddl(&ddl), &transaction, &job.others, at, None).await
+                self.deliver(Change::Ddl(&ddl), &transaction, &job.others, at, None).await?;
+                self.cut_for_isolation();
+                Ok(())
             }
             Step::Rows(rows) => {
                 if self.isolation == Isolation::RightBehind {

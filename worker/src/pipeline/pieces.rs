@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use changefeed_model::Messages;
+use changefeed_model::{Messages, Pacing};
 
 /// Of keys and values, before any stub takes their place.
 const PIECE_BYTES: usize = 64 << 20;
@@ -22,6 +22,8 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Pieces {
     piece: Option<Piece>,
+    /// Whether a piece can be full.
+    is_bounded: bool,
     /// How many changes the last commit covered.
     committed: u64,
     has_notices: bool,
@@ -42,12 +44,27 @@ impl Piece {
 }
 
 impl Pieces {
-    pub fn new() -> Self {
-        Self { piece: None, committed: 0, has_notices: false, is_rolled_back: false, period: SHORTEST_PERIOD }
+    pub fn new(pacing: Pacing) -> Self {
+        let is_bounded = !pacing.holds_any_transaction;
+        Self {
+            piece: None,
+            is_bounded,
+            committed: 0,
+            has_notices: false,
+            is_rolled_back: false,
+            period: SHORTEST_PERIOD,
+        }
     }
 
     pub fn begin_transaction(&mut self, taken: u64) {
         self.piece = Some(Piece { first_change: taken, bytes: 0, age: Duration::ZERO });
+    }
+
+    /// Ends the piece here, if there is one, and begins the next of its transaction.
+    pub fn cut(&mut self, taken: u64) {
+        if self.piece.is_some() {
+            self.begin_transaction(taken);
+        }
     }
 
     pub fn end_transaction(&mut self) {
@@ -75,14 +92,14 @@ impl Pieces {
     }
 
     pub fn may_commit(&self, taken: u64) -> bool {
-        let is_whole = |piece: &Piece| taken == piece.first_change || piece.is_full();
+        let is_whole = |piece: &Piece| taken == piece.first_change || (self.is_bounded && piece.is_full());
         taken == self.committed || (!self.is_rolled_back && self.piece.as_ref().is_none_or(is_whole))
     }
 
     /// How long after the last commit the next is due, if consumers are waiting for anything.
     pub fn period(&self, taken: u64) -> Option<Duration> {
         match &self.piece {
-            Some(piece) if piece.is_full() => Some(Duration::ZERO),
+            Some(piece) if self.is_bounded && piece.is_full() => Some(Duration::ZERO),
             _ => (taken != self.committed || self.has_notices).then_some(self.period),
         }
     }
@@ -90,9 +107,7 @@ impl Pieces {
     pub fn note_commit(&mut self, taken: u64, took: Duration) {
         (self.committed, self.has_notices) = (taken, false);
         self.period = (took * TIME_PER_COMMIT_TIME).clamp(SHORTEST_PERIOD, LONGEST_PERIOD);
-        if self.piece.is_some() {
-            self.begin_transaction(taken);
-        }
+        self.cut(taken);
     }
 
     /// Returns the size of the piece.
@@ -136,7 +151,7 @@ mod tests {
 
     #[test]
     fn no_commit_falls_inside_a_transaction_until_it_has_grown_to_a_piece() {
-        let (mut pieces, quarter) = (Pieces::new(), one_row_of(PIECE_BYTES / 4));
+        let (mut pieces, quarter) = (Pieces::new(Pacing::default()), one_row_of(PIECE_BYTES / 4));
         pieces.begin_transaction(3);
         let mut cuts = Vec::new();
         for taken in 3..=12 {
@@ -153,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_slow_transaction_is_cut_in_time_but_not_for_one_long_freeze() {
-        let mut pieces = Pieces::new();
+        let mut pieces = Pieces::new(Pacing::default());
         pieces.begin_transaction(0);
         pieces.age(Duration::from_secs(3600));
         assert!(!pieces.may_commit(1));
@@ -162,8 +177,18 @@ mod tests {
     }
 
     #[test]
+    fn a_sink_that_holds_any_transaction_has_one_cut_only_on_demand() {
+        let mut pieces = Pieces::new(Pacing { holds_any_transaction: true, ..Pacing::default() });
+        pieces.begin_transaction(0);
+        (0..10).for_each(|_| pieces.age(LONGEST_PAUSE));
+        assert!(!pieces.may_commit(1));
+        pieces.cut(1);
+        assert_eq!([1, 2].map(|taken| pieces.may_commit(taken)), [true, false]);
+    }
+
+    #[test]
     fn after_a_roll_back_only_what_was_committed_before_may_be_committed() {
-        let mut pieces = Pieces::new();
+        let mut pieces = Pieces::new(Pacing::default());
         pieces.note_commit(2, Duration::ZERO);
         pieces.begin_transaction(5);
         pieces.note_roll_back();

@@ -138,6 +138,7 @@ impl Sender {
         match written? {
             Written::All => Ok(()),
             Written::Blocked(fault) => Err(fault),
+            Written::Underway => unreachable!("only a sink that runs DDL puts a change off"),
         }
     }
 

@@ -88,9 +88,17 @@ impl Pipeline<'_> {
     pub(super) async fn isolate(&mut self, then: Isolation) -> Result<()> {
         self.collect_barrier().await?;
         if self.sink.taken() != self.stored.reach.changes {
+            self.cut_for_isolation();
             self.store_now().await?;
         }
         self.isolation = then;
         Ok(())
+    }
+
+    /// An isolated statement cannot be taken back, so a piece ends on either side of it.
+    pub(super) fn cut_for_isolation(&mut self) {
+        if let Some(pieces) = self.pieces.as_mut().filter(|_| self.pacing.isolates_ddl) {
+            pieces.cut(self.sink.taken());
+        }
     }
 }

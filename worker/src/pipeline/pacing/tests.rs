@@ -114,7 +114,7 @@ impl Sink for Gatherer {
     }
 
     fn pacing(&self) -> Pacing {
-        Pacing { flush_interval: Some(Duration::from_secs(600)), isolates_ddl: true }
+        Pacing { flush_interval: Some(Duration::from_secs(600)), isolates_ddl: true, ..Pacing::default() }
     }
 
     async fn barrier(&mut self, checkpoint: Checkpoint) -> Result<Storing> {

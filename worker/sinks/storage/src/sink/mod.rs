@@ -189,7 +189,7 @@ impl Sink for StorageSink {
     }
 
     fn pacing(&self) -> Pacing {
-        Pacing { flush_interval: Some(self.target.settings.flush_interval), isolates_ddl: true }
+        Pacing { flush_interval: Some(self.target.settings.flush_interval), isolates_ddl: true, ..Pacing::default() }
     }
 
     async fn barrier(&mut self, checkpoint: Checkpoint) -> Result<Storing> {

@@ -1,0 +1,66 @@
+//! How far each guarded table has been applied, as a table of the checkpoint database.
+//!
+//! A change that comes again after a crash may collide with a row from later in the log. That is no true collision, and
+//! a mark tells the two apart: the table's changes are applied in order, each with its mark, so one below the mark has
+//! gone through before. Its row has given the value up since, in a change that comes again as well. So it is left out.
+//!
+//! A mark holds only under the checkpoint's id, since a reset may go back to changes that were never applied.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use changefeed_model::{Result, Tso};
+use changefeed_mysql_client::sql;
+use sha2::{Digest, Sha256};
+
+use crate::checkpoint::tables::Table;
+use crate::rows::{Plan, RowChange, Statement};
+use crate::session::{Session, Target};
+
+/// `subject` is a digest of the checkpoint's id, the source's table and the target's.
+pub const MARKS: Table = Table {
+    name: "marks",
+    columns: "feed VARBINARY(320) NOT NULL, subject VARBINARY(16) NOT NULL, commit_ts BIGINT UNSIGNED NOT NULL, \
+        PRIMARY KEY (feed, subject)",
+    is_forgotten: true,
+};
+
+pub struct Marks<'a> {
+    pub target: &'a Target,
+    pub checkpoint_id: &'a str,
+}
+
+impl Marks<'_> {
+    /// For the transaction that applies those changes.
+    pub fn raise(&self, changes: &[RowChange]) -> Vec<Statement<'static>> {
+        let guarded = changes.iter().filter(|change| change.plan.is_guarded());
+        let latest: BTreeMap<_, _> =
+            guarded.filter_map(|it| Some((it.plan.table.source_name(), (&it.plan, it.commit_ts?)))).collect();
+        let raise = |(plan, Tso(commit_ts)): (&Arc<Plan>, Tso)| {
+            Statement::plain(format!(
+                "INSERT INTO {} (feed, subject, commit_ts) VALUES ({}, {}, {commit_ts}) \
+                 ON DUPLICATE KEY UPDATE commit_ts = GREATEST(commit_ts, {commit_ts})",
+                self.target.table(MARKS.name),
+                self.target.feed_literal(),
+                self.subject(plan),
+            ))
+        };
+        latest.into_values().map(raise).collect()
+    }
+
+    pub async fn has_passed(&self, session: &mut Session, change: &RowChange) -> Result<bool> {
+        let Some(Tso(commit_ts)) = change.commit_ts.filter(|_| change.plan.is_guarded()) else { return Ok(false) };
+        let query = format!(
+            "SELECT COUNT(*) FROM {} WHERE feed = {} AND subject = {} AND commit_ts > {commit_ts}",
+            self.target.table(MARKS.name),
+            self.target.feed_literal(),
+            self.subject(&change.plan),
+        );
+        Ok(session.one::<u64>(&query).await? > 0)
+    }
+
+    fn subject(&self, plan: &Plan) -> String {
+        let text = format!("{} {} {}", self.checkpoint_id, sql::table(plan.table.source_name()), plan.name);
+        sql::bytes(&Sha256::digest(text)[..16])
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use changefeed_model::{Catalog, Ddl, DdlKind, DdlStatement, Fault, Origin, Reason, Result, TableName};
+use changefeed_model::{Catalog, Ddl, DdlKind, DdlStatement, Fault, Reason, Result, TableName};
 use changefeed_mysql_ddl::with_names;
 
 use crate::plan::Plan;
@@ -13,14 +13,6 @@ use crate::tables::Tables;
 pub struct Statements {
     /// The last whole statement and what it became, which its other changes share.
     last: Option<(Arc<DdlStatement>, Arc<DdlStatement>)>,
-}
-
-pub fn is_of_mariadb(ddl: &Ddl) -> bool {
-    ddl.statement.as_ref().is_some_and(|statement| match &statement.origin {
-        Origin::Binlog(binlog) => binlog.gtid.as_ref().is_some_and(|gtid| gtid.separator == '-'),
-        Origin::Copy(copy) => copy.is_mariadb,
-        Origin::Snapshot => false,
-    })
 }
 
 impl Statements {
@@ -49,7 +41,7 @@ impl Statements {
                 "" => routed.name.clone(),
                 _ => rules.target(&as_stored(name, ddl, catalog)),
             };
-            with_names(sql, database, is_of_mariadb(ddl), target).map_err(|why| failed(ddl, why))
+            with_names(sql, database, ddl.is_of_mariadb(), target).map_err(|why| failed(ddl, why))
         };
         if let Some(statement) = &ddl.statement
             && !self.last.as_ref().is_some_and(|(last, _)| Arc::ptr_eq(last, statement))
@@ -58,7 +50,10 @@ impl Statements {
             // Text that stays as it is may still rely on the session's database.
             let target = rules.target_database(database).ok().filter(|_| sql != statement.sql && !database.is_empty());
             let (origin, database) = (statement.origin.clone(), target.unwrap_or_else(|| database.clone()));
-            self.last = Some((statement.clone(), Arc::new(DdlStatement { origin, database, sql })));
+            self.last = Some((
+                statement.clone(),
+                Arc::new(DdlStatement { origin, database, sql, session: statement.session.clone() }),
+            ));
         }
         // A server refuses RENAME TABLE to the same name, and takes this.
         let stays = routed.kind == DdlKind::RenameTable && routed.renamed_from.as_ref() == Some(&routed.name);
@@ -90,6 +85,11 @@ fn as_stored(written: &TableName, ddl: &Ddl, catalog: &Catalog) -> TableName {
 
 fn of_database(ddl: &Ddl, rules: &Rules, tables: &Tables) -> Result<Ddl> {
     let source = &ddl.name.schema;
+    // Such a sink knows each table's target, and removes just this database's tables or their rows.
+    if tables.merges && ddl.kind == DdlKind::DropDatabase {
+        let name = TableName::new(rules.target_database(source).unwrap_or_else(|_| source.clone()), "");
+        return Ok(Ddl { renamed_from: (name != ddl.name).then(|| ddl.name.clone()), name, ..ddl.clone() });
+    }
     let target = rules.target_database(source).map_err(|why| failed(ddl, why))?;
     // A consumer would drop tables that the source keeps, or keep some that it drops.
     let is_astray = |(to, from): &(&TableName, &TableName)| (from.schema == *source) != (to.schema == target);

@@ -1,4 +1,4 @@
-//! The plans of the tables that exist, no two of which have one target.
+//! The plans of the tables that exist, no two of which have one target unless the sink merges them.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -16,8 +16,9 @@ pub struct Tables {
     /// By the name at the source.
     plans: HashMap<TableName, Arc<Plan>>,
     last: Option<Arc<Plan>>,
-    /// The source of each target. An outbox has no target.
+    /// The source of each target. An outbox has no target. Empty if the sink merges.
     sources: HashMap<TableName, TableName>,
+    pub merges: bool,
     /// As of the last boundary.
     pub catalog: Arc<Catalog>,
     subjects: Option<Subjects>,
@@ -35,7 +36,8 @@ impl Tables {
         let own_topic =
             settings.sink.kafka().and_then(|kafka| kafka.topic.as_deref()).filter(|_| rules::shares_subjects(settings));
         let subjects = own_topic.map(|topic| Subjects { own_topic: topic.into(), first_tables: HashMap::new() });
-        Self { plans: HashMap::new(), last: None, sources: HashMap::new(), catalog: Arc::default(), subjects }
+        let merges = settings.sink.mysql().is_some();
+        Self { plans: HashMap::new(), last: None, sources: HashMap::new(), merges, catalog: Arc::default(), subjects }
     }
 
     /// Makes this version the table's current one.
@@ -80,7 +82,7 @@ impl Tables {
     #[cold]
     fn add(&mut self, table: &Arc<TableDef>, rules: &Rules, warnings: &mut Vec<String>) -> Result<Arc<Plan>> {
         let (plan, name) = (Arc::new(Plan::new(table, rules)?), &table.name);
-        if !plan.is_outbox {
+        if !plan.is_outbox && !self.merges {
             let target = &plan.table.name;
             let holder = self.sources.entry(target.clone()).or_insert_with(|| name.clone());
             if holder != name {

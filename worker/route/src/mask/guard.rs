@@ -12,7 +12,6 @@ use changefeed_model::{
 use changefeed_mysql_ddl::renamed_columns;
 
 use super::{Masks, deciding};
-use crate::ddl::is_of_mariadb;
 use crate::select::is_same_name;
 
 pub struct Guard {
@@ -38,7 +37,7 @@ impl Guard {
         };
 
         let renames = match ddl.kind {
-            DdlKind::ModifyColumn | DdlKind::AlterTable => renamed_columns(&ddl.sql, is_of_mariadb(ddl)),
+            DdlKind::ModifyColumn | DdlKind::AlterTable => renamed_columns(&ddl.sql, ddl.is_of_mariadb()),
             _ => Ok(Vec::new()),
         };
         let renames = renames.map_err(|why| {

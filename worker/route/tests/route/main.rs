@@ -53,7 +53,8 @@ impl Secrets for Nowhere {
 }
 
 fn settings(keys: serde_json::Value) -> Settings {
-    let mut sink = json!({"uri": "kafka://kafka/own", "protocol": "debezium", "checkpoint-topic": "shop.saved"});
+    let kafka = json!({"uri": "kafka://kafka/own", "protocol": "debezium", "checkpoint-topic": "shop.saved"});
+    let mut sink = if keys["uri"].as_str().is_some_and(|uri| uri.starts_with("mysql:")) { json!({}) } else { kafka };
     sink.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
     let feed = json!({
         "apiVersion": "changefeed.dev/v1alpha1", "kind": "Changefeed", "metadata": {"name": "orders"},
@@ -67,7 +68,8 @@ fn settings(keys: serde_json::Value) -> Settings {
 fn changes(catalog: &mut Catalog, sql: &str) -> Vec<Ddl> {
     let applied = apply(catalog, sql, &Session { database: "shop".into(), ..Session::default() });
     assert!(applied.lost.is_empty() && applied.unrecognised.is_none(), "{sql}: {applied:?}");
-    let statement = Arc::new(DdlStatement { origin: Origin::Snapshot, database: "shop".into(), sql: sql.into() });
+    let statement =
+        Arc::new(DdlStatement { origin: Origin::Snapshot, database: "shop".into(), sql: sql.into(), session: None });
     applied.changes.into_iter().map(|ddl| Ddl { statement: Some(statement.clone()), ..ddl }).collect()
 }
 

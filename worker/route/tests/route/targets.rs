@@ -43,6 +43,18 @@ fn two_live_tables_cannot_have_one_target() {
 }
 
 #[test]
+fn a_mysql_sink_takes_many_tables_for_one_target_and_learns_whose_database_is_dropped() {
+    let rule = json!({"matcher": ["*.*"], "target-schema": "dw", "target-table": "all"});
+    let sink = json!({"uri": "mysql://dw", "secret": "dw", "dispatchers": [rule]});
+    let mut rig = Rig::new(sink, &["a (n INT)", "eu.a (n INT)"]);
+    assert!(rig.findings.problems.is_empty(), "{:?}", rig.findings);
+    let created = rig.ddl("CREATE TABLE b (n INT)").unwrap().remove(0).table.unwrap();
+    assert_eq!([&created.name, created.source_name()].map(ToString::to_string), ["dw.all", "shop.b"]);
+    let dropped = rig.ddl("DROP DATABASE eu").unwrap().remove(0);
+    assert_eq!([dropped.name.schema, dropped.renamed_from.unwrap().schema], ["dw", "eu"]);
+}
+
+#[test]
 fn a_database_needs_one_target_that_holds_just_its_tables() {
     let failed = Reason::ErrTableRoutingFailed;
     let rule = |matcher: &str, schema: &str| json!({"matcher": [matcher], "target-schema": schema});

@@ -57,6 +57,21 @@ impl Feed {
         }
     }
 
+    /// A feed that copies and follows into a server that has the user [`Mysql::WRITER`]. It has no topic.
+    pub fn to_mysql(label: &str, source: &Mysql, target: &Mysql) -> Self {
+        let name = unique_name(label);
+        let spec = json!({"source": {"uri": source.uri(), "secret": format!("{name}-mysql")}});
+        Self { namespace: "default".to_owned(), topic: String::new(), name, spec, sink_credentials: None }
+            .into_mysql(&target.address())
+    }
+
+    /// Replaces the sink by the server at `host:port`.
+    pub fn into_mysql(self, address: &str) -> Self {
+        let sink = json!({"uri": format!("mysql://{address}/"), "secret": format!("{}-target", self.name)});
+        let sink_credentials = Some(json!({"username": Mysql::WRITER, "password": Mysql::WRITER_PASSWORD}));
+        Self { sink_credentials, ..self }.set("sink", sink)
+    }
+
     /// Sets a field of the spec, named by a path such as `sink.debezium.include-start-ts`.
     pub fn set(mut self, path: &str, value: impl Into<Value>) -> Self {
         let field = path.split('.').fold(&mut self.spec, |parent, key| &mut parent[key]);

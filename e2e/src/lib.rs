@@ -20,6 +20,7 @@ mod kubectl;
 mod minio;
 mod mysql;
 mod mysql_pair;
+mod mysql_target;
 mod operator_metrics;
 mod orders;
 mod port;

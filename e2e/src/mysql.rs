@@ -1,5 +1,6 @@
 //! A MySQL or MariaDB server of the test's own.
 
+use std::fs;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
@@ -39,6 +40,11 @@ impl MysqlOptions {
 
     pub fn gtids(self, gtids: bool) -> Self {
         Self { gtids, ..self }
+    }
+
+    /// Commits do not wait for the disk. They still outlive the server's process, though not the machine.
+    pub fn quick(self) -> Self {
+        self.flag("--sync-binlog=0").flag("--innodb-flush-log-at-trx-commit=2")
     }
 
     pub fn flag(mut self, flag: &str) -> Self {
@@ -92,6 +98,30 @@ impl Mysql {
         self.process = spawn(&options, &self.port, self.dir.path())?;
         self.options = options;
         self.wait_until_up().await
+    }
+
+    /// A copy of the data as a crash would leave it now.
+    pub async fn image(&self) -> Result<TempDir> {
+        let image = scratch_dir("mysql-image")?;
+        self.process.signal(Signal::STOP)?;
+        let is_frozen = async || self.process.is_frozen()?.then_some(()).context("it runs");
+        self.process.wait_until("MySQL to freeze", is_frozen).await?;
+        let copied = tools::copy_tree(&self.data_folder(), &image.path().join("data"));
+        self.process.signal(Signal::CONT)?;
+        copied.map(|()| image)
+    }
+
+    /// Kills the server, and starts it at the same address with the data of a [`Mysql::image`].
+    pub async fn restart_from(&mut self, image: TempDir) -> Result<()> {
+        self.process.stop(Signal::KILL).await?;
+        fs::remove_dir_all(self.data_folder())?;
+        fs::rename(image.path().join("data"), self.data_folder())?;
+        self.restart().await
+    }
+
+    /// It holds the binlog too.
+    pub fn data_folder(&self) -> PathBuf {
+        self.dir.path().join("data")
     }
 
     pub fn flavor(&self) -> Flavor {

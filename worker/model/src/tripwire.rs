@@ -13,10 +13,18 @@ use rustix::process::{Signal, getpid, kill_process};
 pub enum Step {
     /// Rows are with the sink, and may not be acknowledged.
     Sent,
+    /// A target's transaction has its rows, and has not proved its epoch.
+    RowsWritten,
+    /// It has proved its epoch, and is not committed.
+    EpochProved,
+    /// It is committed, and nothing has acted on that.
+    RowsCommitted,
     /// A request has had a change skipped, and no checkpoint says so.
     Skipped,
     /// The sink is about to take DDL that stands alone. The barrier before it is stored.
     BeforeDdl,
+    /// A target holds the intent to run DDL, and has not been sent the statement.
+    IntentWritten,
     /// A file's content is in a folder, and has not been given its name.
     FileStaged,
     /// The schema file of a table that was found without DDL is written, and no data file of that version.
@@ -47,8 +55,12 @@ impl Step {
     fn name(self) -> &'static str {
         match self {
             Self::Sent => "sent",
+            Self::RowsWritten => "rows-written",
+            Self::EpochProved => "epoch-proved",
+            Self::RowsCommitted => "rows-committed",
             Self::Skipped => "skipped",
             Self::BeforeDdl => "before-ddl",
+            Self::IntentWritten => "intent-written",
             Self::FileStaged => "file-staged",
             Self::SchemaWritten => "schema-written",
             Self::DdlWritten => "ddl-written",

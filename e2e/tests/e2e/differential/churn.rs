@@ -2,22 +2,34 @@
 //!
 //! DDL can change stored values, which no binlog shows. So a table is empty during each statement. It then gets
 //! a few rows, what SELECT returns is noted, and a row in [`MARKS`] says where in the topic to compare.
+//!
+//! A database as the sink runs the DDL too, so there rows stay through it, unless it is another kind of server.
+//! Every few statements a table moves to [`SHELF`] with its rows, and an empty one takes its place.
 
 use anyhow::Result;
-use changefeed_e2e::Mysql;
+use changefeed_e2e::{Flavor, Mysql};
 use changefeed_model::Catalog;
 use changefeed_mysql_ddl::{Session, affected_tables, apply};
 use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 
-use super::oracle::{self, Form, Row};
+use super::oracle::{self, Column, Form, Row};
 use super::values::Types;
-use super::workload::{attempt, writing_session};
+use super::workload::{Mirror, attempt, writing_session};
 use crate::binlog::random::Random;
 use crate::ddl::generator::Generator;
 use crate::ddl::oracle::Oracle;
 
 pub const MARKS: &str = "d1.marks";
+
+pub const SHELF: &str = "shelf";
+
+/// How the tables' passing states are kept for the end, when they are judged.
+#[derive(Clone, Copy)]
+pub enum Evidence {
+    Marks(Form),
+    Shelf(Mirror),
+}
 
 pub fn is_churned(table: &str) -> bool {
     table.starts_with("d1.") || table.starts_with("d2.")
@@ -33,7 +45,9 @@ pub struct Mark {
 pub struct Churn {
     /// By the `id` of their rows.
     pub marks: Vec<Mark>,
-    form: Form,
+    evidence: Evidence,
+    flavor: Flavor,
+    shelved: usize,
     generator: Generator,
     catalog: Catalog,
     oracle: Oracle,
@@ -44,10 +58,13 @@ pub struct Churn {
 
 impl Churn {
     /// The feed must have started, so that it has nothing to copy here.
-    pub async fn start(server: &Mysql, form: Form, seed: u64) -> Result<Self> {
+    pub async fn start(server: &Mysql, evidence: Evidence, seed: u64) -> Result<Self> {
         let (oracle, mut client) =
             (Oracle::new(server.connect().await?, server.flavor()).await?, server.connect().await?);
         let mut catalog = Catalog::default();
+        if let Evidence::Shelf(_) = evidence {
+            client.query_drop(format!("CREATE DATABASE {SHELF}")).await?;
+        }
         for sql in ["CREATE DATABASE d1 CHARSET utf8mb4", "CREATE DATABASE d2 CHARSET latin1"] {
             client.query_drop(sql).await?;
             apply(&mut catalog, sql, &oracle.server);
@@ -55,8 +72,19 @@ impl Churn {
         client.query_drop(format!("SET NAMES utf8mb4; USE d1; CREATE TABLE {MARKS} (id INT PRIMARY KEY)")).await?;
         let (session, mut writer) = (oracle.session_of(&mut client).await?, writing_session(server).await?);
         writer.query_drop("SET foreign_key_checks = 0").await?;
-        let generator = Generator::new(seed, server.flavor());
-        Ok(Self { marks: Vec::new(), form, generator, catalog, oracle, client, session, writer })
+        let (flavor, generator) = (server.flavor(), Generator::new(seed, server.flavor()));
+        Ok(Self {
+            marks: Vec::new(),
+            evidence,
+            flavor,
+            shelved: 0,
+            generator,
+            catalog,
+            oracle,
+            client,
+            session,
+            writer,
+        })
     }
 
     /// Runs one statement that the server accepts, and returns it.
@@ -66,6 +94,11 @@ impl Churn {
             // What is documented to stop a feed is left to the tests of the tracker, as are keys that the server adds.
             let mut next = self.catalog.clone();
             if !apply(&mut next, &sql, &self.session).lost.is_empty() || sql.contains("invisible_primary_key") {
+                continue;
+            }
+            if let Evidence::Shelf(mirror) = self.evidence
+                && !self.make_way(&sql, &next, mirror).await?
+            {
                 continue;
             }
             if attempt(&mut self.client, &sql).await?.is_none() {
@@ -83,14 +116,57 @@ impl Churn {
             self.catalog = next;
             let mut affected = affected_tables(&sql, &self.session).unwrap_or_default();
             if let Some(table) = affected.pop().filter(|table| self.catalog.known(table).is_some()) {
-                self.mark(table.to_string(), &sql, types, random).await?;
+                match self.evidence {
+                    Evidence::Marks(form) => self.mark(table.to_string(), form, &sql, types, random).await?,
+                    Evidence::Shelf(mirror) => self.stock(table.to_string(), mirror, types, random).await?,
+                }
             }
             return Ok(sql);
         }
     }
 
-    async fn mark(&mut self, table: String, after: &str, types: &Types, random: &mut Random) -> Result<()> {
-        let columns = oracle::columns(&mut self.writer, &table).await?;
+    /// Whether the mirror can be asked to follow a statement that leads to `next`.
+    async fn make_way(&mut self, sql: &str, next: &Catalog, mirror: Mirror) -> Result<bool> {
+        let mut tables = next.tables.keys().filter_map(|name| next.known(name));
+        if tables.any(|table| mirror.needs_keys && table.handle_key().is_empty()) {
+            return Ok(false);
+        }
+        // What these give the rows that are there depends on the user, or on the order in which the rows lie.
+        if sql.starts_with("ALTER")
+            && ["AUTO_INCREMENT", "SERIAL", "user()", "IGNORE"].iter().any(|it| sql.contains(it))
+        {
+            for table in affected_tables(sql, &self.session).unwrap_or_default() {
+                attempt(&mut self.writer, &format!("DELETE FROM {table}")).await?;
+            }
+        }
+        Ok(true)
+    }
+
+    async fn stock(&mut self, table: String, mirror: Mirror, types: &Types, random: &mut Random) -> Result<()> {
+        self.write(&table, types, random).await?;
+        self.writer.query_drop("COMMIT").await?;
+        let is_alike = mirror.flavor == self.flavor;
+        if table == "d1.parent" || (is_alike && !random.one_in(3)) {
+            return Ok(());
+        }
+        self.shelved += 1;
+        let shelved = format!("{SHELF}.t{}", self.shelved);
+        let statements = [format!("RENAME TABLE {table} TO {shelved}"), format!("CREATE TABLE {table} LIKE {shelved}")];
+        // The shelf may have a constraint of the same name, and a default may be one that this session cannot make.
+        for sql in statements {
+            if attempt(&mut self.writer, &sql).await?.is_none() {
+                attempt(&mut self.writer, &format!("DELETE FROM {table}")).await?;
+                break;
+            }
+            println!("{sql};");
+            apply(&mut self.catalog, &sql, &self.oracle.server);
+        }
+        Ok(())
+    }
+
+    /// Begins a transaction that inserts a few rows and changes one.
+    async fn write(&mut self, table: &str, types: &Types, random: &mut Random) -> Result<Vec<Column>> {
+        let columns = oracle::columns(&mut self.writer, table).await?;
         let written: Vec<_> = columns.iter().filter(|column| !column.generated).collect();
         let names = Vec::from_iter(written.iter().map(|column| format!("`{}`", column.name))).join(", ");
         let mut row =
@@ -104,7 +180,12 @@ impl Churn {
             attempt(&mut self.writer, &format!("UPDATE IGNORE {table} SET `{}` = {value} LIMIT 1", column.name))
                 .await?;
         }
-        let rows = oracle::rows(&mut self.writer, &table, &columns, self.form).await?;
+        Ok(columns)
+    }
+
+    async fn mark(&mut self, table: String, form: Form, after: &str, types: &Types, random: &mut Random) -> Result<()> {
+        let columns = self.write(&table, types, random).await?;
+        let rows = oracle::rows(&mut self.writer, &table, &columns, form).await?;
         for sql in [
             format!("INSERT INTO {MARKS} VALUES ({})", self.marks.len()),
             format!("DELETE FROM {table}"),

@@ -28,7 +28,8 @@ use values::Types;
 use workload::{Scale, Workload, needs_a_person, now_millis, writing_session};
 
 pub const SHORT: Scale = Scale { rows: 4000, statements: 120, restarts: 4, chunk_rows: 7, copied_per_second: 250 };
-const FULL: Scale = Scale { rows: 100_000, statements: 2000, restarts: 12, chunk_rows: 60, copied_per_second: 1000 };
+pub const FULL: Scale =
+    Scale { rows: 100_000, statements: 2000, restarts: 12, chunk_rows: 60, copied_per_second: 1000 };
 
 #[tokio::test]
 async fn a_replay_equals_the_source_under_random_writes_ddl_and_restarts_on_every_server() -> Result<()> {
@@ -48,14 +49,21 @@ fn lossless_feed(server: &Mysql, kafka: &Kafka, mode: &str) -> Feed {
         .set("sink.debezium-disable-schema", true)
 }
 
-async fn run(flavor: Flavor, scale: &Scale) -> Result<()> {
-    let started = Instant::now();
-    // Neighbouring servers and seeds differ in this.
-    let gtids = (seed() + flavor as u64) % 2 == 1;
-    let quick = ["--sync-binlog=0", "--innodb-flush-log-at-trx-commit=0", "--max-binlog-size=4M"];
-    let options = quick.into_iter().fold(MysqlOptions::default().flavor(flavor).gtids(gtids), MysqlOptions::flag);
-    let (server, kafka) = tokio::try_join!(Mysql::start_with(options), Kafka::shared())?;
+/// Neighbouring servers and seeds differ in this.
+fn has_gtids(flavor: Flavor) -> bool {
+    (seed() + flavor as u64) % 2 == 1
+}
+
+pub async fn source_for(flavor: Flavor) -> Result<Mysql> {
+    let options = MysqlOptions::default().flavor(flavor).gtids(has_gtids(flavor));
+    let server = Mysql::start_with(options.quick().flag("--max-binlog-size=4M")).await?;
     server.exec(&format!("GRANT LOCK TABLES ON *.* TO {}", Mysql::USER)).await?;
+    Ok(server)
+}
+
+async fn run(flavor: Flavor, scale: &Scale) -> Result<()> {
+    let (started, gtids) = (Instant::now(), has_gtids(flavor));
+    let (server, kafka) = tokio::try_join!(source_for(flavor), Kafka::shared())?;
     let mut random = Random::seeded();
     let types = Types::of(&server, &mut random).await?;
     let run = Workload::new(&server, scale, &types, &mut random);

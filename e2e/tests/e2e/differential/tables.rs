@@ -4,6 +4,7 @@
 
 use super::replay::LOGGED;
 use super::values::{Types, base_name, value};
+use super::workload::Mirror;
 use crate::binlog::kinds::Kind;
 use crate::binlog::random::{Random, text};
 
@@ -25,6 +26,9 @@ const KEYS: [(&[&str], &str); 10] = [
     (&[], "KEY (n)"),
 ];
 
+/// For a mirror, in which a value of the second key must leave one row before it comes to another.
+const TWO_KEYS: (&[&str], &str) = (&["SMALLINT", "VARCHAR(63)"], "PRIMARY KEY (k0), UNIQUE (k1(2))");
+
 /// The table whose only key is a unique index, by its first name, and that index's columns.
 pub fn without_primary_key() -> (String, Vec<String>) {
     let at = KEYS.iter().position(|(_, key)| key.starts_with("UNIQUE")).expect("there is one");
@@ -37,11 +41,16 @@ pub struct Table<'a> {
     /// The first `key_len` are the key.
     columns: Vec<(String, &'a Kind)>,
     key_len: usize,
-    has_key: bool,
+    /// It has a key, and may lose it.
+    may_lose_key: bool,
 }
 
 /// Among them they have a column of every type.
-pub fn deal<'a>(types: &'a Types, random: &mut Random) -> Vec<Table<'a>> {
+pub fn deal<'a>(types: &'a Types, mirror: Option<Mirror>, random: &mut Random) -> Vec<Table<'a>> {
+    let needs_keys = mirror.is_some_and(|mirror| mirror.needs_keys);
+    let shapes = KEYS.into_iter().chain(mirror.map(|_| TWO_KEYS));
+    let shapes = Vec::from_iter(shapes.filter(|(parts, _)| !needs_keys || !parts.is_empty()));
+    let count = shapes.len();
     // The protocol makes all impossible dates equal, so no consumer could keep such keys apart.
     let no_keys = [
         "DATE",
@@ -61,11 +70,12 @@ pub fn deal<'a>(types: &'a Types, random: &mut Random) -> Vec<Table<'a>> {
     let table = |(number, (parts, key)): (usize, (&[&str], _))| {
         let mut kind = |sql: &str| types.0.iter().find(|kind| kind.sql == sql).unwrap_or_else(|| *random.pick(&keys));
         let mut columns: Vec<_> = parts.iter().enumerate().map(|(at, sql)| (format!("k{at}"), kind(sql))).collect();
-        let dealt = types.0.iter().enumerate().skip(number).step_by(KEYS.len());
+        let dealt = types.0.iter().enumerate().skip(number).step_by(count);
         columns.extend(dealt.map(|(at, kind)| (format!("c{at}"), kind)));
-        Table { name: format!("{DATABASE}.t{number}"), key, columns, key_len: parts.len(), has_key: !parts.is_empty() }
+        let may_lose_key = !needs_keys && !parts.is_empty();
+        Table { name: format!("{DATABASE}.t{number}"), key, columns, key_len: parts.len(), may_lose_key }
     };
-    KEYS.into_iter().enumerate().map(table).collect()
+    shapes.into_iter().enumerate().map(table).collect()
 }
 
 impl<'a> Table<'a> {
@@ -149,8 +159,8 @@ impl<'a> Table<'a> {
                 self.name = format!("{DATABASE}.r{serial}");
                 vec![format!("RENAME TABLE {name} TO {}", self.name)]
             }
-            13 if self.has_key && random.one_in(2) => {
-                self.has_key = false;
+            13 if self.may_lose_key && random.one_in(2) => {
+                self.may_lose_key = false;
                 alter(if self.key.starts_with("UNIQUE") { "DROP KEY identity" } else { "DROP PRIMARY KEY" }.into())
             }
             14 if random.one_in(4) => vec![format!("TRUNCATE TABLE {LOGGED} {name}")],

@@ -40,6 +40,17 @@ impl Types {
         Ok(Self(all))
     }
 
+    /// Without what a target of another kind cannot hold.
+    pub fn held_by(mut self, source: Flavor, target: Flavor) -> Self {
+        if source == Flavor::MariaDb && target != source {
+            self.0.retain(|kind| kind.sql != "DECIMAL(65,38)");
+            for kind in self.0.iter_mut().filter(|kind| base_name(kind) == "TIME") {
+                kind.extremes.retain(|time| !time.contains("838:59:59."));
+            }
+        }
+        self
+    }
+
     /// A value that the column can take outside strict mode, if perhaps not unchanged.
     pub fn value_for(&self, column: &Column, random: &mut Random) -> String {
         let name = if column.kind == "geomcollection" { "geometrycollection" } else { &column.kind };

@@ -10,7 +10,7 @@ use mysql_async::prelude::Queryable;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::churn::{Churn, Mark};
+use super::churn::{Churn, Evidence, Mark};
 use super::oracle::Form;
 use super::tables::{self, Table};
 use super::values::Types;
@@ -25,7 +25,16 @@ pub struct Scale {
     pub copied_per_second: usize,
 }
 
+/// A database that the feed writes to.
+#[derive(Clone, Copy)]
+pub struct Mirror {
+    /// It takes no table without a key.
+    pub needs_keys: bool,
+    pub flavor: Flavor,
+}
+
 pub struct Workload<'a> {
+    mirror: Option<Mirror>,
     server: &'a Mysql,
     scale: &'a Scale,
     types: &'a Types,
@@ -38,8 +47,29 @@ pub struct Workload<'a> {
 
 impl<'a> Workload<'a> {
     pub fn new(server: &'a Mysql, scale: &'a Scale, types: &'a Types, random: &mut Random) -> Self {
-        let (tables, (allowed, done, written)) = (RefCell::new(tables::deal(types, random)), Default::default());
-        Self { server, scale, types, tables, allowed, done, written }
+        Self::deal(server, scale, types, None, random)
+    }
+
+    pub fn mirrored(
+        server: &'a Mysql,
+        scale: &'a Scale,
+        types: &'a Types,
+        mirror: Mirror,
+        random: &mut Random,
+    ) -> Self {
+        Self::deal(server, scale, types, Some(mirror), random)
+    }
+
+    fn deal(
+        server: &'a Mysql,
+        scale: &'a Scale,
+        types: &'a Types,
+        mirror: Option<Mirror>,
+        random: &mut Random,
+    ) -> Self {
+        let tables = RefCell::new(tables::deal(types, mirror, random));
+        let (allowed, done, written) = Default::default();
+        Self { mirror, server, scale, types, tables, allowed, done, written }
     }
 
     pub async fn fill(&self, random: &mut Random) -> Result<()> {
@@ -62,9 +92,17 @@ impl<'a> Workload<'a> {
         Ok(())
     }
 
-    pub async fn change_definitions(&self, form: Form, mut random: Random) -> Result<Vec<Mark>> {
-        let (mut churn, mut session) =
-            (Churn::start(self.server, form, seed()).await?, writing_session(self.server).await?);
+    pub async fn change_definitions(&self, form: Form, random: Random) -> Result<Vec<Mark>> {
+        self.churn(Churn::start(self.server, Evidence::Marks(form), seed()).await?, random).await
+    }
+
+    pub async fn change_mirrored_definitions(&self, mut random: Random) -> Result<()> {
+        let evidence = Evidence::Shelf(self.mirror.context("the workload has no mirror")?);
+        self.churn(Churn::start(self.server, evidence, random.bits()).await?, random).await.map(drop)
+    }
+
+    async fn churn(&self, mut churn: Churn, mut random: Random) -> Result<Vec<Mark>> {
+        let mut session = writing_session(self.server).await?;
         for serial in 1..=self.scale.statements {
             self.allowed.subscribe().wait_for(|allowed| *allowed >= serial).await?;
             // Each of these may rebuild a large table, so they grow rare once the copy is likely to be over.

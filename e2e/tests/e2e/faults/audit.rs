@@ -7,41 +7,43 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use tokio::sync::oneshot;
 
-use super::judge::{Finding, Judge, Tables, Tally};
+use super::judge::{Arbiter, Finding, Judge, Tables, Tally};
 
 /// What an ordinary consumer of one kind of sink does. Its methods may block, and an error ends the reading.
-pub trait Reader: Send + 'static {
+pub trait Reader<J = Judge>: Send + 'static {
     /// Between two looks.
     const REST: Duration;
 
     /// Tells the judge what is new. A sink that is down is no error.
-    fn look(&mut self, bench: &Bench) -> Result<()>;
+    fn look(&mut self, bench: &Bench<J>) -> Result<()>;
 
     /// Checks what only the whole of a finished sink can show.
-    fn review(&mut self, _bench: &Bench, _source: &Tables) -> Result<()> {
+    fn review(&mut self, _bench: &Bench<J>, _source: &Tables) -> Result<()> {
         Ok(())
     }
 }
 
 /// The judge, between its reader and the test.
-pub struct Bench {
-    judge: Mutex<Judge>,
+pub struct Bench<J: ?Sized = Judge> {
     failure: OnceLock<anyhow::Error>,
+    judge: Mutex<J>,
 }
 
-impl Bench {
-    pub fn new(judge: Judge) -> Self {
+impl<J> Bench<J> {
+    pub fn new(judge: J) -> Self {
         Self { judge: Mutex::new(judge), failure: OnceLock::new() }
     }
+}
 
-    pub fn judge(&self) -> MutexGuard<'_, Judge> {
+impl<J: ?Sized> Bench<J> {
+    pub fn judge(&self) -> MutexGuard<'_, J> {
         self.judge.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Reading ends when this is dropped, or at the first finding.
 pub struct Audit {
-    bench: Arc<Bench>,
+    bench: Arc<Bench<dyn Arbiter>>,
     requests: mpsc::Sender<Request>,
 }
 
@@ -52,7 +54,7 @@ struct Request {
 }
 
 impl Audit {
-    pub fn start<R: Reader>(judge: Judge, mut reader: R) -> Self {
+    pub fn start<J: Arbiter, R: Reader<J>>(judge: J, mut reader: R) -> Self {
         let (bench, (requests, inbox)) = (Arc::new(Bench::new(judge)), mpsc::channel());
         let audit = Self { bench: bench.clone(), requests };
         std::thread::spawn(move || {
@@ -72,7 +74,7 @@ impl Audit {
     }
 
     /// Fails once there is a [`Finding`], which the error can be downcast to.
-    pub fn judge(&self) -> Result<MutexGuard<'_, Judge>> {
+    pub fn judge(&self) -> Result<MutexGuard<'_, dyn Arbiter>> {
         match self.bench.failure.get().map(|error| (error, error.downcast_ref::<Finding>())) {
             None => Ok(self.bench.judge()),
             Some((_, Some(finding))) => Err(finding.clone().into()),

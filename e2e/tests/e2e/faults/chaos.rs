@@ -15,7 +15,7 @@ use super::judge::Tally;
 use super::plan::{Witness, arrange, block_on, play};
 use super::rig::{Outcome, Servers};
 use super::servers::stores::{folder, minio};
-use super::servers::{brokers, claims, pods, registry, slow_sink, source};
+use super::servers::{brokers, claims, pods, registry, slow_sink, source, target};
 use super::{soak, worker};
 use crate::binlog::random::{Random, seed};
 
@@ -40,6 +40,11 @@ fn rigs(chaos: &mut Chaos) {
     chaos.in_turn(|chaos| {
         chaos.rig("minio", minio::faults());
         chaos.rig("folder", folder::faults());
+    });
+    chaos.rig("target", target::of_the_target());
+    chaos.in_turn(|chaos| {
+        chaos.rig("target's worker", target::of_the_worker());
+        chaos.rig("from MariaDB", target::from_mariadb());
     });
 }
 

@@ -46,6 +46,11 @@ pub trait Servers: Sized + 'static {
         String::new()
     }
 
+    /// More checks of a finished sink. The feed has caught up, and the writers are paused.
+    async fn review(&self, _feed: &Feed, _database: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// For the report of a failure.
     fn logs(&self) -> String {
         String::new()
@@ -129,7 +134,7 @@ impl<S: Servers> Rig<S> {
 
     /// At least this long. The copy leaves out the accounts that the stream has delivered, which are half at most.
     pub fn copy_seconds_left(&self) -> Result<u64> {
-        let passed = 2 * self.audit.judge()?.tally.copied_accounts;
+        let passed = 2 * self.audit.judge()?.tally().copied_accounts;
         Ok(if self.phase == Phase::Snapshot { ACCOUNTS.saturating_sub(passed) / COPIED_ROWS_PER_SECOND } else { 0 })
     }
 
@@ -139,7 +144,7 @@ impl<S: Servers> Rig<S> {
         if self.phase == Phase::Snapshot && self.random.one_in(2) {
             self.copy_goes_on(|tally| tally.copied_accounts).await?;
         }
-        let repeats_before = self.audit.judge()?.tally.repeats;
+        let repeats_before = self.audit.judge()?.tally().repeats;
         self.audit.judge()?.allow(fault.allowance);
         (self.began, self.has_fired, self.naming, self.recovery) = (Instant::now(), false, None, Duration::ZERO);
         (fault.script)(self).await?;
@@ -147,7 +152,7 @@ impl<S: Servers> Rig<S> {
         self.end().await?;
         let mut judge = self.audit.judge()?;
         judge.allow(Allowance::default());
-        Ok(Outcome { naming: self.naming, recovery: self.recovery, repeats: judge.tally.repeats - repeats_before })
+        Ok(Outcome { naming: self.naming, recovery: self.recovery, repeats: judge.tally().repeats - repeats_before })
     }
 
     /// Stops the writers, and has the judge compare the sink with the tables.
@@ -155,7 +160,8 @@ impl<S: Servers> Rig<S> {
         self.finish_copy().await?;
         self.bank.pause().await;
         self.flowing().await?;
-        self.audit.conclude(self.bank.tables().await?).await
+        let tally = self.audit.conclude(self.bank.tables().await?).await?;
+        self.servers.review(&self.feed, self.bank.database()).await.map(|()| tally)
     }
 
     /// Says that the preparations are over: status has 30 s from now.
@@ -238,9 +244,9 @@ impl<S: Servers> Rig<S> {
     }
 
     async fn copy_goes_on(&self, rows: fn(&Tally) -> u64) -> Result<()> {
-        let before = rows(&self.audit.judge()?.tally);
+        let before = rows(&self.audit.judge()?.tally());
         self.wait_for_report("the copy to go on", |report| {
-            report["reason"] == "Copying" && self.audit.judge().is_ok_and(|judge| rows(&judge.tally) > before)
+            report["reason"] == "Copying" && self.audit.judge().is_ok_and(|judge| rows(&judge.tally()) > before)
         })
         .await
         .map(drop)

@@ -73,7 +73,7 @@ async fn lock(session: &mut Conn, count: u64, random: &mut Random) -> Result<Vec
 
 /// Moves the columns too, so that a row which is read by the wrong definition breaks its seal.
 pub async fn alter(session: &mut Conn) -> Result<()> {
-    session.query_drop("DO GET_LOCK(DATABASE(), -1)").await?;
+    session.query_drop("DO GET_LOCK(DATABASE(), 3600)").await?;
     let old = current_mark(session).await?;
     let (new, after) = (old + 1, ["id", "version", "amount"][old % 3]);
     let add = format!("ADD COLUMN mark_{new} INT NOT NULL DEFAULT {new} AFTER {after}");

@@ -23,6 +23,7 @@ use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use super::judge::target::Versions;
 use super::judge::{Table, Tables};
 use crate::binlog::random::Random;
 
@@ -31,8 +32,8 @@ const JOURNAL_ROWS: u64 = 200;
 /// Seeded ids are this far apart, so that new ones can lie on both sides of wherever the copy is.
 const SLOT: u64 = 1 << 32;
 
-const MARKER: u64 = 0;
-const PORTER: u64 = 1;
+pub const MARKER: u64 = 0;
+pub const PORTER: u64 = 1;
 const WRITERS: [u64; 3] = [2, 3, 4];
 
 /// What a server says when it stops, is read-only or finds a deadlock. Any other refusal is a defect of the writers.
@@ -155,15 +156,35 @@ impl Bank {
     }
 }
 
+/// The versions of the rows that change most: the tellers, the first accounts and the last parcels.
+pub async fn sample(socket: PathBuf, database: String) -> Result<Versions> {
+    let mut session = Shared { socket, database, ..Shared::default() }.connect().await?;
+    let busiest = [
+        (Table::Accounts, format!("AND id < 1000 * {SLOT}")),
+        (Table::Parcels, "ORDER BY id DESC LIMIT 200".to_owned()),
+        (Table::Tellers, String::new()),
+    ];
+    let mut versions = Versions::new();
+    for (table, rows) in busiest {
+        let sql = format!("SELECT id, version FROM {} WHERE version > 0 {rows}", table.name());
+        versions.extend(session.query_map(sql, |(id, version): (i64, i64)| ((table, id), version)).await?);
+    }
+    session.disconnect().await?;
+    Ok(versions)
+}
+
 impl Shared {
     async fn connect(&self) -> mysql_async::Result<Conn> {
         self.connect_to(Some(&self.database)).await
     }
 
     async fn connect_to(&self, database: Option<&str>) -> mysql_async::Result<Conn> {
-        let settings = "SET cte_max_recursion_depth = 10000000, transaction_isolation = 'READ-COMMITTED'";
+        let settings = vec![
+            "SET /*!80000 cte_max_recursion_depth */ /*M! max_recursive_iterations */ = 10000000",
+            "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+        ];
         let options = OptsBuilder::default().user(Some("root")).socket(self.socket.to_str());
-        Conn::new(options.db_name(database).init(vec![settings])).await
+        Conn::new(options.db_name(database).init(settings)).await
     }
 
     /// Makes that teller's transactions, or without one the ALTERs.

@@ -7,6 +7,7 @@ mod books;
 mod chain;
 mod files;
 mod message;
+pub mod target;
 mod tests;
 
 use std::collections::hash_map::Entry;
@@ -38,7 +39,7 @@ pub enum Verdict {
     Rewritten,
     /// A file was seen before it was whole.
     Partial,
-    /// An index, `metadata` or the checkpoint has moved back.
+    /// An index, `metadata` or the checkpoint has moved back, or a row has gone back behind the checkpoint.
     Regressed,
 }
 
@@ -90,6 +91,22 @@ pub struct Tables {
     pub total: i64,
     /// The N of the column `mark_N`.
     pub mark: usize,
+}
+
+/// What the rig asks of the judge of any sink.
+pub trait Arbiter: Send + 'static {
+    fn tally(&self) -> Tally;
+
+    fn allow(&mut self, allowance: Allowance);
+
+    /// From now on, nothing may be copied again.
+    fn note_copy_complete(&mut self);
+
+    /// Whether the sink vouches for everything up to that version of teller 0, which `Bank::mark` returns.
+    fn covers(&self, mark: i64) -> bool;
+
+    /// The copy must be complete, and the last write to the source covered.
+    fn conclude(&self, source: &Tables) -> Result<Tally, Finding>;
 }
 
 #[derive(Default)]
@@ -146,22 +163,6 @@ impl Judge {
         Self { ddl_stands_alone: true, ..Self::new(Mode::AtLeastOnce, 1) }
     }
 
-    pub fn allow(&mut self, allowance: Allowance) {
-        let (repeats, now) = (allowance.repeats && self.mode == Mode::AtLeastOnce, self.books.closed_until + 1);
-        match (self.allowance.repeats, repeats, self.in_doubt.last_mut()) {
-            (false, true, _) => self.in_doubt.push(now..u64::MAX),
-            (true, false, Some(latest)) => latest.end = now,
-            _ => {}
-        }
-        self.allowance = Allowance { repeats, overlaps: repeats && allowance.overlaps };
-        self.settled_until = self.books.closed_until;
-    }
-
-    /// From now on, nothing may be copied again.
-    pub fn note_copy_complete(&mut self) {
-        self.is_copy_complete = true;
-    }
-
     /// Takes the messages of each partition in their order.
     pub fn hear(&mut self, partition: usize, offset: i64, key: &[u8], value: &[u8]) -> Result<(), Finding> {
         let place = |Finding { verdict, text }| verdict.because(format!("{text}, at {partition}@{offset}"));
@@ -194,38 +195,6 @@ impl Judge {
         self.weigh(partition, event, commit_ts).map_err(|Finding { verdict, text }| {
             verdict.because(format!("{text}; on hearing {event:?} of commit_ts {commit_ts}"))
         })
-    }
-
-    /// Whether every partition has a watermark behind that version of teller 0, which `Bank::mark` returns.
-    pub fn covers(&self, mark: i64) -> bool {
-        let commit_ts = self.chains.get(&(Table::Tellers, 0)).and_then(|chain| chain.commit_ts_of(mark));
-        commit_ts.is_some_and(|commit_ts| commit_ts <= self.books.closed_until)
-    }
-
-    /// The copy must be complete, and the last write to the source covered.
-    pub fn conclude(&self, source: &Tables) -> Result<Tally, Finding> {
-        for key in source.rows.keys().chain(self.chains.keys()) {
-            let (held, replayed) = (source.rows.get(key).copied(), self.chains.get(key).map(Chain::state));
-            let verdict = match (held, replayed) {
-                _ if held == replayed.flatten() => continue,
-                (Some(held), Some(Some(replayed))) if held.0 == replayed.0 => Verdict::Altered,
-                (Some(held), Some(replayed)) if replayed.is_none_or(|it| it.0 > held.0) => Verdict::Invented,
-                // Unless its delete is lost, which looks the same from here.
-                (None, _) => Verdict::Invented,
-                _ => Verdict::Lost,
-            };
-            let text = format!("{key:?} has the version and seal {held:?}, and in the sink {:?}", replayed.flatten());
-            return Err(verdict.because(text));
-        }
-        let in_use = &self.partitions[..self.in_use];
-        if let Some(heard) = in_use.iter().map(|it| it.alters.len()).find(|&heard| heard != source.mark) {
-            let verdict = if heard < source.mark { Verdict::Lost } else { Verdict::Invented };
-            return Err(verdict.because(format!("a partition has {heard} of {} ALTERs", source.mark)));
-        }
-        if self.mode == Mode::ExactlyOnce && in_use.iter().any(|partition| partition.gaps == 0) {
-            return Err(Verdict::Torn.because("a partition was not written in Kafka transactions".to_owned()));
-        }
-        Ok(Tally { balances: self.books.balance(source.total)?, ..self.tally })
     }
 
     fn weigh(&mut self, at: usize, event: Event, commit_ts: u64) -> Result<(), Finding> {
@@ -335,6 +304,58 @@ impl Judge {
     fn repeat(&mut self) -> Result<(), Finding> {
         self.tally.repeats += 1;
         if self.allowance.repeats { Ok(()) } else { Err(Verdict::Repeated.because("it came before".to_owned())) }
+    }
+}
+
+impl Arbiter for Judge {
+    fn tally(&self) -> Tally {
+        self.tally
+    }
+
+    fn allow(&mut self, allowance: Allowance) {
+        let (repeats, now) = (allowance.repeats && self.mode == Mode::AtLeastOnce, self.books.closed_until + 1);
+        match (self.allowance.repeats, repeats, self.in_doubt.last_mut()) {
+            (false, true, _) => self.in_doubt.push(now..u64::MAX),
+            (true, false, Some(latest)) => latest.end = now,
+            _ => {}
+        }
+        self.allowance = Allowance { repeats, overlaps: repeats && allowance.overlaps };
+        self.settled_until = self.books.closed_until;
+    }
+
+    fn note_copy_complete(&mut self) {
+        self.is_copy_complete = true;
+    }
+
+    /// Every partition must have a watermark behind it.
+    fn covers(&self, mark: i64) -> bool {
+        let commit_ts = self.chains.get(&(Table::Tellers, 0)).and_then(|chain| chain.commit_ts_of(mark));
+        commit_ts.is_some_and(|commit_ts| commit_ts <= self.books.closed_until)
+    }
+
+    fn conclude(&self, source: &Tables) -> Result<Tally, Finding> {
+        for key in source.rows.keys().chain(self.chains.keys()) {
+            let (held, replayed) = (source.rows.get(key).copied(), self.chains.get(key).map(Chain::state));
+            let verdict = match (held, replayed) {
+                _ if held == replayed.flatten() => continue,
+                (Some(held), Some(Some(replayed))) if held.0 == replayed.0 => Verdict::Altered,
+                (Some(held), Some(replayed)) if replayed.is_none_or(|it| it.0 > held.0) => Verdict::Invented,
+                // Unless its delete is lost, which looks the same from here.
+                (None, _) => Verdict::Invented,
+                _ => Verdict::Lost,
+            };
+            let text = format!("{key:?} has the version and seal {held:?}, and in the sink {:?}", replayed.flatten());
+            return Err(verdict.because(text));
+        }
+        let in_use = &self.partitions[..self.in_use];
+        if let Some(heard) = in_use.iter().map(|it| it.alters.len()).find(|&heard| heard != source.mark) {
+            let verdict = if heard < source.mark { Verdict::Lost } else { Verdict::Invented };
+            return Err(verdict.because(format!("a partition has {heard} of {} ALTERs", source.mark)));
+        }
+        if self.mode == Mode::ExactlyOnce && in_use.iter().any(|partition| partition.gaps == 0) {
+            return Err(Verdict::Torn.because("a partition was not written in Kafka transactions".to_owned()));
+        }
+        Ok(Tally { balances: self.books.balance(source.total)?, ..self.tally })
     }
 }
 

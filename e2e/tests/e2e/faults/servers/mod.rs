@@ -7,6 +7,7 @@ pub mod registry;
 pub mod slow_sink;
 pub mod source;
 pub mod stores;
+pub mod target;
 
 use anyhow::{Context, Result, ensure};
 use changefeed_e2e::{PATIENCE, Proxy, eventually};

@@ -34,7 +34,7 @@ pub async fn stale_at<S: Servers>(rig: &mut Rig<S>, step: &str) -> Result<()> {
     wake_beside_successor(rig, holds_successor).await
 }
 
-async fn wake_beside_successor<S: Servers>(rig: &mut Rig<S>, holds_successor: bool) -> Result<()> {
+pub async fn wake_beside_successor<S: Servers>(rig: &mut Rig<S>, holds_successor: bool) -> Result<()> {
     let successor = Worker::start(&rig.manifest())?;
     let sleeper = std::mem::replace(&mut rig.worker, successor);
     let began = Instant::now();
@@ -85,7 +85,7 @@ async fn freeze<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
     wait_until_frozen(rig).await
 }
 
-async fn wait_until_frozen<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
+pub async fn wait_until_frozen<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
     let worker = &rig.worker;
     worker.wait_until("the worker to freeze", async || worker.is_frozen()?.then_some(()).context("it runs")).await?;
     rig.fired(rig.worker.has_tripped(), "the worker has frozen where it was to")

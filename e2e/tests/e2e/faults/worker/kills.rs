@@ -65,7 +65,7 @@ pub async fn out_of_memory<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
 pub async fn lead_to<S: Servers>(rig: &mut Rig<S>, step: &str, deed: &str) -> Result<()> {
     let order = format!("{step} {deed}");
     match step {
-        "before-ddl" | "ddl-written" | "new-definitions-written" => {
+        "before-ddl" | "intent-written" | "ddl-written" | "new-definitions-written" => {
             rig.worker.arm(&order)?;
             rig.bank.alter().await
         }
@@ -93,7 +93,7 @@ pub async fn amid_writes<S: Servers, T>(rig: &mut Rig<S>, act: impl AsyncFnOnce(
     outcome
 }
 
-fn replace_killed<S: Servers>(rig: &mut Rig<S>, status: ExitStatus) -> Result<()> {
+pub fn replace_killed<S: Servers>(rig: &mut Rig<S>, status: ExitStatus) -> Result<()> {
     rig.fired(status.signal() == Some(Signal::KILL.as_raw()), &format!("SIGKILL ended the worker, with {status}"))?;
     rig.worker = Worker::start(&rig.manifest())?;
     Ok(())

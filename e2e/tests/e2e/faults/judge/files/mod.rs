@@ -16,7 +16,7 @@ use changefeed_e2e::storage::{Format, Prefix, SchemaFile};
 use self::marks::Marks;
 use self::path::{Folder, Name, Place};
 use super::message::{Change, Event};
-use super::{Finding, Table, Tables, Verdict};
+use super::{Arbiter, Finding, Table, Tables, Verdict};
 use crate::faults::audit::Bench;
 
 pub struct Inspector {

@@ -114,7 +114,7 @@ impl<'a> Pods<'a> {
         self.moves().await?;
         let recovery = ended.elapsed();
         ensure!(recovery <= PROMISED, "the feed took {recovery:.1?} to recover");
-        Ok(Outcome { naming: None, recovery, repeats: self.audit.judge()?.tally.repeats })
+        Ok(Outcome { naming: None, recovery, repeats: self.audit.judge()?.tally().repeats })
     }
 
     async fn finish_copy(&mut self) -> Result<()> {
@@ -133,8 +133,8 @@ impl<'a> Pods<'a> {
         let began = Instant::now();
         self.delivers().await?;
         if self.phase == Phase::Snapshot {
-            let copied = self.audit.judge()?.tally.copied;
-            self.wait_for("the copy to go on", || Ok(self.audit.judge()?.tally.copied > copied)).await?;
+            let copied = self.audit.judge()?.tally().copied;
+            self.wait_for("the copy to go on", || Ok(self.audit.judge()?.tally().copied > copied)).await?;
         }
         ensure!(began.elapsed() <= PROMISED, "the feed stood for {:.1?}", began.elapsed());
         Ok(())

@@ -24,7 +24,7 @@ macro_rules! at_step {
         ]
     };
 }
-use at_step;
+pub(super) use at_step;
 
 fn common_faults<S: Store>() -> Vec<Fault<S>> {
     let [kill_at_schema, stale_at_schema] = at_step!("schema-written").map(Fault::on_a_new_feed);

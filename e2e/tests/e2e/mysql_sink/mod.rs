@@ -1,0 +1,9 @@
+//! The MySQL sink against real targets, which are judged by SELECT and `information_schema` alone.
+
+pub mod contents;
+mod ddl;
+mod differential;
+mod merge;
+pub mod rig;
+mod rows;
+mod setback;

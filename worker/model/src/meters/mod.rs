@@ -6,6 +6,7 @@
 mod files;
 mod histogram;
 mod stage;
+mod target;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub use files::{FileMeters, FlushReason};
 pub use histogram::{Histogram, Observations};
 pub use stage::{Busy, Stage};
+pub use target::{Phase, Setback, TargetMeters};
 
 pub static METERS: Meters = Meters::new();
 
@@ -40,6 +42,7 @@ pub struct Meters {
     pub acknowledgement_micros: Histogram<QUICK>,
     pub checkpoint_micros: Histogram<QUICK>,
     pub files: FileMeters,
+    pub target: TargetMeters,
 }
 
 impl Meters {
@@ -59,6 +62,7 @@ impl Meters {
             acknowledgement_micros: Histogram::new(),
             checkpoint_micros: Histogram::new(),
             files: FileMeters::new(),
+            target: TargetMeters::new(),
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use changefeed_model::{Catalog, Result, TableName, unix_millis};
+use changefeed_model::{Catalog, Result, unix_millis};
 use changefeed_mysql_binlog::{GtidSet, InvalidGtid, MariadbGtid, MariadbPosition};
+pub(crate) use changefeed_mysql_client::sql::{name as quoted, table as quoted_table, text as literal};
+use changefeed_mysql_client::{Client, PATIENCE, Refusal};
+use mysql_common::Row;
 use mysql_common::prelude::{FromRow, FromValue};
-use mysql_common::{Row, Value};
 
-use crate::client::{Client, Refusal, typed};
 use crate::definitions::History;
 use crate::errors::{broken, code};
 use crate::place::Place;
@@ -46,7 +47,7 @@ impl LogEnd {
 impl Control {
     /// Fails for a server whose settings leave changes out of the log, naming them all.
     pub(crate) async fn open(server: Server) -> Result<Self> {
-        let mut connection = Client::open(&server).await?;
+        let mut connection = connect(&server).await?;
         let facts = variables(&mut connection).await?.facts()?;
         Ok(Self { server, connection, facts, clock_ahead_millis: 0, history: None, settled: Arc::default() })
     }
@@ -67,7 +68,7 @@ impl Control {
             Ok(answer) => answer,
         };
         match answer {
-            Ok(rows) => typed(sql, rows).map(Ok),
+            Ok(rows) => self.connection.typed(sql, rows).map(Ok),
             Err(refusal) => Ok(Err(refusal)),
         }
     }
@@ -137,7 +138,7 @@ impl Control {
     }
 
     async fn reconnect(&mut self) -> Result<()> {
-        let mut connection = Client::open(&self.server).await?;
+        let mut connection = connect(&self.server).await?;
         if variables(&mut connection).await?.identity() != *self.facts.server_uuid {
             return Err(broken("another server now answers at this address"));
         }
@@ -146,21 +147,15 @@ impl Control {
     }
 }
 
-/// For a session without `NO_BACKSLASH_ESCAPES`, as all of ours are.
-pub(crate) fn literal(text: &str) -> String {
-    Value::from(text).as_sql(false)
-}
-
-pub(crate) fn quoted(identifier: &str) -> String {
-    format!("`{}`", identifier.replace('`', "``"))
-}
-
-pub(crate) fn quoted_table(name: &TableName) -> String {
-    format!("{}.{}", quoted(&name.schema), quoted(&name.table))
+async fn connect(server: &Server) -> Result<Client> {
+    let mut connection = Client::open(server.endpoint()).await?;
+    // Longer than `try_query` waits, which does not connect again to a server that is silent.
+    connection.set_patience(PATIENCE * 2);
+    Ok(connection)
 }
 
 async fn variables(connection: &mut Client) -> Result<Variables> {
-    let rows: Vec<Row> = connection.query("SHOW GLOBAL VARIABLES").await?;
+    let rows: Vec<Row> = patiently(connection.query("SHOW GLOBAL VARIABLES")).await?;
     Ok(Variables(rows.into_iter().filter_map(|row| FromRow::from_row_opt(row).ok()).collect()))
 }
 

@@ -6,6 +6,7 @@ use changefeed_crds::filter::TableFilter;
 use changefeed_model::{
     Boundary, CopyEdges, CopyOrigin, Events, Fault, Partial, Result, TableName, Transaction, unix_millis,
 };
+use changefeed_mysql_client::Connection;
 
 use crate::assembler::{Assembler, LookAhead, Need, Wanted, is_step};
 use crate::control::Control;
@@ -13,7 +14,7 @@ use crate::cursor::BinlogCursor;
 use crate::errors::broken;
 use crate::lookup::Found;
 use crate::place::Place;
-use crate::replication::{Binlog, Connection, Next, Until};
+use crate::replication::{Binlog, Next, Until, dump};
 use crate::reread::{Site, Walk};
 use crate::server::Server;
 use crate::spill::Spill;
@@ -45,7 +46,7 @@ pub(crate) struct Follower {
 
 impl Follower {
     pub(crate) async fn open(server: Server, filter: TableFilter, resume_from: Option<Boundary>) -> Result<Self> {
-        let connection = Connection::open(&server).await?;
+        let connection = Connection::open(server.endpoint()).await?;
         let mut control = Control::open(server).await?;
         let end = control.log_end().await?;
         let Beginning { cursor, boundary: start, inherited, mut warnings } = match resume_from {
@@ -57,7 +58,7 @@ impl Follower {
             None => start::first(&mut control, &filter).await?,
         };
         definitions::look_ahead(&mut control, &cursor, &start.catalog).await?;
-        let binlog = connection.dump(&cursor, Until::Forever).await?;
+        let binlog = dump(connection, &cursor, Until::Forever).await?;
         tracing::info!(server = control.server.address(), position = %cursor, "following the binlog");
 
         if end.filtered {

@@ -10,10 +10,8 @@
 //! - An event that might change a captured table and cannot be read stops the feed (`assembler`).
 
 mod assembler;
-mod client;
 mod control;
 mod copy;
-mod credentials;
 mod cursor;
 mod definitions;
 mod distance;
@@ -32,10 +30,11 @@ mod retention;
 mod scan;
 mod server;
 mod settings;
+mod shown;
 mod source;
 mod spill;
 mod start;
-mod tls;
+mod trail;
 mod xa;
 
 pub use copy::is_copied_by_key;
@@ -45,5 +44,7 @@ pub use preflight::{captures_a_table, check_server, check_tables};
 pub use resume::check_position;
 pub use retention::Retention;
 pub use server::Server;
+pub use shown::source_schema;
 pub use source::MysqlSource;
 pub use start::{Located, locate};
+pub use trail::{Trail, has_reached};

@@ -3,12 +3,12 @@
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Catalog, Fault, Findings, Reason, Result, TableEntry};
+use changefeed_mysql_client::{Client, Connection};
 
-use crate::client::Client;
 use crate::control::{Control, quoted};
 use crate::definitions::is_pending;
 use crate::errors::code;
-use crate::replication::Connection;
+use crate::replication::lacks_right_to_log;
 use crate::server::{Server, patiently};
 
 /// How many tables a warning names.
@@ -50,7 +50,7 @@ pub fn check_tables(catalog: &Catalog, filter: &TableFilter) -> Vec<String> {
 
 /// Fails where nothing more can be found out.
 async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings) -> Result<()> {
-    let replication = Connection::open(server).await?;
+    let replication = Connection::open(server.endpoint()).await?;
     match Control::open(server.clone()).await {
         Err(fault) if fault.reason == Reason::ErrSourceSettings => findings.problems.push(fault),
         // A missing privilege is named below.
@@ -58,14 +58,14 @@ async fn examine(server: &Server, filter: &TableFilter, findings: &mut Findings)
         _ => {}
     }
 
-    let mut connection = Client::open(server).await?;
+    let mut connection = Client::open(server.endpoint()).await?;
     // Asking beats reading the grants, which roles can hide.
     let mut missing = Vec::new();
     let answer = patiently(connection.try_query("SHOW BINARY LOGS")).await?;
     if answer.is_err_and(|refusal| refusal.code == code::PRIVILEGE_NEEDED) {
         missing.push("REPLICATION CLIENT");
     }
-    if replication.lacks_right_to_log().await {
+    if lacks_right_to_log(replication).await {
         missing.push("REPLICATION SLAVE");
     }
     if !missing.is_empty() {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use changefeed_model::{Result, unix_millis};
 use changefeed_mysql_binlog::{Event, Group, Gtid, Header, MariadbGtid};
+use changefeed_mysql_client::Connection;
 use tokio::time::{Instant, sleep};
 
 use crate::assembler::{Tracker, believed};
@@ -16,7 +17,7 @@ use crate::control::Control;
 use crate::cursor::{BinlogCursor, BinlogFile, Domains};
 use crate::errors::broken;
 use crate::place::Place;
-use crate::replication::{Binlog, Connection, FIRST_EVENT_OFFSET, Next, Until};
+use crate::replication::{Binlog, FIRST_EVENT_OFFSET, Next, Until, dump};
 use crate::server::{PATIENCE, Server};
 
 const REST_WHEN_SHORT: Duration = Duration::from_millis(100);
@@ -88,7 +89,7 @@ impl Scan {
             server: control.server.clone(),
             mariadb: control.facts.session.mariadb,
             clock_ahead_millis: control.clock_ahead_millis,
-            binlog: Connection::open(&control.server).await?.dump(cursor, Until::EndOfLog).await?,
+            binlog: dump(Connection::open(control.server.endpoint()).await?, cursor, Until::EndOfLog).await?,
             at: Tracker::new(&control.facts, cursor.file.clone(), cursor.offset),
             is_located: !cursor.is_by_gtid(),
             must_reach: end.place(),
@@ -148,7 +149,7 @@ impl Scan {
         tracing::info!(at = %spot, "the server stopped short of its binlog's end");
         sleep(REST_WHEN_SHORT).await;
         let cursor = spot.into_cursor(self.mariadb);
-        self.binlog = Connection::open(&self.server).await?.dump(&cursor, Until::EndOfLog).await?;
+        self.binlog = dump(Connection::open(self.server.endpoint()).await?, &cursor, Until::EndOfLog).await?;
         Ok(())
     }
 

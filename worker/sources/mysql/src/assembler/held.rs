@@ -10,10 +10,10 @@
 //! stops and says so.
 
 use changefeed_model::{Event, Events, Fault, Reason, Result};
+use changefeed_mysql_client::packets::READ_BYTES;
 
 use super::ahead::{LookAhead, Undone};
 use super::savepoints::{Savepoints, unknown_savepoint};
-use crate::replication::READ_BYTES;
 
 const MAX_HELD_BYTES: usize = 8 << 20;
 

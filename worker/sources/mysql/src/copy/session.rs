@@ -4,11 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use changefeed_mysql_binlog::select_cells;
+use changefeed_mysql_client::{Connection, Rows};
 
 use super::trouble::Trouble;
 use crate::errors::broken;
 use crate::place::Place;
-use crate::replication::{Connection, Rows, UNREAD_SECONDS};
+use crate::replication::UNREAD_SECONDS;
 use crate::server::{PATIENCE, Server};
 use crate::settings::Facts;
 
@@ -65,7 +66,7 @@ impl Pool {
     }
 
     async fn open(&self) -> Result<Session, Trouble> {
-        let mut session = Session { connection: Connection::open(&self.server).await?, id: 0 };
+        let mut session = Session { connection: Connection::open(self.server.endpoint()).await?, id: 0 };
         let (time_limit, identity) = match self.facts.session.mariadb {
             true => ("max_statement_time", "CONCAT('mariadb-', @@GLOBAL.server_id)"),
             false => ("max_execution_time", "@@GLOBAL.server_uuid"),

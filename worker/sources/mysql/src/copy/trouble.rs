@@ -2,9 +2,9 @@
 
 use changefeed_model::{Fault, Reason, TableName};
 use changefeed_mysql_binlog::BinlogError;
+use changefeed_mysql_client::QueryError;
 
 use crate::errors::{from_binlog, from_server};
-use crate::replication::QueryError;
 
 const LOCK_WAIT_TIMEOUT: u16 = 1205;
 const DEADLOCK: u16 = 1213;

@@ -5,9 +5,9 @@
 //! `TIMESTAMP(6) NOT NULL`. Only the protocol's own list of a table's columns has them.
 
 use changefeed_model::{ColumnType, PeriodBound, Result, TableDef, TableEntry};
+use changefeed_mysql_client::{Connection, QueryError};
 
 use crate::errors::from_server;
-use crate::replication::{Connection, QueryError};
 use crate::server::Server;
 
 const NAMES: [&str; 2] = ["row_start", "row_end"];
@@ -17,7 +17,7 @@ pub(super) async fn misplaced(server: &Server, table: &TableDef) -> Result<Optio
     if !are_hidden(table) {
         return Ok(None);
     }
-    let mut connection = Connection::open(server).await?;
+    let mut connection = Connection::open(server.endpoint()).await?;
     let stored = match connection.stored_columns(&table.name).await {
         Ok(stored) => stored,
         Err(QueryError::Refused { code, message }) => return Ok(Some(from_server(code, &message).message)),

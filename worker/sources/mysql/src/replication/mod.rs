@@ -1,35 +1,26 @@
-//! The connection to the server, for the binlog and for queries.
-//!
-//! `mysql_async` has one too, but it copies and parses each event itself, silently drops a compressed transaction
-//! that it cannot inflate, and cannot verify a certificate without its host name. This one hands over every event
-//! as the bytes that arrived.
+//! Reads the binlog from a connection, and hands over every event as the bytes that arrived.
 //!
 //! It shares the server peacefully. A server ends an older binlog connection that has the same replica
 //! UUID or server id, so each connection takes random ones; and it does not register as a replica, so
 //! failover tools do not take it for one.
 
 mod catch_up;
-mod login;
-mod packets;
-mod query;
 
 use std::sync::Arc;
 
 use bytes::{Buf, BufMut, Bytes};
 use changefeed_model::{Reason, Result};
 use changefeed_mysql_binlog::{Event, EventReader, Header, Inflater};
+use changefeed_mysql_client::Connection;
+use changefeed_mysql_client::packets::{COM_QUERY, END, OK, Packets, READ_BYTES};
 use tokio::time::Instant;
 use uuid::Uuid;
 
 use self::catch_up::CatchUp;
-pub(crate) use self::packets::READ_BYTES;
-use self::packets::{END, OK, Packets, unexpected};
-pub(crate) use self::query::{QueryError, Rows};
 use crate::cursor::{BinlogCursor, BinlogFile};
 use crate::errors::from_binlog;
-use crate::server::{Server, patiently, patiently_since};
+use crate::server::{patiently, patiently_since};
 
-const COM_QUERY: u8 = 0x03;
 const COM_BINLOG_DUMP: u8 = 0x12;
 const COM_BINLOG_DUMP_GTID: u8 = 0x1e;
 const DUMP_NON_BLOCK: u16 = 0x01;
@@ -49,57 +40,48 @@ pub(crate) enum Until {
     EndOfLog,
 }
 
-/// Logged in, and not yet reading.
-pub(crate) struct Connection(Packets);
-
-impl Connection {
-    pub(crate) async fn open(server: &Server) -> Result<Self> {
-        patiently(login::connect(server)).await.map(Self)
-    }
-
-    /// Asks for the log, since on MariaDB no statement needs just the privilege that this does.
-    pub(crate) async fn lacks_right_to_log(self) -> bool {
-        let oldest = Arc::new(BinlogFile { server_uuid: "".into(), name: "".into(), created: None });
-        let first_event = async {
-            let mut binlog = self.dump(&BinlogCursor::in_file(oldest, FIRST_EVENT_OFFSET), Until::EndOfLog).await?;
-            while matches!(binlog.next()?, Next::NotYet) {
-                binlog.wait().await?;
-            }
-            Result::<()>::Ok(())
-        };
-        first_event.await.is_err_and(|fault| fault.reason == Reason::ErrSourceAccessDenied)
-    }
-
-    /// Asks for everything after `cursor`: by its GTIDs, or by file and offset.
-    pub(crate) async fn dump(self, cursor: &BinlogCursor, until: Until) -> Result<Binlog> {
-        let Self(mut packets) = self;
-        let identity = Uuid::new_v4();
-        // Naming CRC32 only says that we can verify checksums; each file says whether it has them.
-        let mut set = format!(
-            "SET @source_binlog_checksum = 'CRC32', @master_binlog_checksum = 'CRC32', \
-             @source_heartbeat_period = {HEARTBEAT_NANOS}, @master_heartbeat_period = {HEARTBEAT_NANOS}, \
-             @replica_uuid = '{identity}', @slave_uuid = '{identity}', \
-             @mariadb_slave_capability = {MARIADB_KNOWS_GTIDS}, net_write_timeout = {UNREAD_SECONDS}"
-        );
-        // This overrides the request's file and offset. Strict mode has the server fail unless it finds each very GTID.
-        if let Some(domains) = cursor.domains.as_ref().filter(|domains| domains.ask_by_gtid) {
-            set += &format!(", @slave_connect_state = '{}', @slave_gtid_strict_mode = 1", domains.position);
+/// Asks for the log, since on MariaDB no statement needs just the privilege that this does.
+pub(crate) async fn lacks_right_to_log(connection: Connection) -> bool {
+    let oldest = Arc::new(BinlogFile { server_uuid: "".into(), name: "".into(), created: None });
+    let first_event = async {
+        let mut binlog = dump(connection, &BinlogCursor::in_file(oldest, FIRST_EVENT_OFFSET), Until::EndOfLog).await?;
+        while matches!(binlog.next()?, Next::NotYet) {
+            binlog.wait().await?;
         }
-        let server_id = identity.as_fields().0 | 1 << 31;
-        let flags = if until == Until::EndOfLog { DUMP_NON_BLOCK } else { 0 };
-        let request = dump_request(cursor, server_id, flags);
-        patiently(async {
-            packets.command(&[&[COM_QUERY], set.as_bytes()].concat()).await?;
-            let answer = packets.receive().await?;
-            if answer.first() != Some(&OK) {
-                return Err(unexpected(&answer));
-            }
-            packets.command(&request).await
-        })
-        .await?;
-        let (reader, inflater, catch_up) = (EventReader::new(true), Inflater::default(), CatchUp::to(cursor));
-        Ok(Binlog { packets, reader, inflater, catch_up, given: 0, heard: Instant::now() })
+        Result::<()>::Ok(())
+    };
+    first_event.await.is_err_and(|fault| fault.reason == Reason::ErrSourceAccessDenied)
+}
+
+/// Asks for everything after `cursor`: by its GTIDs, or by file and offset.
+pub(crate) async fn dump(connection: Connection, cursor: &BinlogCursor, until: Until) -> Result<Binlog> {
+    let mut packets = connection.into_packets();
+    let identity = Uuid::new_v4();
+    // Naming CRC32 only says that we can verify checksums; each file says whether it has them.
+    let mut set = format!(
+        "SET @source_binlog_checksum = 'CRC32', @master_binlog_checksum = 'CRC32', \
+         @source_heartbeat_period = {HEARTBEAT_NANOS}, @master_heartbeat_period = {HEARTBEAT_NANOS}, \
+         @replica_uuid = '{identity}', @slave_uuid = '{identity}', \
+         @mariadb_slave_capability = {MARIADB_KNOWS_GTIDS}, net_write_timeout = {UNREAD_SECONDS}"
+    );
+    // This overrides the request's file and offset. Strict mode has the server fail unless it finds each very GTID.
+    if let Some(domains) = cursor.domains.as_ref().filter(|domains| domains.ask_by_gtid) {
+        set += &format!(", @slave_connect_state = '{}', @slave_gtid_strict_mode = 1", domains.position);
     }
+    let server_id = identity.as_fields().0 | 1 << 31;
+    let flags = if until == Until::EndOfLog { DUMP_NON_BLOCK } else { 0 };
+    let request = dump_request(cursor, server_id, flags);
+    patiently(async {
+        packets.command(&[&[COM_QUERY], set.as_bytes()].concat()).await?;
+        let answer = packets.receive().await?;
+        if answer.first() != Some(&OK) {
+            return Err(packets.unexpected(&answer));
+        }
+        packets.command(&request).await
+    })
+    .await?;
+    let (reader, inflater, catch_up) = (EventReader::new(true), Inflater::default(), CatchUp::to(cursor));
+    Ok(Binlog { packets, reader, inflater, catch_up, given: 0, heard: Instant::now() })
 }
 
 fn dump_request(cursor: &BinlogCursor, server_id: u32, flags: u16) -> Vec<u8> {
@@ -161,7 +143,7 @@ impl Binlog {
                 match packet.first() {
                     Some(&OK) => packet.advance(1),
                     Some(&END) => return Ok(Next::End),
-                    _ => return Err(unexpected(&packet)),
+                    _ => return Err(self.packets.unexpected(&packet)),
                 }
                 let (header, mut event) = self.reader.read(packet).map_err(from_binlog)?;
                 if self.catch_up.as_mut().map_or(Ok(true), |catch_up| catch_up.keeps(&header, &mut event))? {

@@ -8,7 +8,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 
-use crate::server::Server;
+use crate::endpoint::Endpoint;
 
 /// Deliberately not `Debug`.
 pub(crate) struct Credentials {
@@ -21,8 +21,8 @@ pub(crate) struct Credentials {
 
 impl Credentials {
     /// Leaves alone what the feed's TLS mode has no use for.
-    pub(crate) fn read(server: &Server) -> Result<Self> {
-        let (secrets, places, mode) = (&*server.secrets, &server.settings.credentials, server.settings.tls.mode);
+    pub(crate) fn read(server: &Endpoint) -> Result<Self> {
+        let (secrets, places, mode) = (&*server.secrets, &server.credentials, server.tls.mode);
         let username = Found::required(secrets, &places.username)?.text()?;
         let identity = match mode {
             Some(TlsMode::Disabled) => None,
@@ -48,8 +48,8 @@ impl Credentials {
     }
 
     /// The server quotes the user that it refuses. A key that the spec names may hold anything, such as a password.
-    pub(crate) fn hide_name(server: &Server, mut fault: Fault) -> Fault {
-        let named = server.settings.credentials.username.as_ref().filter(|place| place.is_named);
+    pub(crate) fn hide_name(server: &Endpoint, mut fault: Fault) -> Fault {
+        let named = server.credentials.username.as_ref().filter(|place| place.is_named);
         // It also shortens a long name, so all up to the host goes.
         while let Some(SecretPlace { secret, keys, .. }) = named
             && let Some((before, rest)) = fault.message.split_once("user '")
@@ -96,7 +96,7 @@ impl Found {
 
     fn required(secrets: &dyn Secrets, place: &Option<SecretPlace>) -> Result<Self> {
         let named = place.clone().map(|place| SecretPlace { is_named: true, ..place });
-        Self::optional(secrets, &named)?.ok_or_else(|| Fault::new(Reason::ErrSecretMissing, "the source has no Secret"))
+        Self::optional(secrets, &named)?.ok_or_else(|| Fault::new(Reason::ErrSecretMissing, "the spec names no Secret"))
     }
 
     /// In the protocol a NUL ends a name or a password.

@@ -8,12 +8,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::credentials::Credentials;
-use crate::errors::{broken, from_server};
-use crate::server::Server;
-use crate::tls;
+use crate::endpoint::Endpoint;
+use crate::{Side, tls};
 
-pub(super) const OK: u8 = 0x00;
-pub(super) const END: u8 = 0xfe;
+pub const COM_QUERY: u8 = 0x03;
+pub const OK: u8 = 0x00;
+pub const END: u8 = 0xfe;
 pub(super) const ERROR: u8 = 0xff;
 
 const HEADER_BYTES: usize = 4;
@@ -22,9 +22,10 @@ const FULL_FRAME: usize = 0xff_ffff;
 /// The server's own limit of 1 GiB, and a frame to spare.
 const MAX_PAYLOAD_BYTES: usize = (1 << 30) + FULL_FRAME;
 /// The usual size of a buffer.
-pub(crate) const READ_BYTES: usize = 256 << 10;
+pub const READ_BYTES: usize = 256 << 10;
 
-pub(super) struct Packets {
+pub struct Packets {
+    pub(super) side: Side,
     socket: Socket,
     frames: Frames,
 }
@@ -43,18 +44,18 @@ struct Frames {
 }
 
 impl Packets {
-    pub(super) fn new(socket: TcpStream) -> Self {
-        Self { socket: Socket::Plain(socket), frames: Frames::default() }
+    pub(super) fn new(socket: TcpStream, side: Side) -> Self {
+        Self { side, socket: Socket::Plain(socket), frames: Frames::default() }
     }
 
     /// Goes on with the same exchange, over TLS.
-    pub(super) async fn encrypted(self, server: &Server, credentials: &Credentials) -> Result<Self> {
-        let Self { socket: Socket::Plain(socket), frames } = self else { return Ok(self) };
+    pub(super) async fn encrypted(self, server: &Endpoint, credentials: &Credentials) -> Result<Self> {
+        let Self { side, socket: Socket::Plain(socket), frames } = self else { return Ok(self) };
         // They would pass for bytes that came over TLS.
         if !frames.buffer.is_empty() {
-            return Err(broken("the server sent more than its greeting"));
+            return Err(side.broken("the server sent more than its greeting"));
         }
-        Ok(Self { socket: Socket::Tls(Box::new(tls::handshake(socket, server, credentials).await?)), frames })
+        Ok(Self { side, socket: Socket::Tls(Box::new(tls::handshake(socket, server, credentials).await?)), frames })
     }
 
     pub(super) fn is_encrypted(&self) -> bool {
@@ -62,7 +63,7 @@ impl Packets {
     }
 
     /// Starts a new exchange.
-    pub(super) async fn command(&mut self, payload: &[u8]) -> Result<()> {
+    pub async fn command(&mut self, payload: &[u8]) -> Result<()> {
         self.frames.sequence = 0;
         self.send(payload).await
     }
@@ -76,6 +77,8 @@ impl Packets {
             framed.extend(frame);
             self.frames.sequence = self.frames.sequence.wrapping_add(1);
         }
+        let side = self.side;
+        let broken = |error| side.broken(error);
         match &mut self.socket {
             Socket::Plain(socket) => socket.write_all(&framed).await.map_err(broken),
             Socket::Tls(session) => {
@@ -85,7 +88,7 @@ impl Packets {
         }
     }
 
-    pub(super) async fn receive(&mut self) -> Result<Bytes> {
+    pub async fn receive(&mut self) -> Result<Bytes> {
         loop {
             if let Some(payload) = self.buffered()? {
                 return Ok(payload);
@@ -95,11 +98,11 @@ impl Packets {
     }
 
     #[inline]
-    pub(super) fn buffered(&mut self) -> Result<Option<Bytes>> {
-        self.frames.next_payload()
+    pub fn buffered(&mut self) -> Result<Option<Bytes>> {
+        self.frames.next_payload().map_err(|cause| self.side.broken(cause))
     }
 
-    pub(super) async fn fill(&mut self) -> Result<()> {
+    pub async fn fill(&mut self) -> Result<()> {
         self.frames.make_room();
         let read = match &mut self.socket {
             Socket::Plain(socket) => socket.read_buf(&mut self.frames.buffer).await,
@@ -108,19 +111,31 @@ impl Packets {
         match read {
             Ok(1..) => Ok(()),
             Err(error) if error.kind() != ErrorKind::UnexpectedEof => {
-                Err(tls::of_login(&error).unwrap_or_else(|| broken(error)))
+                Err(tls::of_login(&error, self.side).unwrap_or_else(|| self.side.broken(error)))
             }
-            _ => Err(broken("the server closed it")),
+            _ => Err(self.side.broken("the server closed it")),
         }
+    }
+
+    /// The server's error, or a complaint about a packet that is none.
+    pub fn unexpected(&self, payload: &[u8]) -> Fault {
+        let [ERROR, low, high, rest @ ..] = payload else {
+            return self.side.broken("the server sent an unexpected packet");
+        };
+        let message = match rest {
+            [b'#', _, _, _, _, _, after_sql_state @ ..] => after_sql_state,
+            _ => rest,
+        };
+        self.side.refused(u16::from_le_bytes([*low, *high]), &String::from_utf8_lossy(message))
     }
 }
 
 impl Frames {
     #[inline]
-    fn next_payload(&mut self) -> Result<Option<Bytes>> {
+    fn next_payload(&mut self) -> Result<Option<Bytes>, &'static str> {
         while let Some(length) = self.next_length() {
             if self.buffer[3] != self.sequence {
-                return Err(broken("a packet is out of sequence, so this may not be a MySQL server"));
+                return Err("a packet is out of sequence, so this may not be a MySQL server");
             }
             if self.buffer.len() < HEADER_BYTES + length {
                 break;
@@ -132,7 +147,7 @@ impl Frames {
                 return Ok(Some(frame.freeze()));
             }
             if self.long_payload.len() + length > MAX_PAYLOAD_BYTES {
-                return Err(broken("a packet is larger than MySQL allows"));
+                return Err("a packet is larger than MySQL allows");
             }
             self.long_payload.extend_from_slice(&frame);
             if length < FULL_FRAME {
@@ -160,16 +175,6 @@ impl Frames {
     }
 }
 
-/// The server's error, or a complaint about a packet that is none.
-pub(super) fn unexpected(payload: &[u8]) -> Fault {
-    let [ERROR, low, high, rest @ ..] = payload else { return broken("the server sent an unexpected packet") };
-    let message = match rest {
-        [b'#', _, _, _, _, _, after_sql_state @ ..] => after_sql_state,
-        _ => rest,
-    };
-    from_server(u16::from_le_bytes([*low, *high]), &String::from_utf8_lossy(message))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -192,6 +197,6 @@ mod tests {
     fn another_protocol_is_an_error() {
         let mut frames = Frames::default();
         frames.buffer.extend(b"SSH-2.0-OpenSSH");
-        assert!(frames.next_payload().unwrap_err().message.contains("may not be a MySQL server"));
+        assert!(frames.next_payload().unwrap_err().contains("may not be a MySQL server"));
     }
 }

@@ -20,7 +20,8 @@ use tokio_rustls::TlsConnector;
 pub(crate) use self::refusals::{not_offered, of_login};
 use self::verifier::Verifier;
 use crate::credentials::Credentials;
-use crate::server::Server;
+use crate::endpoint::Endpoint;
+use crate::side::Problem;
 
 /// The library would otherwise ask the socket for 4 KiB at a time.
 const READ_BYTES: usize = 64 << 10;
@@ -44,8 +45,8 @@ pub(crate) enum Verify {
     ChainAndName,
 }
 
-pub(crate) fn policy(server: &Server, credentials: &Credentials) -> (Encrypt, Verify) {
-    let tls = &server.settings.tls;
+pub(crate) fn policy(server: &Endpoint, credentials: &Credentials) -> (Encrypt, Verify) {
+    let tls = &server.tls;
     let is_asked_for = credentials.authorities.is_some() || credentials.identity.is_some() || tls.server_name.is_some();
     match tls.mode {
         Some(TlsMode::Disabled) => (Encrypt::Never, Verify::Nothing),
@@ -57,13 +58,13 @@ pub(crate) fn policy(server: &Server, credentials: &Credentials) -> (Encrypt, Ve
     }
 }
 
-pub(crate) async fn handshake(socket: TcpStream, server: &Server, credentials: &Credentials) -> Result<Session> {
+pub(crate) async fn handshake(socket: TcpStream, server: &Endpoint, credentials: &Credentials) -> Result<Session> {
     let (_, verify) = policy(server, credentials);
-    let name = server.settings.tls.server_name.as_ref().unwrap_or(&server.settings.host);
+    let name = server.tls.server_name.as_ref().unwrap_or(&server.host);
     let name = match ServerName::try_from(name.clone()) {
         Ok(name) => name,
         Err(_) if verify == Verify::ChainAndName => {
-            return Err(Fault::new(Reason::ErrSourceHostMismatch, format!("no certificate can list the name {name}")));
+            return Err(server.side.fault(Problem::HostMismatch, format!("no certificate can list the name {name}")));
         }
         // An address is not sent to the server.
         Err(_) => std::net::Ipv4Addr::UNSPECIFIED.into(),

@@ -113,8 +113,8 @@ impl Ownership {
                     }
                     let message = format!("another resource named {} (uid {holder}) holds {location}", identity.feed);
                     status.fail(&Fault::new(Reason::Superseded, message).with_remedy(
-                        "Wait if the feed was just created again. Otherwise give it its own sink.checkpoint-topic, or \
-                         in a store its own prefix.",
+                        "Wait if the feed was just created again. Otherwise give it its own sink.checkpoint-topic or \
+                         sink.checkpoint-database, or in a store its own prefix.",
                     ));
                     shows_life(destination).await?
                 }
@@ -236,7 +236,7 @@ fn with_hint(fault: Fault, namesake: Option<&str>) -> Fault {
     let Some(holder) = namesake.filter(|_| fault.reason == Reason::ErrSourceChanged) else { return fault };
     let remedy = format!(
         "Another resource of this name (uid {holder}) stored the checkpoint. If it still exists, give this feed its \
-         own sink.checkpoint-topic, or in a store its own prefix. Otherwise: {}",
+         own sink.checkpoint-topic or sink.checkpoint-database, or in a store its own prefix. Otherwise: {}",
         fault.remedy()
     );
     fault.with_remedy(remedy)

@@ -37,8 +37,8 @@ impl Identity {
             let message = format!("another resource named {} (uid {holder}) has taken {location} over", self.feed);
             return Err(Fault::new(Reason::ErrCheckpointTaken, message).with_remedy(
                 "The checkpoint has passed changes that only the other feed has delivered. Give this feed a \
-                 sink.checkpoint-topic of its own, or in a store a prefix, and then accept the gap: kubectl \
-                 changefeed reset NAME.",
+                 sink.checkpoint-topic or sink.checkpoint-database of its own, or in a store a prefix, and then accept \
+                 the gap: kubectl changefeed reset NAME.",
             ));
         }
         // Without a uid, nothing could ever make it a new resource.
@@ -56,8 +56,8 @@ impl Identity {
     pub fn turned_away_by(&self, holder: &str, location: &str) -> Fault {
         let message = format!("{location} is in use by another resource named {} (uid {holder})", self.feed);
         Fault::new(Reason::ErrCheckpointTaken, message).with_remedy(
-            "Give this feed its own sink.checkpoint-topic, or in a store its own prefix. If it is to replace the \
-             other, stop the other, and then delete this one and create it again.",
+            "Give this feed its own sink.checkpoint-topic or sink.checkpoint-database, or in a store its own prefix. \
+             If it is to replace the other, stop the other, and then delete this one and create it again.",
         )
     }
 
@@ -83,7 +83,7 @@ impl Rival {
         (now_millis.abs_diff(self.time_millis) < Self::LIFE_MILLIS).then(|| {
             format!(
                 "Another feed, {feed}{uid}, is set to use this feed's checkpoint and was turned away. Give it a \
-                 sink.checkpoint-topic of its own, or in a store a prefix."
+                 sink.checkpoint-topic or sink.checkpoint-database of its own, or in a store a prefix."
             )
         })
     }

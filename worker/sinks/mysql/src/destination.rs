@@ -1,0 +1,99 @@
+//! A feed's target: its tables, and its rows in the checkpoint database.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use changefeed_crds::settings::TargetSettings;
+use changefeed_model::{
+    Checkpoint, Damaged, Destination, Findings, Result, Rival, Secrets, Sink, SourceSchema, Stored, TableDef,
+};
+
+use crate::checkpoint::{self, Checkpoints, Claim, Fence, Keeper, Reading};
+use crate::session::Target;
+use crate::sink::{MysqlSink, Suspects};
+
+/// `feed` is `namespace/name`. It connects at first use.
+pub fn destination(
+    settings: TargetSettings,
+    feed: String,
+    secrets: Arc<dyn Secrets>,
+    source: Arc<dyn SourceSchema>,
+) -> Box<dyn Destination> {
+    let checkpoints = Checkpoints::new(settings, feed, secrets);
+    let (target, claim) = (checkpoints.target.clone(), Mutex::new(Claim::none()));
+    Box::new(MysqlDestination { target, checkpoints, source, claim, suspects: Suspects::default() })
+}
+
+struct MysqlDestination {
+    target: Target,
+    checkpoints: Checkpoints,
+    source: Arc<dyn SourceSchema>,
+    /// The last that was answered.
+    claim: Mutex<Claim>,
+    suspects: Suspects,
+}
+
+impl MysqlDestination {
+    fn claim_mut(&self) -> MutexGuard<'_, Claim> {
+        self.claim.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn last_claim(&self) -> Claim {
+        self.claim_mut().clone()
+    }
+}
+
+#[async_trait]
+impl Destination for MysqlDestination {
+    async fn read(&self) -> Result<Stored> {
+        Reading::of(&self.checkpoints).await?.stored(&self.last_claim())
+    }
+
+    async fn read_damaged(&self, feed: &str) -> Result<Option<Damaged>> {
+        Ok(Reading::of(&self.checkpoints).await?.damaged(&self.last_claim(), feed))
+    }
+
+    async fn check(&self) -> Findings {
+        checkpoint::check(&self.target).await
+    }
+
+    async fn check_tables(&self, tables: &[Arc<TableDef>], stored: Option<&Checkpoint>) -> Findings {
+        crate::schema::check(&self.target, self.source.clone(), tables, stored).await
+    }
+
+    async fn activity(&self) -> Result<u64> {
+        checkpoint::activity(&self.checkpoints).await
+    }
+
+    async fn claim(&self) -> Result<u64> {
+        let claim = self.last_claim().next_epoch(&self.target).await?;
+        *self.claim_mut() = claim.clone();
+        Ok(claim.epoch)
+    }
+
+    async fn decide(&self) -> Result<()> {
+        let claim = self.last_claim().next_run(&self.target).await?;
+        *self.claim_mut() = claim;
+        Ok(())
+    }
+
+    async fn open(&self, _epoch: u64, _state: &serde_json::Value) -> Result<Box<dyn Sink>> {
+        self.checkpoints.disconnect().await;
+        self.claim_mut().has_run = true;
+        let fence = Fence::new(self.target.clone(), self.last_claim());
+        let keeper = Keeper::open(fence.clone()).await?;
+        Ok(Box::new(MysqlSink::new(fence, keeper, self.source.clone(), self.suspects.clone())))
+    }
+
+    async fn announce(&self, rival: &Rival) -> Result<()> {
+        checkpoint::announce(&self.target, &mut self.checkpoints.session().await?, rival).await
+    }
+
+    async fn forget(&self) -> Result<()> {
+        checkpoint::forget(&self.target).await
+    }
+
+    fn checkpoint_location(&self) -> String {
+        checkpoint::location(&self.target)
+    }
+}

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{AfterRows, BeginEvent, Boundary, Origin, RowBatch, TableDef, TableName, TransactionId, Tso, Unfit};
+use crate::{
+    AfterRows, BeginEvent, Boundary, DdlSession, Origin, RowBatch, TableDef, TableName, TransactionId, Tso, Unfit,
+};
 
 /// A stream is transactions, `Begin (Rows | Ddl)* Commit`, in commit order. All other events lie between them.
 ///
@@ -63,7 +65,8 @@ pub struct Ddl {
     pub kind: DdlKind,
     /// The name after the statement. `table` is empty for a database.
     pub name: TableName,
-    /// The name before it, for a rename.
+    /// The name before it, for a rename. For a database that is dropped, and routed to another in a sink that merges
+    /// tables, the source's name.
     pub renamed_from: Option<TableName>,
     /// The definition after the statement. `None` for databases, views and dropped tables.
     pub table: Option<Arc<TableDef>>,
@@ -89,6 +92,8 @@ pub struct DdlStatement {
     pub database: String,
     /// The whole statement as logged, in UTF-8 and not trimmed.
     pub sql: String,
+    /// `None` for what the copy makes up.
+    pub session: Option<DdlSession>,
 }
 
 impl Ddl {
@@ -106,6 +111,14 @@ impl Ddl {
     pub fn is_announcement(&self) -> bool {
         let is_of_copy = self.statement.as_ref().is_some_and(|statement| matches!(statement.origin, Origin::Copy(_)));
         is_of_copy && self.kind == DdlKind::CreateTable
+    }
+
+    pub fn is_of_mariadb(&self) -> bool {
+        self.statement.as_ref().is_some_and(|statement| match &statement.origin {
+            Origin::Binlog(binlog) => binlog.gtid.as_ref().is_some_and(|gtid| gtid.separator == '-'),
+            Origin::Copy(copy) => copy.is_mariadb,
+            Origin::Snapshot => false,
+        })
     }
 
     /// The table or database, for errors.

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use changefeed_model::{
-    Boundary, CopyOrigin, Fault, Findings, Origin, Result, RowBatchBuilder, RowOp, SubjectSchema, TableDef, Upcoming,
-    unix_millis,
+    Boundary, Checkpoint, CopyOrigin, Fault, Findings, Origin, Position, Result, RowBatchBuilder, RowOp, SubjectSchema,
+    TableDef, Upcoming, unix_millis,
 };
 use serde_json::json;
 
@@ -55,7 +55,7 @@ async fn examine(feed: &Feed) -> Result<Findings> {
     let destination = feed.destination();
     let (mut findings, stored) = tokio::join!(feed.check_source(), destination.read());
     let source_answers = findings.problems.is_empty();
-    let mut taken = None;
+    let (sink_answers, mut taken) = (stored.is_ok(), None);
     let checkpoint = match stored {
         Ok(stored) => {
             taken = feed.identity().check(&stored, &destination.checkpoint_location()).err();
@@ -84,9 +84,15 @@ async fn examine(feed: &Feed) -> Result<Findings> {
     if let Some(unsuitable) = taken.or_else(|| feed.check_handover(checkpoint.as_ref()?).err()) {
         findings.problems.push(unsuitable);
     } else if source_answers {
-        match feed.open_source(checkpoint.map(|found| found.position.boundary)).await {
+        match feed.open_source(checkpoint.as_ref().map(|found| found.position.boundary.clone())).await {
             Ok(Opened { source, tables, findings: of_tables, is_mariadb }) => {
                 findings.merge(of_tables);
+                if sink_answers {
+                    // The source has brought what is left to copy in line with the filter.
+                    let position = Position { boundary: source.start(), partial: None };
+                    let stored = checkpoint.map(|found| Checkpoint { position, ..found });
+                    findings.merge(destination.check_tables(&tables, stored.as_ref()).await);
+                }
                 schemas = check_encoding(feed, &tables, &source.start(), is_mariadb, &mut findings);
                 findings.warnings.extend(feed.check_tables(&source.start()));
                 findings.warnings.extend(feed.lack_of_tables(&source.start()).map(str::to_owned));

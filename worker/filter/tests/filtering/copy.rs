@@ -118,7 +118,12 @@ fn the_changes_behind_a_table_without_a_key_are_filtered_like_any() {
 fn the_copy_s_truncate_passes_any_filter_and_its_announcement_does_not() {
     let mut rig = copying(ignoring(json!({"ignore-event": ["all ddl"], "ignore-sql": ["."]})));
     for (kind, passing) in [(DdlKind::TruncateTable, 1), (DdlKind::CreateTable, 0)] {
-        let statement = DdlStatement { origin: origin(CopyEdges::default()), database: "d".into(), sql: "sql".into() };
+        let statement = DdlStatement {
+            origin: origin(CopyEdges::default()),
+            database: "d".into(),
+            sql: "sql".into(),
+            session: None,
+        };
         let ddl =
             Ddl { statement: Some(Arc::new(statement)), ..Ddl::new(kind, TableName::new("d", "t"), "sql".into()) };
         assert_eq!(rig.pass(Event::CopyDdl { stamp: stamp(1), ddl: Box::new(ddl) }).unwrap().len(), passing);

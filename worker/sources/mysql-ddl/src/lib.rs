@@ -38,18 +38,24 @@ mod apply;
 mod classify;
 mod define;
 mod displace;
+mod elsewhere;
 mod rename;
 mod session;
+mod spelling;
 mod syntax;
 
 use changefeed_model::{TableDef, TableName};
 
 pub use apply::{Applied, affected_tables, apply};
 pub use classify::{Statement, classify, may_rebuild};
+pub use define::charset::{holds_all_of_unicode, max_bytes};
 pub use define::{VERSIONED_BY_TRANSACTION, has_doubtful_labels};
 pub use displace::{Bearing, bearing, creates_table, displaced_tables};
+pub use elsewhere::{Outline, cascades, outline, table_statement, view_statement};
 pub use rename::{renamed_columns, with_names};
 pub use session::Session;
+pub use spelling::tokens;
+pub use syntax::Token;
 
 /// Why a definition cannot be told.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -67,7 +67,12 @@ impl Feed {
     }
 
     fn ddl(&mut self, kind: DdlKind, table: &Arc<TableDef>) {
-        let statement = Some(Arc::new(DdlStatement { origin: origin(), database: String::new(), sql: "sql".into() }));
+        let statement = Some(Arc::new(DdlStatement {
+            origin: origin(),
+            database: String::new(),
+            sql: "sql".into(),
+            session: None,
+        }));
         let ddl = Ddl { table: Some(table.clone()), statement, ..Ddl::new(kind, table.name.clone(), "sql".into()) };
         self.register(Upcoming::Ddl(&ddl)).unwrap();
         self.encoder.ddl(&TRANSACTION, &ddl, NOW, &mut self.out).unwrap();

@@ -73,7 +73,8 @@ fn written(debezium: Json, column: Column, value: Value) -> Result<String> {
 }
 
 fn ddl(kind: DdlKind, table: &Arc<TableDef>) -> Ddl {
-    let statement = Some(Arc::new(DdlStatement { origin: origin(), database: String::new(), sql: "sql".into() }));
+    let statement =
+        Some(Arc::new(DdlStatement { origin: origin(), database: String::new(), sql: "sql".into(), session: None }));
     let (name, table) = (table.name.clone(), Some(table.clone()));
     Ddl { table, statement, ..Ddl::new(kind, name, "sql".into()) }
 }

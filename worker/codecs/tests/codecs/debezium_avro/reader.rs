@@ -72,7 +72,8 @@ fn story(mut feed: Feed) -> Vec<Json> {
         feed.rows(&batch_from(origin.clone(), &table, op, values)).unwrap();
     }
     for kind in [DdlKind::TruncateTable, DdlKind::AddColumn] {
-        let statement = DdlStatement { origin: origin.clone(), database: String::new(), sql: "sql".into() };
+        let statement =
+            DdlStatement { origin: origin.clone(), database: String::new(), sql: "sql".into(), session: None };
         let ddl = Ddl::new(kind, table.name.clone(), "sql".into());
         feed.ddl(&Ddl { table: Some(table.clone()), statement: Some(statement.into()), ..ddl });
     }

@@ -52,7 +52,12 @@ impl Topic {
                 None => rows.encode(&TRANSACTION, &batch, 0..1, NOW, &mut out)?,
             }
         }
-        let statement = DdlStatement { origin: binlog(), database: table.name.schema.clone(), sql: case.sql.clone() };
+        let statement = DdlStatement {
+            origin: binlog(),
+            database: table.name.schema.clone(),
+            sql: case.sql.clone(),
+            session: None,
+        };
         let ddl = Ddl {
             table: Some(table.clone()),
             previous: Some(table.clone()),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use changefeed_model::DdlSession;
 
 use super::{Dialect, Group, Header, mariadb};
 use crate::charset::Charset;
@@ -80,6 +81,24 @@ impl QueryEvent {
         Some(self.variable(variable::EXPLICIT_DEFAULTS_FOR_TIMESTAMP)?.u8().ok()? != 0)
     }
 
+    /// The settings that running the statement again needs. `second` is the header's timestamp.
+    pub fn session(&self, second: u32, explicit_defaults_for_timestamp: bool) -> DdlSession {
+        let fraction = if self.dialect == Dialect::Mysql { variable::MICROSECONDS } else { variable::MARIADB_NOW };
+        let fraction = self.variable(fraction).and_then(|mut value| value.uint(3).ok()).unwrap_or(0);
+        let zone = self.variable(variable::TIME_ZONE).and_then(|mut value| value.prefixed(1).ok());
+        let steps = self.variable(variable::AUTO_INCREMENT);
+        DdlSession {
+            sql_mode: self.sql_mode(),
+            micros: u64::from(second) * 1_000_000 + fraction.min(999_999),
+            time_zone: zone.map(|name| String::from_utf8_lossy(name).into_owned()),
+            connection_collation: self.collation(variable::CONNECTION_COLLATION_AT),
+            server_collation: self.collation(variable::SERVER_COLLATION_AT),
+            utf8mb4_collation: self.variable(variable::UTF8MB4_COLLATION).and_then(|mut value| value.u16().ok()),
+            explicit_defaults_for_timestamp,
+            auto_increment: steps.and_then(|mut value| value.u16().ok().zip(value.u16().ok())),
+        }
+    }
+
     /// In place of `CREATE TABLE ... SELECT`, and of `LIKE` a temporary table, the server logs the new
     /// table's definition. It writes that in UTF-8, yet names the client's character set.
     /// The first shows by listing no updated databases, which a client's own `CREATE TABLE` always does;
@@ -94,10 +113,14 @@ impl QueryEvent {
             && str::from_utf8(&self.sql).is_ok_and(|text| text.contains(" (\n  "))
     }
 
-    fn charset(&self, offset: usize) -> Option<&'static Charset> {
+    fn collation(&self, offset: usize) -> Option<u16> {
         let mut collations = self.variable(variable::COLLATIONS)?;
         collations.take(offset).ok()?;
-        let id = collations.u16().ok()?.into();
+        collations.u16().ok()
+    }
+
+    fn charset(&self, offset: usize) -> Option<&'static Charset> {
+        let id = self.collation(offset)?.into();
         if self.dialect == Dialect::Mysql { Charset::of_collation(id) } else { Charset::of_mariadb_collation(id) }
     }
 
@@ -119,9 +142,9 @@ mod variable {
 
     pub const FLAGS: u8 = 0;
     pub const SQL_MODE: u8 = 1;
-    const AUTO_INCREMENT: u8 = 3;
+    pub const AUTO_INCREMENT: u8 = 3;
     pub const COLLATIONS: u8 = 4;
-    const TIME_ZONE: u8 = 5;
+    pub const TIME_ZONE: u8 = 5;
     const CATALOG: u8 = 6;
     const LOCALE: u8 = 7;
     const DATABASE_COLLATION: u8 = 8;
@@ -129,11 +152,15 @@ mod variable {
     const RELAYED_SIZE: u8 = 10;
     const INVOKER: u8 = 11;
     pub const UPDATED_DATABASES: u8 = 12;
-    const MICROSECONDS: u8 = 13;
+    pub const MICROSECONDS: u8 = 13;
     pub const EXPLICIT_DEFAULTS_FOR_TIMESTAMP: u8 = 16;
+    const XID: u8 = 17;
+    pub const UTF8MB4_COLLATION: u8 = 18;
+    pub const MARIADB_NOW: u8 = 128;
 
     /// Offsets within `COLLATIONS`.
     pub const CLIENT_COLLATION_AT: usize = 0;
+    pub const CONNECTION_COLLATION_AT: usize = 2;
     pub const SERVER_COLLATION_AT: usize = 4;
 
     /// A higher count says that there were too many to list.
@@ -141,11 +168,12 @@ mod variable {
 
     pub fn skip(code: u8, cursor: &mut Cursor<'_>) -> Option<()> {
         let value = match code {
+            EXPLICIT_DEFAULTS_FOR_TIMESTAMP => cursor.take(1),
             LOCALE | DATABASE_COLLATION => cursor.take(2),
             MICROSECONDS => cursor.take(3),
             FLAGS | AUTO_INCREMENT | RELAYED_SIZE => cursor.take(4),
             COLLATIONS => cursor.take(6),
-            SQL_MODE | TABLES_TO_UPDATE => cursor.take(8),
+            SQL_MODE | TABLES_TO_UPDATE | XID => cursor.take(8),
             TIME_ZONE | CATALOG => cursor.prefixed(1),
             INVOKER => cursor.prefixed(1).and_then(|_user| cursor.prefixed(1)),
             UPDATED_DATABASES => {

@@ -4,6 +4,7 @@
 mod bad_input;
 mod changes;
 mod classification;
+mod elsewhere;
 mod mariadb;
 mod previous;
 mod rename;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use changefeed_model::{Ddl, DdlStatement, Event as Output, Events, Result, UnfitChange};
+use changefeed_model::{Ddl, DdlSession, DdlStatement, Event as Output, Events, Result, UnfitChange};
 use changefeed_mysql_binlog::QueryEvent;
 use changefeed_mysql_ddl::Statement;
 
@@ -39,7 +39,9 @@ impl Assembler {
             }
             (Statement::Irrelevant, _) => {}
             (Statement::Schema, _) if open.without_effect || self.suspended.is_some() => {}
-            (Statement::Schema, _) => self.ddl(&query)?,
+            (Statement::Schema, _) => {
+                self.ddl(&query, event.session(second, query.session.explicit_defaults_for_timestamp))?;
+            }
         }
         if self.open.as_ref().is_some_and(|open| !open.explicit) {
             self.end(out)?;
@@ -47,7 +49,7 @@ impl Assembler {
         Ok(Need::Nothing)
     }
 
-    fn ddl(&mut self, query: &Query<'_>) -> Result<()> {
+    fn ddl(&mut self, query: &Query<'_>, session: DdlSession) -> Result<()> {
         self.tables.forget_definitions();
         let before = self.catalog.clone();
         let schema::Followed { changes, failure } =
@@ -56,7 +58,7 @@ impl Assembler {
         self.displace(query, &changes, &before);
         let open = self.open.as_mut().ok_or_else(outside_transaction)?;
         let (database, sql) = (query.session.database.clone(), query.sql.to_string());
-        let statement = Arc::new(DdlStatement { origin: self.at.origin(), database, sql });
+        let statement = Arc::new(DdlStatement { origin: self.at.origin(), database, sql, session: Some(session) });
         // No part goes on alone: half of a swap, or a drop without its create, would leave consumers without the table.
         let mut hold = |ddl: Ddl, ordinal| {
             let (weight, ddl) = (2 * ddl.sql.len(), Box::new(Ddl { statement: Some(statement.clone()), ..ddl }));

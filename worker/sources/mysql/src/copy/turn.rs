@@ -78,7 +78,8 @@ impl Turn<'_> {
 
     fn made_up(&self, kind: DdlKind, name: &TableName, table: Option<Arc<TableDef>>, sql: String) -> Box<Ddl> {
         let origin = Origin::Copy(self.follower.copy_origin());
-        let statement = Some(Arc::new(DdlStatement { origin, database: name.schema.clone(), sql: sql.clone() }));
+        let statement =
+            Some(Arc::new(DdlStatement { origin, database: name.schema.clone(), sql: sql.clone(), session: None }));
         let previous = table.clone().filter(|_| kind == DdlKind::TruncateTable);
         Box::new(Ddl { table, previous, statement, ..Ddl::new(kind, name.clone(), sql) })
     }

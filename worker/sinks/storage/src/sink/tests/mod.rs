@@ -97,7 +97,7 @@ fn origin(server: &str, gtid: u64) -> Origin {
 }
 
 fn ddl(kind: DdlKind, table: &Arc<TableDef>, sql: &str, origin: Origin) -> Ddl {
-    let statement = Some(Arc::new(DdlStatement { origin, database: "d".into(), sql: sql.into() }));
+    let statement = Some(Arc::new(DdlStatement { origin, database: "d".into(), sql: sql.into(), session: None }));
     let definition = Some(table.clone()).filter(|_| !table.columns.is_empty());
     Ddl { table: definition, statement, ..Ddl::new(kind, table.name.clone(), sql.into()) }
 }

@@ -1,0 +1,116 @@
+//! What the checkpoint's database holds for DDL: the last intent, and the tables that the feed has filled.
+
+use std::collections::BTreeMap;
+
+use changefeed_model::{Boundary, Fault, Reason, Result, TableName};
+use changefeed_mysql_client::{FromRow, sql};
+
+use super::intent::Intent;
+use crate::checkpoint::tables::Table;
+use crate::checkpoint::{Fence, Lane};
+use crate::session::{Session, Target};
+
+pub(crate) const INTENTS: Table = Table {
+    name: "ddl",
+    columns: "feed VARBINARY(320) NOT NULL PRIMARY KEY, intent LONGTEXT NOT NULL",
+    is_forgotten: true,
+};
+pub(crate) const FILLED: Table = Table {
+    name: "filled",
+    columns: "feed VARBINARY(320) NOT NULL, source_schema VARBINARY(256) NOT NULL, source_table VARBINARY(256) NOT NULL, \
+        target_schema VARBINARY(256) NOT NULL, target_table VARBINARY(256) NOT NULL, \
+        PRIMARY KEY (feed, source_schema, source_table)",
+    is_forgotten: true,
+};
+/// Keeps a statement far below any `max_allowed_packet`.
+const ROWS_PER_STATEMENT: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Books {
+    /// `None` once its statement is wholly behind the checkpoint.
+    pub(super) intent: Option<Intent>,
+    /// The target of each, by its name at the source. One whose name is not captured was renamed out of the filter.
+    pub(super) tables: BTreeMap<TableName, TableName>,
+}
+
+/// What one transaction changes in them. All keys are the source's names.
+#[derive(Default)]
+pub(super) struct Entry {
+    pub(super) intent: Option<Intent>,
+    pub(super) gone: Vec<TableName>,
+    pub(super) filled: Vec<(TableName, TableName)>,
+}
+
+impl Books {
+    /// `at` is the stored checkpoint's. A target that no feed has claimed has empty books.
+    pub(super) async fn read(target: &Target, session: &mut Session, at: Option<&Boundary>) -> Result<Self> {
+        let mut books = Self::default();
+        if let Some(json) = rows::<Vec<u8>>(target, session, INTENTS.name, "intent").await?.pop() {
+            let intent: Intent = serde_json::from_slice(&json).map_err(|why| {
+                let message = format!("the feed's row in {} cannot be read: {why}", target.table(INTENTS.name));
+                Fault::new(Reason::ErrTargetTable, message).with_remedy(
+                    "Run the version of the worker that wrote it. Or see to it that the target has the DDL up to the \
+                     checkpoint and none after, and delete the row.",
+                )
+            })?;
+            // The clock only rises, also across a rewind.
+            books.intent = Some(intent).filter(|intent| at.is_some_and(|at| intent.commit_ts > at.clock.commit_ts.0));
+        }
+        let columns = "source_schema, source_table, target_schema, target_table";
+        for (a, b, c, d) in rows::<(String, String, String, String)>(target, session, FILLED.name, columns).await? {
+            books.tables.insert(TableName::new(a, b), TableName::new(c, d));
+        }
+        Ok(books)
+    }
+
+    /// Whether the target's table may be ahead of the checkpoint's boundary, so that it cannot be judged by it.
+    pub(super) fn is_unsettled(&self, name: &TableName) -> bool {
+        self.intent.as_ref().is_some_and(|intent| intent.touches(name))
+    }
+
+    /// The source's names of the tables that have this target.
+    pub(super) fn sources<'a>(&'a self, name: &'a TableName) -> impl Iterator<Item = &'a TableName> {
+        self.tables.iter().filter(move |(_, target)| *target == name).map(|(source, _)| source)
+    }
+
+    /// Stores the entry in one transaction, which proves the epoch.
+    pub(super) async fn enter(&mut self, fence: &Fence, session: &mut Session, entry: Entry) -> Result<()> {
+        let (target, feed) = (&fence.target, fence.target.feed_literal());
+        let pair =
+            |name: &TableName| format!("{}, {}", sql::bytes(name.schema.as_bytes()), sql::bytes(name.table.as_bytes()));
+        session.execute("BEGIN").await?;
+        fence.prove(session, Lane::DDL).await?;
+        if let Some(intent) = &entry.intent {
+            let json = serde_json::to_string(intent).map_err(|why| Fault::new(Reason::ErrInternal, why.to_string()))?;
+            let (table, json) = (target.table(INTENTS.name), sql::text(&json));
+            session.execute(&format!("REPLACE INTO {table} (feed, intent) VALUES ({feed}, {json})")).await?;
+        }
+        let table = target.table(FILLED.name);
+        for gone in entry.gone.chunks(ROWS_PER_STATEMENT) {
+            let names = Vec::from_iter(gone.iter().map(|name| format!("({})", pair(name)))).join(", ");
+            let condition = format!("feed = {feed} AND (source_schema, source_table) IN ({names})");
+            session.execute(&format!("DELETE FROM {table} WHERE {condition}")).await?;
+        }
+        for filled in entry.filled.chunks(ROWS_PER_STATEMENT) {
+            let rows =
+                Vec::from_iter(filled.iter().map(|(from, to)| format!("({feed}, {}, {})", pair(from), pair(to))));
+            let columns = "feed, source_schema, source_table, target_schema, target_table";
+            session.execute(&format!("REPLACE INTO {table} ({columns}) VALUES {}", rows.join(", "))).await?;
+        }
+        session.execute("COMMIT").await?;
+
+        self.intent = entry.intent.or(self.intent.take());
+        entry.gone.iter().for_each(|name| drop(self.tables.remove(name)));
+        self.tables.extend(entry.filled);
+        Ok(())
+    }
+}
+
+async fn rows<T: FromRow>(target: &Target, session: &mut Session, table: &str, columns: &str) -> Result<Vec<T>> {
+    let query = format!("SELECT {columns} FROM {} WHERE feed = {}", target.table(table), target.feed_literal());
+    match session.try_query(&query).await? {
+        Ok(rows) => session.typed(&query, rows),
+        Err(refusal) if refusal.is_missing() => Ok(Vec::new()),
+        Err(refusal) => Err(refusal.into()),
+    }
+}

@@ -1,0 +1,122 @@
+//! The record of the last DDL. It is stored in the target, so a change to its serialized form is a new version.
+
+use std::collections::BTreeSet;
+
+use changefeed_model::{Ddl, DdlKind, Origin, TableDef, TableName, Tso};
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Evidence;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Intent {
+    /// Names the source's statement: by its GTID, which holds across a failover, or else by its place.
+    pub(super) statement: String,
+    /// Names one of that statement's changes.
+    pub(super) change: String,
+    pub(super) commit_ts: u64,
+    pub(super) stage: Stage,
+    /// The change moves a table of the feed's to a name that is not captured.
+    pub(super) parks: bool,
+    /// The target's names that the statement's changes so far are about. An empty `table` is a whole database.
+    pub(super) touched: BTreeSet<TableName>,
+    pub(super) swaps: Vec<Swap>,
+    /// The statement has moved a partition's rows, which its second change must not do again.
+    pub(super) has_traded: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Stage {
+    /// It has not run: it was never sent, or the target has refused it.
+    Due,
+    /// It may have run.
+    Sent(Evidence),
+    Done,
+}
+
+/// A table in whose place the same statement will put one that is not captured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Swap {
+    pub(super) table: TableDef,
+    /// `None` if the target's table has stayed where it is.
+    pub(super) went_to: Option<TableName>,
+}
+
+impl Intent {
+    /// The one for `ddl`, with what `last` knows of the same change and the same statement.
+    pub(super) fn after(last: Option<&Self>, ddl: &Ddl, commit_ts: Tso) -> Self {
+        let statement = match ddl.statement.as_ref().map(|statement| &statement.origin) {
+            Some(Origin::Binlog(at)) => {
+                at.gtid.as_ref().map_or_else(|| format!("{}:{}", at.file, at.offset), ToString::to_string)
+            }
+            _ => format!("copy at {}", commit_ts.0),
+        };
+        let sources = [&ddl.previous, &ddl.table].map(|table| table.as_deref().map(TableDef::source_name));
+        let change = serde_json::json!([format!("{:?}", ddl.kind), ddl.renamed_from, ddl.name, sources]).to_string();
+        let (touched, swaps) = Default::default();
+        let (commit_ts, stage) = (commit_ts.0, Stage::Due);
+        let mut intent = Self { statement, change, commit_ts, stage, parks: false, touched, swaps, has_traded: false };
+        if let Some(last) = last.filter(|last| last.is_of_same_statement(&intent)) {
+            (intent.touched, intent.swaps, intent.has_traded) =
+                (last.touched.clone(), last.swaps.clone(), last.has_traded);
+            // A rewind may have sent rows again since a truncation, and one more does no harm.
+            if (&last.statement, &last.change) == (&intent.statement, &intent.change)
+                && ddl.kind != DdlKind::TruncateTable
+            {
+                (intent.stage, intent.parks) = (last.stage.clone(), last.parks);
+            }
+        }
+        if !ddl.name.table.is_empty() || ddl.kind == DdlKind::DropDatabase {
+            intent.touched.extend(ddl.renamed_from.iter().chain([&ddl.name]).cloned());
+        }
+        intent
+    }
+
+    pub(super) fn is_of_same_statement(&self, other: &Self) -> bool {
+        self.statement == other.statement || self.commit_ts == other.commit_ts
+    }
+
+    /// Whether the target's table may be ahead of the boundary before the statement.
+    pub(super) fn touches(&self, name: &TableName) -> bool {
+        self.touched.contains(name) || self.touched.contains(&TableName::new(&*name.schema, ""))
+    }
+
+    /// Also touches tables that the statement changes, and for which it has no change of their own yet.
+    pub(super) fn touch(&mut self, names: impl IntoIterator<Item = TableName>) {
+        self.touched.extend(names);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use changefeed_model::{BinlogOrigin, DdlStatement, GtidName};
+
+    use super::*;
+
+    fn rename(from: &str, to: &str, file: &str, number: u64) -> Ddl {
+        let gtid = Some(GtidName { series: "s".into(), separator: ':', number });
+        let at =
+            BinlogOrigin { server_id: 1, file: file.into(), offset: 4, gtid, thread: None, micros: 0, begin: None };
+        let statement =
+            DdlStatement { origin: Origin::Binlog(at), database: "d".into(), sql: String::new(), session: None };
+        let ddl = Ddl::new(DdlKind::RenameTable, TableName::new("d", to), String::new());
+        Ddl { renamed_from: Some(TableName::new("d", from)), statement: Some(Arc::new(statement)), ..ddl }
+    }
+
+    #[test]
+    fn a_change_is_known_again_on_another_server_and_no_other_is_taken_for_it() {
+        let done = Intent { stage: Stage::Done, ..Intent::after(None, &rename("a", "b", "one", 7), Tso(10)) };
+        let stored: Intent = serde_json::from_str(&serde_json::to_string(&done).unwrap()).unwrap();
+        assert_eq!(Intent::after(Some(&stored), &rename("a", "b", "two", 7), Tso(12)).stage, Stage::Done);
+
+        let a = TableName::new("d", "a");
+        let next_step = Intent::after(Some(&stored), &rename("c", "e", "one", 7), Tso(10));
+        assert!(next_step.stage == Stage::Due && next_step.touches(&a));
+        assert_eq!(Intent::after(Some(&stored), &rename("a", "b", "one", 8), Tso(11)).stage, Stage::Due);
+        assert!(!Intent::after(Some(&stored), &rename("c", "e", "one", 8), Tso(11)).touches(&a));
+    }
+}

@@ -1,0 +1,194 @@
+//! Makes the target's tables ready for rows: it refuses what cannot work, and creates what is missing.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use changefeed_model::{Boundary, Fault, Reason, Result, ShownTable, SourceSchema, TableDef};
+use changefeed_mysql_client::shape::Shape;
+
+use super::books::{Books, Entry};
+use super::plan::{self, Attempt};
+use super::survey::{Survey, check_replaceable, leaves_out};
+use super::warnings::Warnings;
+use super::{Steward, blocks};
+use crate::checkpoint::{Fence, Lane};
+use crate::merge::Members;
+use crate::session::{Session, Target};
+
+/// One cause can hold for every table, and status has little room.
+const PROBLEMS_TOLD: usize = 3;
+
+impl Steward {
+    pub(super) async fn prepare(
+        fence: Fence,
+        source: Arc<dyn SourceSchema>,
+        warnings: Warnings,
+        tables: &[Arc<TableDef>],
+        at: &Boundary,
+    ) -> Result<Self> {
+        // From here on, no DDL of an earlier run can land.
+        let session = &mut fence.connect(Lane::DDL).await?;
+        let survey = Survey::take(fence.target.clone(), source, session).await?;
+        survey.check_checkpoint_unread()?;
+        let books = Books::read(&fence.target, session, Some(at)).await?;
+        left_out(&fence.target, tables).into_iter().for_each(|warning| warnings.add(warning));
+        let members = Members::new(fence.clone(), survey.dialect, survey.source.clone());
+        members.prepare().await?;
+
+        // The others are judged once the statement that is under way has come again.
+        let is_due = |table: &&Arc<TableDef>| survey.delivers(table) && !books.is_unsettled(&table.name);
+        let due: Vec<_> = tables.iter().filter(is_due).cloned().collect();
+        let is_first = books.tables.is_empty() && books.intent.is_none();
+        let mut steward =
+            Self { fence, survey, members, books, copy: at.copy.clone(), judged: HashMap::new(), warnings };
+        let shapes = steward.provide(session, &due).await?;
+        if is_first {
+            steward.copy_views(session, &due).await?;
+        }
+        steward.admit(session, &due, shapes).await?;
+        Ok(steward)
+    }
+
+    pub(super) async fn ensure(&mut self, table: &Arc<TableDef>) -> Result<()> {
+        if self.judged.get(table.source_name()) == Some(table) || leaves_out(&self.fence.target, &table.name) {
+            return Ok(());
+        }
+        let (session, tables) = (&mut self.fence.connect(Lane::DDL).await?, std::slice::from_ref(table));
+        let shapes = self.provide(session, tables).await?;
+        self.admit(session, tables, shapes).await
+    }
+
+    /// Creates the tables that are missing, unless any is refused. Returns the shapes of those that were there.
+    async fn provide(&mut self, session: &mut Session, tables: &[Arc<TableDef>]) -> Result<Vec<Option<Shape>>> {
+        let (mut shapes, mut missing, mut problems) = (Vec::new(), Vec::new(), Problems::default());
+        for table in tables {
+            let shown = self.survey.source.table(table.source_name()).await?;
+            problems.note(self.survey.check_source(table, shown.as_ref()))?;
+            let shape = Shape::read(session, &table.name).await?;
+            if shape.is_none() {
+                problems.note(check_replaceable(table, &self.books, &self.copy))?;
+                missing.push((table, shown));
+            }
+            shapes.push(shape);
+        }
+        problems.verdict()?;
+        for (table, shown) in missing {
+            self.create(session, table, shown.as_ref()).await?;
+        }
+        Ok(shapes)
+    }
+
+    async fn create(&self, session: &mut Session, table: &TableDef, shown: Option<&ShownTable>) -> Result<()> {
+        // Another shard, of this feed or not, may have made it.
+        if Shape::read(session, &table.name).await?.is_some() {
+            return Ok(());
+        }
+        self.members.vacate(&table.name).await?;
+        let database = plan::missing_database(&self.survey, session, table).await?;
+        let attempts = plan::creation(self.survey.dialect, table, None, shown, Reason::ErrTargetTable)?;
+        self.fence.prove(session, Lane::DDL).await?;
+        let subject = table.name.to_string();
+        let mut outcome = self.run_each(session, &subject, None, database.as_slice()).await?;
+        if outcome.is_ok() {
+            outcome = self.run_first(session, &subject, None, &attempts).await?;
+        }
+        match outcome {
+            Err(refusal) if refusal.is_denied() => Err(refusal.into()),
+            Err(refusal) if Shape::read(session, &table.name).await?.is_none() => {
+                Err(Fault::new(Reason::ErrTargetTable, format!("the target cannot create {subject}: {refusal}"))
+                    .with_remedy("Create a table there that holds the rows, or exclude it in filter.rules."))
+            }
+            _ => {
+                tracing::info!(table = subject, "created a table on the target");
+                Ok(())
+            }
+        }
+    }
+
+    /// Has the tables join their targets, judges those, and enters them in the books. `shapes` are the known ones.
+    pub(super) async fn admit(
+        &mut self,
+        session: &mut Session,
+        tables: &[Arc<TableDef>],
+        shapes: Vec<Option<Shape>>,
+    ) -> Result<()> {
+        let is_altered = self.join(session, tables).await;
+        self.members.release().await?;
+        let (is_altered, mut problems) = (is_altered?, Problems::default());
+        for (table, shape) in tables.iter().zip(shapes) {
+            let shape = match shape.filter(|_| !is_altered) {
+                Some(shape) => Some(shape),
+                None => Shape::read(session, &table.name).await?,
+            };
+            problems.note(match shape {
+                Some(shape) => self.survey.check_target(session, table, &shape).await,
+                None => Err(Fault::new(Reason::ErrTargetTable, format!("the target has no table {}", table.name))),
+            })?;
+        }
+        problems.verdict()?;
+
+        let pairs = tables.iter().map(|table| (table.source_name().clone(), table.name.clone()));
+        let filled: Vec<_> = pairs.filter(|(source, name)| self.books.tables.get(source) != Some(name)).collect();
+        if !filled.is_empty() {
+            self.books.enter(&self.fence, session, Entry { filled, ..Entry::default() }).await?;
+        }
+        self.judged.extend(tables.iter().map(|table| (table.source_name().clone(), table.clone())));
+        Ok(())
+    }
+
+    /// Returns whether a shard has brought columns along.
+    async fn join(&self, session: &mut Session, tables: &[Arc<TableDef>]) -> Result<bool> {
+        let statements = self.members.join(tables).await?;
+        for statement in &statements {
+            self.fence.prove(session, Lane::DDL).await?;
+            let attempt = [Attempt::derived(statement.clone())];
+            if let Err(refusal) = self.run_first(session, "a merged table", None, &attempt).await? {
+                let message = format!("the target refuses to make room for a new shard ({statement:.200}): {refusal}");
+                return Err(Fault::new(Reason::ErrTargetTable, message));
+            }
+        }
+        Ok(!statements.is_empty())
+    }
+}
+
+/// The warning about the tables that are routed into the checkpoint's database, if there are any.
+pub(super) fn left_out(target: &Target, tables: &[Arc<TableDef>]) -> Option<String> {
+    let first = tables.iter().find(|table| leaves_out(target, &table.name))?;
+    Some(format!(
+        "Tables that would go to {}, which holds the checkpoint, are left out: {} is one. Exclude them in filter.rules, \
+         or set sink.checkpoint-database.",
+        first.name.schema,
+        first.source_name()
+    ))
+}
+
+/// Gathers the refusals of many tables, so that a person learns of several at once.
+#[derive(Default)]
+struct Problems(Vec<Fault>);
+
+impl Problems {
+    /// Fails at once for an error that is no refusal.
+    fn note(&mut self, outcome: Result<()>) -> Result<()> {
+        match outcome {
+            Err(fault) if blocks(&fault) => self.0.push(fault),
+            outcome => outcome?,
+        }
+        Ok(())
+    }
+
+    fn verdict(self) -> Result<()> {
+        let untold = self.0.len().saturating_sub(PROBLEMS_TOLD);
+        let joined = |mut all: Fault, next: Fault| {
+            if all.remedy() != next.remedy() {
+                return all.and(next);
+            }
+            all.message = format!("{}; {}", all.message, next.message);
+            all
+        };
+        let Some(mut fault) = self.0.into_iter().take(PROBLEMS_TOLD).reduce(joined) else { return Ok(()) };
+        if untold > 0 {
+            fault.message += &format!("; and {untold} more, which check lists");
+        }
+        Err(fault)
+    }
+}

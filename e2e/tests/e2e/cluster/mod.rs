@@ -10,6 +10,7 @@ mod delivery;
 mod dist;
 mod import;
 mod lifecycle;
+mod migration;
 mod oversized_rows;
 mod plugin;
 mod resilience;

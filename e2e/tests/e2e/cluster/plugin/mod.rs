@@ -26,7 +26,7 @@ fn command(s: &Scenario, line: &str) -> Result<std::process::Command> {
 }
 
 /// Runs a command, which must exit with `code`.
-async fn plugin(s: &Scenario, line: &str, code: i32) -> Result<Finished> {
+pub async fn plugin(s: &Scenario, line: &str, code: i32) -> Result<Finished> {
     plugin_with_input(s, line, "", code).await
 }
 
@@ -50,7 +50,7 @@ fn at_a_terminal(s: &Scenario, line: &str) -> Result<(tokio::process::Child, imp
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
+pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no `{part}` in:\n{text}");
     }

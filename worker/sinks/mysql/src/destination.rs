@@ -8,7 +8,7 @@ use changefeed_model::{
     Checkpoint, Damaged, Destination, Findings, Result, Rival, Secrets, Sink, SourceSchema, Stored, TableDef,
 };
 
-use crate::checkpoint::{self, Checkpoints, Claim, Fence, Keeper, Reading};
+use crate::checkpoint::{self, Checkpoints, Claim, Fence, Keeper, Reading, with_all_rights};
 use crate::session::Target;
 use crate::sink::{MysqlSink, Suspects};
 
@@ -46,7 +46,10 @@ impl MysqlDestination {
 #[async_trait]
 impl Destination for MysqlDestination {
     async fn read(&self) -> Result<Stored> {
-        Reading::of(&self.checkpoints).await?.stored(&self.last_claim())
+        Reading::of(&self.checkpoints)
+            .await
+            .map_err(|fault| with_all_rights(&self.target, fault))?
+            .stored(&self.last_claim())
     }
 
     async fn read_damaged(&self, feed: &str) -> Result<Option<Damaged>> {
@@ -66,7 +69,8 @@ impl Destination for MysqlDestination {
     }
 
     async fn claim(&self) -> Result<u64> {
-        let claim = self.last_claim().next_epoch(&self.target).await?;
+        let claim =
+            self.last_claim().next_epoch(&self.target).await.map_err(|fault| with_all_rights(&self.target, fault))?;
         *self.claim_mut() = claim.clone();
         Ok(claim.epoch)
     }

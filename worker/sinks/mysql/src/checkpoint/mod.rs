@@ -29,7 +29,7 @@ pub(crate) use fence::{Fence, Lane, interrupt_sql};
 pub(crate) use keeper::Keeper;
 pub use reading::Checkpoints;
 pub(crate) use reading::{Reading, activity};
-pub(crate) use rights::check;
+pub(crate) use rights::{check, with_all_rights};
 
 use crate::session::Target;
 

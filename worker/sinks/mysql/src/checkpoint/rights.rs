@@ -14,6 +14,21 @@ pub(crate) async fn check(target: &Target) -> Findings {
     findings
 }
 
+/// The server names only the first right that is missing. For an error about the checkpoint database, this names all.
+pub(crate) fn with_all_rights(target: &Target, fault: Fault) -> Fault {
+    match fault.reason {
+        Reason::ErrSinkAccessDenied => fault.with_remedy(grant(target, "SELECT, INSERT, UPDATE, DELETE, CREATE")),
+        _ => fault,
+    }
+}
+
+fn grant(target: &Target, rights: &str) -> String {
+    format!(
+        "On the target: GRANT {rights} ON {}.* TO the sink's user.",
+        sql::name(&target.settings.checkpoint_database)
+    )
+}
+
 async fn look(target: &Target, findings: &mut Findings) -> Result<()> {
     let mut session = target.connect().await?;
     session.set_patience(changefeed_mysql_client::PATIENCE);
@@ -21,10 +36,12 @@ async fn look(target: &Target, findings: &mut Findings) -> Result<()> {
     if !lacking.is_empty() {
         let (rights, database) = (lacking.join(", "), &target.settings.checkpoint_database);
         let message = format!("the sink's user lacks {rights} on {database}, the checkpoint database");
-        let remedy = format!("On the target: GRANT {rights} ON {}.* TO the sink's user.", sql::name(database));
-        findings.problems.push(Fault::new(Reason::ErrSinkAccessDenied, message).with_remedy(remedy));
+        findings.problems.push(Fault::new(Reason::ErrSinkAccessDenied, message).with_remedy(grant(target, &rights)));
     }
-    if let Err(refusal) = session.try_execute("SELECT IS_USED_LOCK('changefeed'), GET_LOCK(UUID(), 0)").await? {
+    if let Err(refusal) = session
+        .try_execute("SELECT IS_USED_LOCK('changefeed'), GET_LOCK(CONCAT('changefeed-', CONNECTION_ID()), 0)")
+        .await?
+    {
         let fault = Side::Sink.unavailable(format!("the target has no named locks, which the fence needs: {refusal}"));
         findings.problems.push(fault.with_remedy("Use a target that has GET_LOCK and IS_USED_LOCK."));
     }

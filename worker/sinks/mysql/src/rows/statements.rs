@@ -23,6 +23,8 @@ pub enum Expect<'a> {
     OneRow,
     /// A warning for each empty ENUM value, if it writes anything, and no other.
     EmptyEnums(u16),
+    /// Warnings that concern no value: MySQL has one for a strict mode that allows zero dates.
+    Advice,
     /// The table is still as the plan has it.
     Layout(&'a Plan),
     /// The fence holds.
@@ -79,12 +81,14 @@ impl<'a> Writer<'a> {
         let (lenient, strict): (Vec<&NewRow>, Vec<&NewRow>) = net.written.iter().partition(|new| new.empty_enums > 0);
         self.write_rows(net.plan, &strict, self.most_rows);
         if !lenient.is_empty() {
-            self.statements.push(Statement::plain(Self::set_mode(sql::LENIENT_MODE)));
+            let set = |mode| Statement { sql: Self::set_mode(mode), expect: Expect::Advice };
+            self.statements.push(set(sql::LENIENT_MODE));
             self.write_rows(net.plan, &lenient, self.most_rows.min(LENIENT_ROWS));
-            self.statements.push(Statement::plain(Self::set_mode(sql::STRICT_MODE)));
+            self.statements.push(set(sql::STRICT_MODE));
         }
-        // The transaction holds the table by now, so no ALTER can come between the rows and this.
-        if net.plan.style == Style::Replace && !net.written.is_empty() {
+        // The transaction holds the table by now, so no ALTER can come between the rows and this. Other feeds alter a
+        // merged table as a matter of course.
+        if net.plan.share.is_none() && !net.written.is_empty() {
             let sql = format!("SHOW CREATE TABLE {}", net.plan.name);
             self.statements.push(Statement { sql, expect: Expect::Layout(net.plan) });
         }

@@ -160,7 +160,8 @@ fn changes_collapse_into_the_last_state_of_each_key() {
         [
             "DELETE FROM s.t WHERE id IN (3,4,1,2)",
             "INSERT INTO s.t (id,name) VALUES (1,'it''s')",
-            "INSERT INTO s.t (id,name) VALUES (2,'c')"
+            "INSERT INTO s.t (id,name) VALUES (2,'c')",
+            "SHOW CREATE TABLE s.t"
         ]
     );
 }
@@ -173,7 +174,8 @@ fn without_a_key_a_removal_cancels_one_equal_row_or_names_one_by_its_bytes() {
         sql(&changes.map(|(op, name)| change(&plan, op, &[(1, name)])), 1000),
         [
             "DELETE FROM s.t WHERE id=1 AND name='A' AND CAST(name AS BINARY)=CAST(CONVERT('A' USING utf8mb4) AS BINARY) LIMIT 1",
-            "INSERT INTO s.t (id,name) VALUES (1,'a')"
+            "INSERT INTO s.t (id,name) VALUES (1,'a')",
+            "SHOW CREATE TABLE s.t"
         ]
     );
 }

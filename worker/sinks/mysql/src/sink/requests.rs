@@ -59,7 +59,7 @@ pub async fn send(
             }
             let allowed = match *expect {
                 Expect::EmptyEnums(count) if done.affected > 0 => count,
-                Expect::Layout(_) | Expect::Epoch => continue,
+                Expect::Advice | Expect::Layout(_) | Expect::Epoch => continue,
                 _ => 0,
             };
             if done.warnings > allowed {

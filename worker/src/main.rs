@@ -39,6 +39,8 @@ enum Command {
     Check(commands::Check),
     /// Prints what the feed has written, decoded, as one JSON line for each event
     Tail(commands::Tail),
+    /// Compares the feed's tables with its MySQL or TiDB target. Exits with 0 if equal, 1 if different, 2 on trouble
+    Diff(commands::Diff),
     /// Prints the position in the feed's stored checkpoint, as text or as an offset for Debezium
     Position(commands::Position),
     /// Deletes the feed's checkpoint, so that it would start anew. Its data stays
@@ -50,7 +52,10 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    observe::start_logging();
+    // A comparison shows its progress where the logs would be.
+    if !matches!(command, Command::Diff(_)) || std::env::var_os("RUST_LOG").is_some() {
+        observe::start_logging();
+    }
     // The pipeline runs on this thread; the others read the source, encode, and answer probes.
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_THREADS);
     let runtime = match tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build() {
@@ -68,12 +73,14 @@ fn main() -> ExitCode {
             Command::Position(position) => position.execute().await,
             Command::Cleanup(cleanup) => cleanup.execute().await,
             Command::Idle => commands::idle().await,
+            Command::Diff(diff) => return Ok(diff.execute().await),
         }
+        .map(|()| ExitCode::SUCCESS)
     });
     // A call to an absent broker may still be waiting, and has nothing to save.
     runtime.shutdown_background();
     match result {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(fault) => {
             eprintln!("error: {}\n{}", fault.message, fault.remedy());
             ExitCode::from(if fault.reason == Reason::ErrInvalidSpec { 2 } else { 1 })

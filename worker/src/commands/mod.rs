@@ -2,6 +2,7 @@
 
 mod check;
 mod cleanup;
+mod diff;
 mod idle;
 mod position;
 mod run;
@@ -9,6 +10,7 @@ mod tail;
 
 pub use check::Check;
 pub use cleanup::Cleanup;
+pub use diff::Diff;
 pub use idle::idle;
 pub use position::Position;
 pub use run::Run;

@@ -43,6 +43,7 @@ use self::schedule::Schedule;
 use self::session::Pool;
 use self::single_view::SingleView;
 use self::turn::{Books, Turn};
+pub(crate) use self::visibility::await_commits;
 use crate::follower::Follower;
 use crate::place::Place;
 

@@ -6,13 +6,14 @@
 
 use std::time::Duration;
 
-use changefeed_model::TableName;
+use changefeed_model::{Result, TableName};
 use changefeed_mysql_binlog::GtidSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::session::{Pool, Session};
 use super::trouble::Trouble;
-use crate::control::quoted_table;
+use crate::control::{Control, quoted_table};
+use crate::cursor::{BinlogCursor, Gtids};
 use crate::errors::{broken, code};
 use crate::place::Place;
 
@@ -77,6 +78,35 @@ impl Fence {
         let anonymous = session.ask("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'").await?;
         Ok(anonymous.number(0, 1)? == 0 && session.ask("SELECT @@GLOBAL.gtid_owned").await?.text(0, 0).is_empty())
     }
+}
+
+/// A fence at the cursor for every table, which takes no lock. A busy MySQL without GTIDs cannot show that no commit is
+/// under way. There it must do that the log still grows after a second, as it would not behind a commit that hangs.
+pub(crate) async fn await_commits(control: &mut Control, cursor: &BinlogCursor) -> Result<()> {
+    let pool = Pool::new(control.server.clone(), control.facts.clone());
+    let gtids = cursor.gtids.as_ref().map(Gtids::to_set);
+    let fence = Fence { place: Place::new(&cursor.file.name, cursor.offset), gtids };
+    let is_exact = fence.gtids.is_some() || pool.facts.session.mariadb;
+    let passage = async {
+        let (mut session, began, mut late_end) = (pool.take().await?, Instant::now(), None);
+        while !fence.is_visible(&pool, &mut session).await? {
+            if began.elapsed() > LONGEST_FENCE {
+                let end = control.log_end().await?.place();
+                if !is_exact && *late_end.get_or_insert(end) < end {
+                    break;
+                }
+            }
+            if began.elapsed() > 2 * LONGEST_FENCE {
+                return Err(broken("transactions in its binlog have not yet committed").into());
+            }
+            sleep(POLL).await;
+        }
+        if has_loose_xa(&pool) { outlast_xa_commits(&mut session).await } else { Ok(()) }
+    };
+    passage.await.map_err(|trouble: Trouble| match trouble {
+        Trouble::Setback(message) | Trouble::Refused { message, .. } => broken(message),
+        Trouble::Label(fault) | Trouble::Fault(fault) => fault,
+    })
 }
 
 /// Starts a transaction in `reader`, and returns the place in the log that its view of the table equals. The

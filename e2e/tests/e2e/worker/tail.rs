@@ -36,3 +36,15 @@ async fn a_broad_expression_leads_only_to_the_feeds_own_topics() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_feed_to_a_database_is_sent_to_diff() -> Result<()> {
+    let server = json!({"uri": "mysql://127.0.0.1:1", "secret": "absent"});
+    let feed = json!({
+        "apiVersion": "changefeed.dev/v1alpha1", "kind": "Changefeed", "metadata": {"name": "shop"},
+        "spec": {"source": server, "sink": server},
+    });
+    let refused = Worker::command("tail", &feed.to_string(), &[]).await?;
+    assert!(!refused.status.success() && refused.stderr.contains("changefeed-worker diff FILE"), "{}", refused.stderr);
+    Ok(())
+}

@@ -103,7 +103,7 @@ rows:
   - title: Sink
     panels:
       - title: Messages
-        about: Acknowledged by the sink. In object storage, rows.
+        about: Acknowledged by the sink. In object storage and in a database, rows.
         unit: mps
         queries:
           FEED: sum by (namespace, feed) (rate(changefeed_sink_messages_total{FEEDS}[RATE]))
@@ -122,7 +122,7 @@ rows:
         unit: s
         quantiles: changefeed_sink_acknowledgement_seconds
       - title: Checkpoint latency
-        about: The wait for the messages or files before a checkpoint, and its own write. Under exactly-once, the commit.
+        about: The wait for the messages, files or rows before a checkpoint, and its own write. Under exactly-once, the commit.
         unit: s
         quantiles: changefeed_sink_checkpoint_seconds
       - title: Batch size
@@ -176,6 +176,48 @@ rows:
         unit: short
         queries:
           FEED: sum by (namespace, feed) (increase(changefeed_storage_expired_files_total{FEEDS}[RATE]))
+
+  - title: Target database
+    panels:
+      - title: Concurrency
+        about: Transactions at once. The limit is the congestion controller's, and worker-count is its ceiling.
+        unit: short
+        queries:
+          FEED running: sum by (namespace, feed) (rate(changefeed_target_busy_seconds_total{FEEDS}[RATE]))
+          FEED limit: max by (namespace, feed) (changefeed_target_concurrency_limit{FEEDS})
+          FEED ceiling: max by (namespace, feed) (changefeed_target_concurrency_ceiling{FEEDS})
+      - title: Congestion control
+        about: The share of time in each phase. Recovering means that the target refused work or became slow.
+        unit: percentunit
+        queries:
+          FEED {{phase}}: max by (namespace, feed, phase) (avg_over_time(changefeed_target_congestion_phase{FEEDS}[RATE])) > 0
+      - title: Retries by cause
+        about: Attempts at a transaction that failed for a passing cause. Nothing is lost.
+        unit: ops
+        queries:
+          FEED {{cause}}: sum by (namespace, feed, cause) (rate(changefeed_target_retries_total{FEEDS}[RATE]))
+      - title: Transaction latency
+        about: From the first statement until the target has answered the commit.
+        unit: s
+        quantiles: changefeed_target_transaction_seconds
+      - title: Changes in a transaction
+        about: The mean, before changes to one row are collapsed. It grows with the load.
+        unit: short
+        queries:
+          FEED: >-
+            sum by (namespace, feed) (rate(changefeed_sink_messages_total{FEEDS}[RATE]))
+            / sum by (namespace, feed) (rate(changefeed_target_transaction_seconds_count{FEEDS}[RATE]))
+      - title: Collapsed and conflicting changes
+        about: A collapsed change cost the target nothing. One in conflict waited for another transaction with its key.
+        unit: ops
+        queries:
+          FEED collapsed: sum by (namespace, feed) (rate(changefeed_target_collapsed_changes_total{FEEDS}[RATE]))
+          FEED in conflict: sum by (namespace, feed) (rate(changefeed_target_conflicts_total{FEEDS}[RATE]))
+      - title: Time in DDL
+        about: No rows are applied meanwhile. A statement counts once it has ended.
+        unit: s
+        queries:
+          FEED: sum by (namespace, feed) (increase(changefeed_target_ddl_seconds_total{FEEDS}[RATE]))
 
   - title: Server
     panels:

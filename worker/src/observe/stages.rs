@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 
-use changefeed_model::meters::{FlushReason, Histogram, METERS};
+use changefeed_model::meters::{FlushReason, Histogram, METERS, Phase, Setback};
 use prometheus_client::encoding::{EncodeMetric, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
 use super::trends::{Figures, StorageFigures};
@@ -62,9 +62,10 @@ pub(super) fn register(registry: &mut Registry, figures: &Figures, sent_rows: u6
     ] {
         registry.register(name, help, histogram);
     }
-    match figures.storage {
-        Some(storage) => register_files(registry.sub_registry_with_prefix("storage"), storage),
-        None => register_messages(registry),
+    match (figures.storage, figures.target_ceiling) {
+        (Some(storage), _) => register_files(registry.sub_registry_with_prefix("storage"), storage),
+        (_, Some(ceiling)) => register_target(registry.sub_registry_with_prefix("target"), ceiling),
+        _ => register_messages(registry),
     }
 }
 
@@ -93,6 +94,38 @@ fn register_files(registry: &mut Registry, storage: StorageFigures) {
         ("flush_interval_seconds", "The feed's flush-interval", storage.flush_interval.as_secs_f64()),
     ] {
         registry.register(name, help, ConstGauge::new(value));
+    }
+}
+
+fn register_target(registry: &mut Registry, ceiling: usize) {
+    let (target, retries) = (&METERS.target, Labelled::<Counter>::default());
+    for setback in Setback::ALL {
+        retries.get_or_create(&[("cause", setback.name())]).inc_by(target.setbacks(setback));
+    }
+    registry.register("retries", "Attempts at a transaction that failed for a passing cause", retries);
+    for (name, help, count) in [
+        ("collapsed_changes", "Changes folded into another of the same row", target.collapsed.get()),
+        ("conflicts", "Changes that waited for another transaction with one of their keys", target.conflicts.get()),
+        ("ddl_statements", "DDL statements run", target.ddl_micros.buckets().map(|(_, count)| count).sum()),
+    ] {
+        registry.register(name, help, ConstCounter::new(count));
+    }
+    for (name, help, seconds) in [
+        ("busy_seconds", "The summed time of all attempts at transactions", target.busy_nanos.get() as f64 / 1e9),
+        ("ddl_seconds", "The summed time of DDL statements", target.ddl_micros.sum() as f64 / 1e6),
+    ] {
+        registry.register(name, help, ConstCounter::new(seconds));
+    }
+    registry.register("transaction_seconds", "Committed transactions", Reading::of(&target.transaction_micros, 1e6));
+
+    registry.register("concurrency_ceiling", "The feed's worker-count", ConstGauge::new(ceiling as f64));
+    if let limit @ 1.. = target.concurrency_limit.get() {
+        registry.register("concurrency_limit", "How many transactions may run at once", ConstGauge::new(limit as f64));
+        let phases = Labelled::<Gauge>::default();
+        for phase in Phase::ALL {
+            phases.get_or_create(&[("phase", phase.name())]).set(target.is_in(phase).into());
+        }
+        registry.register("congestion_phase", "1 for what the congestion controller is doing", phases);
     }
 }
 

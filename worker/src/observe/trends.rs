@@ -20,6 +20,8 @@ pub struct Figures {
     pub(super) spill_quota_bytes: u64,
     /// Only for a feed to object storage.
     pub(super) storage: Option<StorageFigures>,
+    /// Only for a feed to a database: the most transactions at once.
+    pub(super) target_ceiling: Option<usize>,
     /// `None` if the server keeps its log for ever, or does not say.
     pub(super) retention: Option<Duration>,
     /// How much of it is left for the checkpoint.
@@ -56,6 +58,7 @@ pub(super) struct Totals {
 impl Trends {
     pub fn note_settings(&mut self, settings: &Settings) {
         self.figures.spill_quota_bytes = settings.source.spill_quota_bytes;
+        self.figures.target_ceiling = settings.sink.mysql().map(|target| target.worker_count);
         self.figures.storage = settings.sink.storage().map(|storage| StorageFigures {
             flush_interval: storage.flush_interval,
             spool_quota_bytes: storage.spool_quota_bytes,

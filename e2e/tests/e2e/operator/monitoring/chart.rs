@@ -87,7 +87,10 @@ async fn monitoring_is_off_by_default_and_follows_its_values() -> Result<()> {
     assert_eq!(json!([metadata["namespace"], metadata["labels"]["grafana_dashboard"]]), json!(["grafana", "1"]));
     let dashboard = rendered.dashboard()?;
     let rows = items(&dashboard["panels"]).iter().filter(|panel| panel["type"] == "row").map(|row| text(&row["title"]));
-    assert_eq!(Vec::from_iter(rows), ["Feed", "Pipeline", "Spill", "Source", "Sink", "Storage", "Server", "Operator"]);
+    assert_eq!(
+        Vec::from_iter(rows),
+        ["Feed", "Pipeline", "Spill", "Source", "Sink", "Storage", "Target database", "Server", "Operator"]
+    );
     let mut cells = BTreeSet::new();
     for panel in items(&dashboard["panels"]) {
         let [x, y, width, height] = ["x", "y", "w", "h"].map(|key| panel["gridPos"][key].as_u64().unwrap());

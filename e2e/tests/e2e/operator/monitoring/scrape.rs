@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::dashboard::View;
 use super::targets::{add_pod, scrape_config};
 use super::{Installation, Rendered, items, read, text};
+use crate::mysql_sink::rig::{Rig, settle, shared_servers};
 
 #[tokio::test]
 async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> {
@@ -98,13 +99,31 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
         files.name
     ))
     .await?;
-    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 2"#).await?;
 
-    let both = format!("{}|{}", feed.name, files.name);
-    let (dashboard, view) = (rendered.dashboard()?, View { namespace: &feed.namespace, feed: &both, since });
+    // A third, to a database. Three of its changes are updates of one row in one event, so they share a batch.
+    let (origin, target) = shared_servers().await?;
+    let mut rig = Rig::on(origin, target, "CREATE TABLE t (id INT PRIMARY KEY, n INT)").await?;
+    rig.feed.namespace.clone_from(&namespace.name);
+    let applier = Worker::start(&rig.feed.manifest())?;
+    namespace.apply(&rig.feed.resource().to_string()).await?;
+    let deployment = format!("deployment/changefeed-{}", rig.feed.name);
+    add_pod(&namespace, &namespace.wait_for(&deployment, "to exist", |_| true).await?, &applier.address()).await?;
+    settle(&applier, origin).await?;
+    holds("changefeed_target_concurrency_limit == 4 and changefeed_target_concurrency_ceiling == 16").await?;
+    rig.exec("INSERT INTO t VALUES (1, 0), (1, 0), (1, 0), (1, 0) ON DUPLICATE KEY UPDATE n = n + 1").await?;
+    holds("changefeed_sink_messages_total == 4 and changefeed_target_collapsed_changes_total >= 2").await?;
+    holds("changefeed_target_transaction_seconds_count >= 1 and changefeed_target_busy_seconds_total > 0").await?;
+    rig.exec("ALTER TABLE t ADD note TEXT").await?;
+    holds("changefeed_target_ddl_statements_total >= 1 and changefeed_target_ddl_seconds_total > 0").await?;
+    holds("sum(changefeed_target_congestion_phase) == 1 and count(changefeed_target_retries_total) == 4").await?;
+    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 3"#).await?;
+
+    let all = format!("{}|{}|{}", feed.name, files.name, rig.feed.name);
+    let (dashboard, view) = (rendered.dashboard()?, View { namespace: &feed.namespace, feed: &all, since });
     eventually("data in every panel", PATIENCE, async || view.check_panels(&prometheus, &dashboard).await).await?;
     assert_eq!(view.choices(&prometheus, &dashboard, "namespace").await?, json!([feed.namespace]));
-    assert_eq!(view.choices(&prometheus, &dashboard, "feed").await?, json!(["orders", feed.name, files.name]));
+    let names = json!([rig.feed.name, "orders", feed.name, files.name]);
+    assert_eq!(view.choices(&prometheus, &dashboard, "feed").await?, names);
     check_rules(&prometheus, rendered.alerts()?).await?;
     check_manual(&prometheus).await?;
 

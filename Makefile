@@ -36,7 +36,7 @@ help:
 	@echo 'make chaos   run over 200 faults and a soak, in about 25 minutes (ONLY=kill,soak picks some; CHANGEFEED_SEED replays)'
 	@echo 'make matrix  run the tests that loop over servers on MySQL 5.7, 8.0, 8.4 and 9, and MariaDB'
 	@echo 'make scale   run the long tests, such as a 2 GiB transaction, on a release build (ONLY=name picks some)'
-	@echo 'make bench   measure the worker against Debezium, and its sinks against each other, in about 45 minutes (ONLY=bulk,storage picks workloads)'
+	@echo 'make bench   measure the worker against Debezium, its sinks against each other and a MySQL replica, in about 50 minutes (ONLY=bulk,storage,mysql picks workloads)'
 	@echo 'make microbench  time decoding alone and encoding alone, with Criterion (ONLY=name picks some)'
 	@echo 'make fuzz    fuzz the binlog, JSON and DDL parsers and the decoder of each protocol, each for FUZZ_SECONDS=$(FUZZ_SECONDS) (ONLY=name picks one)'
 	@echo 'make lint    run rustfmt, clippy, shellcheck, actionlint, helm lint and cargo deny'

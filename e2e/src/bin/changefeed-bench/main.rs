@@ -19,6 +19,7 @@ use clap::Parser;
 use options::{Helper, Options};
 use report::Results;
 use scenarios::Bench;
+use workload::Workload;
 
 /// What `kafka-server-start.sh` uses, with more heap, and regions in which a batch of 1 MB is an ordinary object.
 const BROKER_JVM: &[&str] =
@@ -43,18 +44,25 @@ fn main() -> ExitCode {
 #[tokio::main(flavor = "current_thread")]
 async fn run(options: &Options) -> Result<()> {
     fs::create_dir_all(&options.out)?;
-    let broker = KafkaOptions::default().jvm_flags(BROKER_JVM).property("log.segment.delete.delay.ms", 0);
-    let kafka = Kafka::start_with(broker).await?;
-    let bench = Bench { kafka: &kafka, options };
     if options.hold {
-        return bench.hold().await;
+        return Bench { kafka: &start_broker().await?, options }.hold().await;
     }
 
+    let needs_broker = options.workloads().any(|workload| workload != Workload::Mysql);
+    let mut kafka = if needs_broker { Some(start_broker().await?) } else { None };
     let (mut results, mut source) = (Results::new(options), None);
     for workload in options.workloads() {
         eprintln!("\n{workload}");
         let began = Instant::now();
-        if let Err(error) = bench.run(workload, &mut source, &mut results).await {
+        if workload == Workload::Mysql {
+            // It comes last, and has servers of its own.
+            (kafka, source) = (None, None);
+        }
+        let outcome = match &kafka {
+            Some(kafka) => Bench { kafka, options }.run(workload, &mut source, &mut results).await,
+            None => scenarios::mysql::run(options, &mut results.mysql).await,
+        };
+        if let Err(error) = outcome {
             eprintln!("  failed: {error:#}");
             results.failed.push(workload);
         }
@@ -65,4 +73,8 @@ async fn run(options: &Options) -> Result<()> {
     eprintln!("This and a chart are in {}.", options.out.display());
     ensure!(results.failed.is_empty(), "not every workload finished; the reasons are above");
     Ok(())
+}
+
+async fn start_broker() -> Result<Kafka> {
+    Kafka::start_with(KafkaOptions::default().jvm_flags(BROKER_JVM).property("log.segment.delete.delay.ms", 0)).await
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
 
 use crate::contenders::{Contender, Protocol, Sink, ceiling};
-use crate::workload::{Case, Workload};
+use crate::workload::{Case, Part, Workload};
 
 /// Measures the worker in $CHANGEFEED_BIN_DIR against Debezium and a bare producer.
 #[derive(Parser)]
@@ -26,6 +26,9 @@ pub struct Options {
     /// The sinks that `storage` compares, instead of all
     #[arg(long, value_delimiter = ',')]
     sinks: Vec<Sink>,
+    /// The parts of `mysql`, instead of all
+    #[arg(long, value_delimiter = ',')]
+    parts: Vec<Part>,
     /// How many runs each median is taken of
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     pub runs: u32,
@@ -64,6 +67,10 @@ impl Options {
 
     pub fn sinks(&self) -> impl Iterator<Item = Sink> {
         chosen(&self.sinks)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = Part> {
+        chosen(&self.parts)
     }
 
     pub fn includes(&self, contender: Contender) -> bool {

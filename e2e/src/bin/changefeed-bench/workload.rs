@@ -21,6 +21,7 @@ pub enum Workload {
     Idle,
     Start,
     Growth,
+    Mysql,
 }
 
 impl Workload {
@@ -33,7 +34,7 @@ impl Workload {
             Self::Wide => (Shape::Wide, 120_000),
             Self::Large => (Shape::Large, 6_000),
             Self::Tables => (Shape::Tables, 500_000),
-            Self::Storage | Self::Latency | Self::Idle | Self::Start | Self::Growth => return None,
+            Self::Storage | Self::Latency | Self::Idle | Self::Start | Self::Growth | Self::Mysql => return None,
         };
         Some(Dataset::scaled(shape, rows, scale))
     }
@@ -68,6 +69,7 @@ impl fmt::Display for Workload {
             Self::Idle => "Idle",
             Self::Start => "Start",
             Self::Growth => "Ten times the rows",
+            Self::Mysql => "The MySQL sink and diff",
         })
     }
 }
@@ -103,5 +105,23 @@ impl fmt::Display for Case {
             Self::Tables => Workload::Tables,
         }
         .fmt(f)
+    }
+}
+
+/// What [`Workload::Mysql`] is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    Replica,
+    Throttled,
+    Diff,
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Replica => "oltp_write_only into MySQL",
+            Self::Throttled => "A throttled target",
+            Self::Diff => "Equal tables",
+        })
     }
 }

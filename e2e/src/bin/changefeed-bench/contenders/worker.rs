@@ -29,7 +29,7 @@ pub(super) fn plain(source: &Source, kafka: &Kafka) -> Feed {
         .set("sink.kafka-config.compression", "lz4")
 }
 
-pub(super) fn from_first_change(feed: Feed, source: &Source) -> Feed {
+pub fn from_first_change(feed: Feed, source: &Source) -> Feed {
     feed.set("source.start-from", json!({"file": source.first_file, "offset": 4}))
 }
 

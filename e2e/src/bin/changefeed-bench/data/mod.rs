@@ -2,6 +2,7 @@
 
 mod shape;
 mod sysbench;
+mod target;
 
 use std::process::Command;
 
@@ -11,6 +12,7 @@ use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
 use shape::Columns;
 pub use shape::Shape;
+pub use target::{Contents, Seed, TABLE, Target};
 
 use crate::measure::Tally;
 
@@ -18,18 +20,29 @@ pub const DATABASE: &str = "bench";
 /// The same for every contender, since messages hold it.
 pub const TOPIC_PREFIX: &str = "shop";
 
-/// The first restores a default that the tests go without. The others only make writing quick. The binlog's settings
+/// The first restores a default that the tests go without. The others keep a workload in memory. The binlog's settings
 /// are the defaults.
-const SERVER_FLAGS: &[&str] = &[
-    "--performance-schema=ON",
+const SERVER_FLAGS: &[&str] =
+    &["--performance-schema=ON", "--innodb-buffer-pool-size=1G", "--innodb-redo-log-capacity=1G"];
+const QUICK_FLAGS: &[&str] = &[
     "--sync-binlog=0",
     "--innodb-flush-log-at-trx-commit=0",
     "--innodb-flush-method=nosync",
     "--innodb-doublewrite=OFF",
     "--innodb-log-writer-threads=OFF",
-    "--innodb-buffer-pool-size=1G",
-    "--innodb-redo-log-capacity=1G",
 ];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// MySQL's defaults: each commit syncs the redo log and the binlog.
+    Full,
+    None,
+}
+
+fn server_options(durability: Durability) -> MysqlOptions {
+    let quick = QUICK_FLAGS.iter().filter(|_| durability == Durability::None);
+    SERVER_FLAGS.iter().chain(quick).fold(MysqlOptions::default(), |options, flag| options.flag(flag))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dataset {
@@ -57,8 +70,7 @@ pub struct Source {
 impl Source {
     /// A server with the tables, and no rows.
     pub async fn empty(shape: Shape) -> Result<Self> {
-        let options = SERVER_FLAGS.iter().fold(MysqlOptions::default(), |options, flag| options.flag(flag));
-        let mysql = Mysql::start_with(options).await?;
+        let mysql = Mysql::start_with(server_options(Durability::None)).await?;
         mysql.exec(&format!("CREATE DATABASE {DATABASE}; {}", shape::NUMBERS)).await?;
         let columns = shape.columns();
         if shape == Shape::Oltp {
@@ -72,9 +84,14 @@ impl Source {
     }
 
     pub async fn written(dataset: Dataset) -> Result<Self> {
+        Self::empty(dataset.shape).await?.write(dataset).await
+    }
+
+    /// For a source that is [empty](Source::empty), and has the dataset's shape.
+    pub async fn write(self, dataset: Dataset) -> Result<Self> {
         let Dataset { shape, rows } = dataset;
         eprintln!("  writing {rows} rows");
-        let mut source = Self { dataset, ..Self::empty(shape).await? };
+        let mut source = Self { dataset, ..self };
         let (before, transactions) = (source.digest().await?, rows / shape.rows_per_transaction());
         let tombstones = if shape == Shape::Oltp {
             sysbench::run(&source.mysql, transactions).await?;

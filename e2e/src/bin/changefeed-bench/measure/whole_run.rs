@@ -12,7 +12,7 @@ use super::usage;
 use super::window::Figures;
 
 const FIRST_ROW_PAUSE: Duration = Duration::from_millis(5);
-const PAUSE: Duration = Duration::from_millis(20);
+pub const PAUSE: Duration = Duration::from_millis(20);
 /// For each half of the wait. A run takes seconds.
 const LIMIT: Duration = Duration::from_secs(600);
 
@@ -55,7 +55,7 @@ fn has_handed_on_rows(metrics: &str) -> bool {
 }
 
 /// At an even pace, where `eventually` would slow down and see the moment late.
-async fn poll(
+pub async fn poll(
     worker: &Worker,
     what: &str,
     pause: Duration,

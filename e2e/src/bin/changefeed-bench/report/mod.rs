@@ -12,6 +12,7 @@ use anyhow::Result;
 use crate::contenders::{Contender, Protocol, Sink};
 use crate::measure::window::Figures;
 use crate::options::Options;
+use crate::scenarios::mysql::Timings;
 use crate::scenarios::{Growth, Idle, Latency, Start};
 use crate::workload::{Case, Workload};
 
@@ -28,6 +29,7 @@ pub struct Results {
     pub idle: Option<Idle>,
     pub start: Option<Start>,
     pub growth: Option<Growth>,
+    pub mysql: Timings,
     pub failed: Vec<Workload>,
 }
 
@@ -51,6 +53,7 @@ impl Results {
             self.drain_table(),
             self.protocol_table(),
             self.sink_table(),
+            self.mysql_table(),
             self.latency_table(),
             self.growth_table(),
             targets::table(self),
@@ -143,6 +146,13 @@ impl Results {
             ]
         });
         table(["Case", "Sink", "Rows/s (× Kafka)", "Rows per CPU-second", "Peak MiB", "Window, s"], rows)
+    }
+
+    fn mysql_table(&self) -> String {
+        let rows = self.mysql.medians().map(|(entrant, rows, seconds)| {
+            [entrant.part().to_string(), entrant.to_string(), number(rows), number(seconds), number(rows / seconds)]
+        });
+        table(["Part", "", "Rows", "Seconds", "Rows/s"], rows)
     }
 
     fn latency_table(&self) -> String {

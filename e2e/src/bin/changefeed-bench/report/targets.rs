@@ -4,8 +4,9 @@ use super::{Results, number};
 use crate::contenders::Contender::{Ceiling, Debezium, ExactlyOnce, Worker};
 use crate::contenders::{Protocol, Sink};
 use crate::measure::window::Figures;
-use crate::workload::Case;
+use crate::scenarios::mysql::Entrant;
 use crate::workload::Workload::{Bulk, BulkSchemas, Large, Oltp, Snapshot, Tables, Wide};
+use crate::workload::{Case, Part};
 
 /// "Ten times the time and no more memory" is judged with this much room for noise.
 const NOISE: f64 = 1.1;
@@ -65,6 +66,13 @@ pub fn table(results: &Results) -> String {
         let peak = results.sinks.get(&(Case::Tables, sink)).map(|figures| figures.peak_mib);
         judge(&format!("{Tables} to {sink}: peak memory"), peak, Bound::AtMost(256.0), " MiB");
     }
+    let ratio = results.mysql.ratio(Entrant::Worker, |other| matches!(other, Entrant::Replica(_)));
+    judge(&format!("{}: rows/s", Part::Replica), ratio, Bound::AtLeast(1.0), "× the faster replica");
+    let ratio = results.mysql.ratio(Entrant::Controller, |other| matches!(other, Entrant::BestFixed(_)));
+    let percent = ratio.map(|ratio| 100.0 * ratio);
+    judge(&format!("{}: rows/s", Part::Throttled), percent, Bound::AtLeast(90.0), "% of the best fixed concurrency");
+    let ratio = results.mysql.ratio(Entrant::Diff, |other| other == Entrant::Scan).map(f64::recip);
+    judge(&format!("{}: the time of diff", Part::Diff), ratio, Bound::AtMost(2.0), "× one scan");
     judge("Idle: memory", results.idle.map(|idle| idle.resident_mib), Bound::Under(25.0), " MiB");
     judge("Idle: CPU", results.idle.map(|idle| idle.percent_of_core), Bound::Under(0.5), "% of a core");
 

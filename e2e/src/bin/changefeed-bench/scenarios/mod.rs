@@ -3,6 +3,7 @@
 mod drain;
 mod hold;
 mod latency;
+pub mod mysql;
 mod protocols;
 mod storage;
 mod worker_alone;

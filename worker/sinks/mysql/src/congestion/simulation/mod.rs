@@ -53,7 +53,6 @@ fn it_reaches_nine_tenths_of_the_best_fixed_concurrency_from_a_cold_start() {
         let best = best_fixed(target);
         for seed in SEEDS {
             let run = adaptive(seed).run(target, 60.0);
-            println!("{name}: {:.0}% with a mean limit of {:.1}", 100.0 * run.throughput / best, run.mean_limit);
             if run.throughput < 0.9 * best || run.mean_limit > highest_mean_limit {
                 misses.push(format!("{name}, seed {seed}: {run:.2?}, and the best is {best:.0}"));
             }
@@ -67,7 +66,6 @@ fn the_search_at_the_start_costs_little_even_in_a_short_run_of_slow_transactions
     let target = Target { service: 0.055, distance: 0.008, ..THRASHING };
     let best = best_fixed(target);
     let shares = Vec::from_iter((1..20).map(|seed| adaptive(seed).run(target, 15.0).throughput / best));
-    println!("{shares:.2?}");
     assert!(shares.iter().sum::<f64>() >= 0.9 * shares.len() as f64, "{shares:.2?}");
 }
 

@@ -7,6 +7,7 @@ mod prefix;
 mod refused;
 mod shared;
 mod stale;
+mod target;
 pub mod topic;
 mod upgrade;
 

@@ -1,9 +1,10 @@
-//! TLS and logins at the source.
+//! TLS and logins at the source, and at a target.
 
 mod certificates;
 mod logins;
 mod modes;
 mod remedies;
+mod target;
 
 use anyhow::{Context, Result};
 use changefeed_e2e::{Authority, Feed, Identity, Kafka, Mysql, MysqlOptions, Orders};

@@ -23,7 +23,7 @@ async fn all_damage_is_found_and_the_fix_sql_mends_it() -> Result<()> {
             at TIMESTAMP DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP);
         INSERT plain (id, a, b, email, f, d, j, e, l, t)
             SELECT n, 'a,', 'b', n, 1.0000001, 0.1, '[9007199254740993]', 2, '?', 't' FROM {some};
-        UPDATE plain SET a = NULL, f = 0, e = 0, l = x'98', at = at WHERE id BETWEEN 20 AND 29;
+        UPDATE plain SET a = NULL, f = 0, d = -1.2345678901234568e-300, e = 0, l = x'98', at = at WHERE id BETWEEN 20 AND 29;
         CREATE TABLE big (id BIGINT UNSIGNED PRIMARY KEY, v INT);
         INSERT big SELECT 9007199254740990 + n, 0 FROM {some} UNION SELECT 18446744073709551615, 0;
         CREATE TABLE `na``me` (a VARCHAR(9), b INT, `it's` INT, PRIMARY KEY (a, b DESC));
@@ -61,6 +61,7 @@ async fn all_damage_is_found_and_the_fix_sql_mends_it() -> Result<()> {
         (22, "a = NULL", "f"),
         (23, "e = 1", "e"),
         (24, "l = '?'", "l"),
+        (25, "d = -1.234567890123457e-300", "d"),
     ];
     let updates =
         changes.map(|(id, change, _)| format!("UPDATE plain SET {change}, at = at WHERE id = {id};")).concat();

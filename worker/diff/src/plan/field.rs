@@ -2,7 +2,6 @@
 //!
 //! A row's hash is of its terms joined by commas. No two different rows give the same text: a column that may be NULL
 //! begins with a flag, a string is preceded by its length or is a hash itself, and numbers and times hold no comma.
-//! FLOAT and DOUBLE are printed as doubles, with all the digits that tell them from their neighbours.
 
 use std::borrow::Cow;
 
@@ -63,6 +62,8 @@ pub struct Field {
     pub columns: Vec<ShapeColumn>,
     classes: Vec<Class>,
     has_one_charset: bool,
+    /// Whether -0 differs from 0. MariaDB may store it, but neither shows it nor takes it as a literal.
+    has_signed_zero: bool,
     /// Every side has an ENUM.
     pub is_enum: bool,
     /// Some side keeps it as JSON, and so not as it was spelled.
@@ -72,7 +73,7 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn new(columns: Vec<ShapeColumn>) -> Self {
+    pub fn new(columns: Vec<ShapeColumn>, has_mariadb: bool) -> Self {
         let classes: Vec<_> = columns.iter().map(Class::of).collect();
         let is_large = |(column, class): (&ShapeColumn, &Class)| match class {
             Class::Text => column.data_type.ends_with("text"),
@@ -81,6 +82,7 @@ impl Field {
         };
         Self {
             has_one_charset: columns.iter().all(|column| column.charset == columns[0].charset),
+            has_signed_zero: !has_mariadb,
             is_enum: columns.iter().all(|column| column.data_type == "enum"),
             is_json: classes.contains(&Class::Json),
             is_large: columns.iter().zip(&classes).any(is_large),
@@ -92,10 +94,6 @@ impl Field {
     /// At the target.
     pub fn name(&self) -> &str {
         &self.columns[0].name
-    }
-
-    pub fn has(&self, class: Class) -> bool {
-        self.classes.contains(&class)
     }
 
     pub fn is_generated(&self) -> bool {
@@ -117,7 +115,11 @@ impl Field {
             terms.push(format!("{name} + 0 = 0"));
         }
         let string = match self.classes[side] {
-            Class::Exact | Class::Float | Class::Time => {
+            Class::Float => {
+                terms.push(in_binary(&format!("({})", self.select(side, hash))));
+                return terms;
+            }
+            Class::Exact | Class::Time => {
                 let widest = self.columns.iter().map(fraction_digits).max().unwrap_or_default();
                 let (value, own) = (self.select(side, hash), fraction_digits(column));
                 terms.push(match "0".repeat(widest - own) {
@@ -148,7 +150,8 @@ impl Field {
                 format!("{name} + 0")
             }
             // By itself it is printed with six digits, or with the declared ones.
-            Class::Float => format!("{name} * 1e0"),
+            Class::Float if self.has_signed_zero => format!("{name} * 1e0"),
+            Class::Float => format!("{name} + 0e0"),
             Class::Printed => format!("CAST({name} AS CHAR)"),
             // Beside text, a server would take the mark for text too, and refuse it.
             Class::Text if self.is_enum => {
@@ -172,7 +175,8 @@ impl Field {
     pub fn canonical<'a>(&self, side: usize, cell: &'a [u8]) -> Cow<'a, [u8]> {
         let respelled = match self.classes[side] {
             Class::Exact | Class::Time => return Cow::Borrowed(without_trailing_zeros(cell)),
-            Class::Float => double(cell).map(|number| format!("{number:e}")),
+            Class::Float if self.has_signed_zero => double(cell).map(|number| format!("{number:e}")),
+            Class::Float => double(cell).map(|number| format!("{:e}", number + 0.0)),
             _ if self.is_json => json::canonical(cell),
             _ => None,
         };
@@ -229,6 +233,15 @@ impl Field {
         let is_text = self.has_one_charset && self.classes[0] == Class::Text && !self.is_enum;
         self.columns[0].charset.as_deref().filter(|charset| is_text && !charset.starts_with("utf8"))
     }
+}
+
+/// A double as a power of two and a whole number, which is exact. As text it would not do: within a string MySQL cuts it
+/// to 22 characters, and each server has its own notation.
+fn in_binary(double: &str) -> String {
+    // Any power nearby will do. The offset keeps round numbers away from where the servers' logarithms might disagree.
+    let power = format!("LEAST(FLOOR(LOG2(ABS({double})) + 0.37e0), 1023)");
+    let whole = format!("CAST({double} / POW(2, {power}) * {}e0 AS SIGNED)", 1u64 << f64::MANTISSA_DIGITS);
+    format!("IF({double} = 0, ATAN2({double}, -1) < 0, CONCAT({whole}, 'p', CAST({power} AS SIGNED)))")
 }
 
 fn fraction_digits(column: &ShapeColumn) -> usize {

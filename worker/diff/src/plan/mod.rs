@@ -12,7 +12,7 @@ use changefeed_model::{Fault, TableDef, TableName};
 use changefeed_mysql_client::shape::Shape;
 use changefeed_mysql_client::{Flavor, sql};
 
-use self::field::{Class, Field, Hash};
+use self::field::{Field, Hash};
 use crate::feed::Member;
 use crate::report::TableReport;
 use crate::server::{Cells, Server};
@@ -83,6 +83,7 @@ impl Layout {
     pub fn new(sides: Vec<Side>, sources: &[structure::Source<'_>], target: &Shape, report: &mut TableReport) -> Self {
         let shapes: Vec<_> = [target].into_iter().chain(sources.iter().map(|source| source.shape)).collect();
         let (mut fields, mut is_whole) = (Vec::new(), true);
+        let has_mariadb = sides.iter().any(|side| side.server.flavor == Flavor::Mariadb);
         for column in &target.columns {
             let name = &column.name;
             let givers = sources.iter().filter(|source| source.member.delivers(name)).count();
@@ -91,7 +92,7 @@ impl Layout {
                 _ if givers == 0 => continue,
                 _ if sources.iter().any(|source| source.member.masks(name)) => "it is masked",
                 Some(columns) if givers == sources.len() => {
-                    fields.push(Field::new(columns));
+                    fields.push(Field::new(columns, has_mariadb));
                     continue;
                 }
                 _ => "not every source has it",
@@ -105,10 +106,7 @@ impl Layout {
         if key.is_none() && sources.iter().any(|source| !source.member.routed.handle_key().is_empty()) {
             report.note("the key cannot be compared, so a changed row shows as one missing and one extra".to_owned());
         }
-        // TiDB prints floats in its own way.
-        let has_tidb = sides.iter().any(|side| side.server.flavor == Flavor::Tidb);
-        let hashes_alike =
-            |field: &Field| !(field.is_json || field.is_generated() || has_tidb && field.has(Class::Float));
+        let hashes_alike = |field: &Field| !field.is_json && !field.is_generated();
         let identity =
             key.clone().unwrap_or_else(|| (0..fields.len()).filter(|&at| hashes_alike(&fields[at])).collect());
         let has_lookup = key.is_some() && identity.iter().all(|&at| is_found_by_value(&fields[at]));

@@ -8,7 +8,7 @@
 
 use anyhow::Result;
 use changefeed_e2e::{Flavor, Mysql};
-use changefeed_model::Catalog;
+use changefeed_model::{Catalog, TableDef};
 use changefeed_mysql_ddl::{Session, affected_tables, apply};
 use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
@@ -127,8 +127,10 @@ impl Churn {
 
     /// Whether the mirror can be asked to follow a statement that leads to `next`.
     async fn make_way(&mut self, sql: &str, next: &Catalog, mirror: Mirror) -> Result<bool> {
+        // Each generated column here is NULL, and INSERT IGNORE lets in a row that no server would take again.
+        let refuses_its_rows = |table: &TableDef| table.columns.iter().any(|it| it.generated.is_some() && !it.nullable);
         let mut tables = next.tables.keys().filter_map(|name| next.known(name));
-        if tables.any(|table| mirror.needs_keys && table.handle_key().is_empty()) {
+        if tables.any(|table| refuses_its_rows(table) || (mirror.needs_keys && table.handle_key().is_empty())) {
             return Ok(false);
         }
         // What these give the rows that are there depends on the user, or on the order in which the rows lie.

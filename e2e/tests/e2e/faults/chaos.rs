@@ -41,9 +41,9 @@ fn rigs(chaos: &mut Chaos) {
         chaos.rig("minio", minio::faults());
         chaos.rig("folder", folder::faults());
     });
-    chaos.rig("target", target::of_the_target());
+    chaos.rig("target's worker", target::of_the_worker());
     chaos.in_turn(|chaos| {
-        chaos.rig("target's worker", target::of_the_worker());
+        chaos.rig("target", target::of_the_target());
         chaos.rig("from MariaDB", target::from_mariadb());
     });
 }

@@ -15,6 +15,7 @@ pub type Place<'a> = (&'a Mysql, &'a str);
 /// Both must have the same tables, with the same definitions and rows. Returns the number of rows.
 ///
 /// Between different kinds of server, only the columns' names and order, NULL and the unique keys count as a definition.
+/// Those that MariaDB hashes, for their length, do not.
 pub async fn compare_databases(source: Place<'_>, target: Place<'_>) -> Result<usize> {
     let is_alike = source.0.flavor() == target.0.flavor();
     let (mut source, mut target) = (Side::open(source.0, source.1).await?, Side::open(target.0, target.1).await?);
@@ -130,7 +131,7 @@ impl Side {
             ]
         } else {
             let keys = self.about(table, &format!("'unique key', index_name = 'PRIMARY', {part}"), "statistics");
-            vec![self.about(table, column, "columns"), keys + " AND non_unique = 0"]
+            vec![self.about(table, column, "columns"), keys + " AND non_unique = 0 AND index_type <> 'HASH'"]
         };
         let word = |cell| match cell {
             Value::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),

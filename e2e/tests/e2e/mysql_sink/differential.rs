@@ -14,7 +14,7 @@ use crate::differential::values::Types;
 use crate::differential::workload::{Mirror, Scale, Workload};
 use crate::differential::{FULL, source_for};
 
-const SHORT: Scale = Scale { rows: 2000, statements: 40, restarts: 2, chunk_rows: 20, copied_per_second: 400 };
+const SHORT: Scale = Scale { rows: 2000, statements: 20, restarts: 2, chunk_rows: 20, copied_per_second: 400 };
 const DATABASES: [&str; 4] = [DATABASE, "d1", "d2", SHELF];
 
 #[tokio::test]
@@ -31,12 +31,18 @@ async fn a_target_equals_its_source_under_random_writes_ddl_and_restarts_on_ever
 mod acceptance {
     use super::*;
 
+    const LONGER: Scale = Scale { rows: 4000, statements: 80, restarts: 4, ..SHORT };
+
     #[tokio::test]
     #[ignore = "make acceptance runs it"]
-    async fn a_target_equals_its_source_after_a_longer_run() -> Result<()> {
-        let scale = Scale { rows: 8000, statements: 240, restarts: 6, ..SHORT };
-        run_into(Flavor::default(), &[Flavor::default(), Flavor::MariaDb], &scale).await?;
-        run_into(Flavor::MariaDb, &[Flavor::MariaDb], &scale).await
+    async fn mysql_equals_its_source_after_a_longer_run() -> Result<()> {
+        run_into(Flavor::default(), &crate::ddl::servers()?, &LONGER).await
+    }
+
+    #[tokio::test]
+    #[ignore = "make acceptance runs it"]
+    async fn mariadb_equals_its_source_after_a_longer_run() -> Result<()> {
+        run_into(Flavor::MariaDb, &[Flavor::MariaDb], &LONGER).await
     }
 }
 

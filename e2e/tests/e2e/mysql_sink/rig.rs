@@ -51,10 +51,11 @@ pub async fn settle(worker: &Worker, source: &Mysql) -> Result<()> {
 /// Fails unless `changefeed-worker diff` finds the sides equal. Returns how many rows it has compared.
 pub async fn diff_finds_equal(manifest: &str) -> Result<u64> {
     let Finished { status, stdout, stderr, .. } = Worker::command("diff", manifest, &["--json", "--quiet"]).await?;
-    ensure!(status.success(), "diff ended with {status}: {stdout:.3000}\n{stderr:.3000}");
-    let result: Value = serde_json::from_str(&stdout).with_context(|| format!("diff printed {stdout:.3000}"))?;
-    ensure!(result["verdict"] == "equal", "{result}");
-    Ok(result["tables"].as_array().into_iter().flatten().filter_map(|table| table["targetRows"].as_u64()).sum())
+    let result: Value = serde_json::from_str(&stdout).with_context(|| format!("diff printed {stdout:.900}{stderr}"))?;
+    let tables = || result["tables"].as_array().into_iter().flatten();
+    let others = Value::from_iter(tables().filter(|table| table["verdict"] != "equal").cloned());
+    ensure!(status.success() && result["verdict"] == "equal", "diff ended with {status}: {others} {}", result["error"]);
+    Ok(tables().filter_map(|table| table["targetRows"].as_u64()).sum())
 }
 
 pub struct Rig<'a> {

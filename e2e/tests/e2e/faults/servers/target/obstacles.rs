@@ -1,15 +1,16 @@
 //! A target that runs, and holds up or refuses what the feed sends.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use changefeed_e2e::{Mysql, Signal};
 use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
+use serde_json::Value;
 
 use super::outages::kill_connections;
 use super::{Mirrored, UNAVAILABLE, number};
-use crate::faults::rig::Rig;
+use crate::faults::rig::{PROMISED, Rig};
 use crate::faults::worker::freezes::{wait_until_frozen, wake_beside_successor};
 use crate::faults::worker::kills::replace_killed;
 
@@ -22,9 +23,14 @@ pub async fn rows_locked<const M: bool>(rig: &mut Rig<Mirrored<M>>) -> Result<()
     while holder.query_drop(&lock).await.is_err() {
         holder.query_drop("BEGIN").await?;
     }
+    let began = Instant::now();
     rig.begin();
-    let report = rig.named(&[UNAVAILABLE]).await?;
-    rig.fired(report["message"].to_string().to_lowercase().contains("lock"), &format!("it names a lock: {report}"))?;
+    rig.named(&[UNAVAILABLE]).await?;
+    // At first it may say only that nothing is stored.
+    let names_lock = |report: &Value| report["message"].to_string().contains("Lock wait timeout");
+    let report = rig.wait_for_report("status to name the lock", names_lock).await?;
+    ensure!(began.elapsed() <= PROMISED, "status took {:.1?} to say {report}", began.elapsed());
+    rig.fired(report["message"].to_string().contains("tellers"), &format!("it names the table: {report}"))?;
     Ok(holder.disconnect().await?)
 }
 

@@ -1,11 +1,16 @@
 //! More crashes, and other servers.
 
-use anyhow::Result;
-use changefeed_e2e::{Flavor, Mysql, MysqlOptions};
+use anyhow::{Context, Result};
+use changefeed_e2e::{Feed, Flavor, Mysql, MysqlOptions, Worker};
 
 use super::crashes::{STATEMENTS, crash_at};
 use super::statements::UNDER_SETTINGS;
-use crate::mysql_sink::rig::{DELIVERIES, Rig, start_servers};
+use crate::binlog::random::{Random, seed};
+use crate::differential::churn::{Churn, Evidence, SHELF};
+use crate::differential::values::Types;
+use crate::differential::workload::Mirror;
+use crate::mysql_sink::contents::compare_databases;
+use crate::mysql_sink::rig::{DELIVERIES, Rig, settle, start_servers};
 
 #[tokio::test]
 #[ignore = "make acceptance runs it"]
@@ -73,4 +78,32 @@ async fn a_zone_that_the_target_lacks_is_an_offset_unless_the_seasons_matter() -
     target.exec(zone).await?;
     rig.recovers().await?;
     rig.assert_equal().await
+}
+
+/// The differential test's DDL alone, so that much more of it fits into the time.
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn a_target_follows_random_ddl() -> Result<()> {
+    for from in crate::ddl::servers()? {
+        let to = if from == Flavor::Mysql9 { from } else { Flavor::default() };
+        let (source, target) = start_servers(from, to).await?;
+        let feed = Feed::to_mysql("random", &source, &target).set("sink.delivery", "exactly-once");
+        let (worker, mut random) = (Worker::start(&feed.manifest())?, Random::seeded());
+        worker.wait_until_ready().await?;
+        let types = Types::of(&source, &mut random).await?.held_by(from, to);
+        let mirror = Mirror { needs_keys: false, flavor: to };
+        let mut churn = Churn::start(&source, Evidence::Shelf(mirror), seed()).await?;
+        for _ in 0..10 {
+            for _ in 0..30 {
+                println!("{};", churn.step(&types, &mut random).await?);
+            }
+            let context = || format!("from {from} with CHANGEFEED_SEED={}", seed());
+            settle(&worker, &source).await.with_context(context)?;
+            for database in ["d1", "d2"] {
+                compare_databases((&source, database), (&target, database)).await.with_context(context)?;
+            }
+        }
+        compare_databases((&source, SHELF), (&target, SHELF)).await?;
+    }
+    Ok(())
 }

@@ -15,7 +15,7 @@ async fn missing_tables_are_made_as_the_source_has_them_but_never_again_empty() 
              at DATETIME(3) DEFAULT NOW(3) COMMENT 'it''s', CHECK (p > 0), FOREIGN KEY (p) REFERENCES parent (id));
          CREATE TABLE parts (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 3;
          CREATE VIEW z AS SELECT id FROM parent; CREATE VIEW a AS SELECT id FROM z;
-         INSERT INTO parent VALUES (1, 'ä')",
+         INSERT INTO parent VALUES (1, 'ä'); INSERT INTO parts VALUES (1)",
     )
     .await?;
     let database = rig.database.clone();
@@ -30,14 +30,15 @@ async fn missing_tables_are_made_as_the_source_has_them_but_never_again_empty() 
     let security = "SELECT DISTINCT SECURITY_TYPE FROM information_schema.VIEWS WHERE TABLE_SCHEMA = DATABASE()";
     assert_eq!(rig.target_rows(security).await?, ["INVOKER"]);
 
-    rig.stop().await?;
-    rig.exec_on_target("SET foreign_key_checks = 0; DROP TABLE parent").await?;
+    rig.exec_on_target("SET foreign_key_checks = 0; DROP TABLE parent, parts").await?;
+    rig.exec("ALTER TABLE parts ADD a INT").await?;
+    rig.stops_with("ErrTargetTable", &[&format!("{database}.parts is gone")]).await?;
     rig.start().await?;
     rig.stops_with("ErrTargetTable", &[&format!("{database}.parent is gone")]).await?;
     assert!(!rig.tables_on_target().await?.contains("parent"));
-    rig.request(json!({"resnapshot": {"tables": [format!("{database}.parent")]}})).await?;
+    rig.request(json!({"resnapshot": {"tables": [format!("{database}.par*")]}})).await?;
     rig.recovers().await?;
-    assert_eq!(rig.assert_same_rows("parent").await?, 1);
+    assert_eq!(rig.assert_same_rows("parent").await? + rig.assert_same_rows("parts").await?, 2);
     Ok(())
 }
 

@@ -37,13 +37,20 @@ async fn ddl_does_to_existing_rows_what_it_did_at_the_source() -> Result<()> {
     rig.exec("CREATE TABLE old (id INT PRIMARY KEY) ENGINE MyISAM; INSERT INTO old VALUES (1); DROP VIEW w").await?;
     rig.exec("ALTER TABLE alike DISCARD TABLESPACE").await?;
     rig.settle().await?;
+    rig.exec_on_target("ALTER DATABASE CHARACTER SET utf8mb4 COLLATE utf8mb4_bin").await?;
+    rig.exec("CREATE TABLE folded (a CHAR(1) PRIMARY KEY); INSERT INTO folded VALUES ('a')").await?;
+    rig.settle().await?;
     assert_eq!(rig.target_rows("SELECT id FROM old UNION SELECT id FROM alike").await?, ["1"]);
 
+    assert_eq!(rig.target_rows("SELECT * FROM folded WHERE a = 'A'").await?, ["a"]);
+
+    // One table has been cut over, and one was never the feed's.
+    rig.excluding("folded").run().await?;
     rig.exec_on_target("CREATE TABLE theirs (id INT)").await?;
     rig.exec(&format!("DROP DATABASE {}", rig.database)).await?;
     rig.settle().await?;
-    assert_eq!(rig.tables_on_target().await?, "theirs");
-    rig.warns_of("theirs is not this feed's").await
+    assert_eq!(rig.tables_on_target().await?, "folded theirs");
+    rig.warns_of("is not this feed's").await
 }
 
 #[tokio::test]
@@ -117,5 +124,24 @@ async fn ddl_follows_routes_and_leaves_out_what_a_selector_does() -> Result<()> 
     rig.exec(&format!("DROP DATABASE {database}")).await?;
     rig.settle().await?;
     assert!(rig.target.query(&format!("SHOW DATABASES LIKE '{database}%'")).await?.is_empty());
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_exchange_with_a_shard_leaves_the_other_shards_rows_alone() -> Result<()> {
+    let mut rig = Rig::new("").await?;
+    let shards = json!([{"matcher": [format!("{}.shard_*", rig.database)], "target-table": "merged"}]);
+    rig.exec(
+        "CREATE TABLE shard_1 (id INT PRIMARY KEY); CREATE TABLE shard_2 LIKE shard_1;
+         CREATE TABLE parts (id INT PRIMARY KEY) PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN MAXVALUE);
+         INSERT INTO shard_1 VALUES (1); INSERT INTO shard_2 VALUES (2); INSERT INTO parts VALUES (3)",
+    )
+    .await?;
+    rig.set("sink.dispatchers", shards).run().await?;
+    rig.settle().await?;
+    rig.exec("ALTER TABLE parts EXCHANGE PARTITION p WITH TABLE shard_1").await?;
+    rig.settle().await?;
+    assert_eq!(rig.target_rows("SELECT * FROM merged ORDER BY id").await?, ["2", "3"]);
+    assert_eq!(rig.target_rows("SELECT * FROM parts").await?, ["1"]);
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use changefeed_model::{Ddl, Result, TableDef};
 use changefeed_mysql_client::shape::Shape;
-use changefeed_mysql_client::{Refusal, sql};
+use changefeed_mysql_client::{Refusal, code, sql};
 
 use super::plan::{Attempt, Author};
 use super::{Steward, sender};
@@ -58,7 +58,9 @@ impl Steward {
             }
             let may_differ = match attempt.author {
                 Author::Source => OF_TEXT.contains(&refusal.code),
-                Author::Sink | Author::Plain => !refusal.is_denied() && !OF_ROWS.contains(&refusal.code),
+                Author::Sink | Author::Plain => {
+                    !refusal.is_denied() && !OF_ROWS.contains(&refusal.code) && !code::DISK_FULL.contains(&refusal.code)
+                }
             };
             first.get_or_insert(refusal);
             if !may_differ {

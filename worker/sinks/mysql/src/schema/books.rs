@@ -1,6 +1,6 @@
 //! What the checkpoint's database holds for DDL: the last intent, and the tables that the feed has filled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use changefeed_model::{Boundary, Fault, Reason, Result, TableName};
 use changefeed_mysql_client::{FromRow, sql};
@@ -19,7 +19,7 @@ pub(crate) const FILLED: Table = Table {
     name: "filled",
     columns: "feed VARBINARY(320) NOT NULL, source_schema VARBINARY(256) NOT NULL, source_table VARBINARY(256) NOT NULL, \
         target_schema VARBINARY(256) NOT NULL, target_table VARBINARY(256) NOT NULL, \
-        PRIMARY KEY (feed, source_schema, source_table)",
+        is_parked TINYINT NOT NULL, PRIMARY KEY (feed, source_schema, source_table)",
     is_forgotten: true,
 };
 /// Keeps a statement far below any `max_allowed_packet`.
@@ -29,8 +29,10 @@ const ROWS_PER_STATEMENT: usize = 200;
 pub(super) struct Books {
     /// `None` once its statement is wholly behind the checkpoint.
     pub(super) intent: Option<Intent>,
-    /// The target of each, by its name at the source. One whose name is not captured was renamed out of the filter.
+    /// The target of each, by its name at the source. It stays here when the filter no longer captures it.
     pub(super) tables: BTreeMap<TableName, TableName>,
+    /// Those that a rename took out of the filter. One that an edit of the filter took out may have other writers now.
+    pub(super) parked: HashSet<TableName>,
 }
 
 /// What one transaction changes in them. All keys are the source's names.
@@ -39,6 +41,8 @@ pub(super) struct Entry {
     pub(super) intent: Option<Intent>,
     pub(super) gone: Vec<TableName>,
     pub(super) filled: Vec<(TableName, TableName)>,
+    /// Whether those in `filled` are parked.
+    pub(super) parks: bool,
 }
 
 impl Books {
@@ -56,9 +60,13 @@ impl Books {
             // The clock only rises, also across a rewind.
             books.intent = Some(intent).filter(|intent| at.is_some_and(|at| intent.commit_ts > at.clock.commit_ts.0));
         }
-        let columns = "source_schema, source_table, target_schema, target_table";
-        for (a, b, c, d) in rows::<(String, String, String, String)>(target, session, FILLED.name, columns).await? {
-            books.tables.insert(TableName::new(a, b), TableName::new(c, d));
+        let columns = "source_schema, source_table, target_schema, target_table, is_parked";
+        for (a, b, c, d, is_parked) in
+            rows::<(String, String, String, String, bool)>(target, session, FILLED.name, columns).await?
+        {
+            let source = TableName::new(a, b);
+            books.parked.extend(is_parked.then(|| source.clone()));
+            books.tables.insert(source, TableName::new(c, d));
         }
         Ok(books)
     }
@@ -92,15 +100,20 @@ impl Books {
             session.execute(&format!("DELETE FROM {table} WHERE {condition}")).await?;
         }
         for filled in entry.filled.chunks(ROWS_PER_STATEMENT) {
-            let rows =
-                Vec::from_iter(filled.iter().map(|(from, to)| format!("({feed}, {}, {})", pair(from), pair(to))));
-            let columns = "feed, source_schema, source_table, target_schema, target_table";
+            let row =
+                |(from, to): &(_, _)| format!("({feed}, {}, {}, {})", pair(from), pair(to), u8::from(entry.parks));
+            let rows = Vec::from_iter(filled.iter().map(row));
+            let columns = "feed, source_schema, source_table, target_schema, target_table, is_parked";
             session.execute(&format!("REPLACE INTO {table} ({columns}) VALUES {}", rows.join(", "))).await?;
         }
         session.execute("COMMIT").await?;
 
         self.intent = entry.intent.or(self.intent.take());
-        entry.gone.iter().for_each(|name| drop(self.tables.remove(name)));
+        for name in entry.gone.iter().chain(entry.filled.iter().map(|(name, _)| name)) {
+            self.tables.remove(name);
+            self.parked.remove(name);
+        }
+        self.parked.extend(entry.filled.iter().filter(|_| entry.parks).map(|(name, _)| name.clone()));
         self.tables.extend(entry.filled);
         Ok(())
     }

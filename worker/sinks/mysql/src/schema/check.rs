@@ -8,7 +8,7 @@ use changefeed_mysql_client::shape::Shape;
 
 use super::books::Books;
 use super::plan::creation;
-use super::survey::{Survey, check_replaceable};
+use super::survey::{Survey, check_replaceable, is_copied_anew};
 use crate::merge::feeds_of_targets;
 use crate::session::Target;
 
@@ -47,7 +47,9 @@ async fn examine(
             let shown = survey.source.table(table.source_name()).await?;
             survey.check_source(table, shown.as_ref())?;
             let Some(shape) = Shape::read(session, &table.name).await? else {
-                at.map_or(Ok(()), |at| check_replaceable(table, &books, &at.copy))?;
+                at.map_or(Ok(()), |at| {
+                    check_replaceable(table, &books, is_copied_anew(table.source_name(), &at.copy))
+                })?;
                 return creation(survey.dialect, table, None, shown.as_ref(), Reason::ErrTargetTable).map(drop);
             };
             // A shard that joins brings its columns along.

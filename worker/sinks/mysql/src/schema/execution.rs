@@ -107,7 +107,12 @@ impl Steward {
         }
         match self.members.plan(ddl).await? {
             merge::Plan::Alone => Planner { steward: self, session, ddl, shown: shown.as_ref(), intent }.plan().await,
-            merge::Plan::Shared(all) => Ok(Plan::repeatable(all)),
+            merge::Plan::Shared(all) => {
+                if ddl.kind == DdlKind::ExchangePartition {
+                    self.warn_of_no_exchange(ddl);
+                }
+                Ok(Plan::repeatable(all))
+            }
             merge::Plan::Blocked(fault) => Err(fault),
         }
     }
@@ -128,8 +133,17 @@ impl Steward {
         Entry {
             intent: None,
             gone,
+            parks,
             filled: kept.map(|table| (table.source_name().clone(), table.name.clone())).collect(),
         }
+    }
+
+    pub(super) fn warn_of_no_exchange(&self, ddl: &Ddl) {
+        self.warnings.add(format!(
+            "DDL has moved rows between {} and another table, which the target cannot do alike. Unless the feed copies \
+             the table again, the target keeps its rows as they were.",
+            ddl.name
+        ));
     }
 
     /// Each server fills such a column by itself, and no log has the values.

@@ -24,13 +24,11 @@ mod survey;
 mod views;
 mod warnings;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use changefeed_model::{
-    CopyState, Ddl, Fault, Position, Reason, Result, SourceSchema, TableDef, TableName, Transaction,
-};
+use changefeed_model::{Ddl, Fault, Position, Reason, Result, SourceSchema, TableDef, TableName, Transaction};
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
@@ -79,8 +77,8 @@ struct Steward {
     survey: Survey,
     members: Members,
     books: Books,
-    /// As of the run's start.
-    copy: Arc<CopyState>,
+    /// The tables whose copy was yet to begin at the run's start, for as long as no row can have gone to them.
+    unfilled: HashSet<TableName>,
     /// The definitions that the target was found to hold, by the source's names.
     judged: HashMap<TableName, Arc<TableDef>>,
     warnings: Warnings,

@@ -8,7 +8,7 @@ use changefeed_mysql_client::shape::Shape;
 
 use super::books::{Books, Entry};
 use super::plan::{self, Attempt};
-use super::survey::{Survey, check_replaceable, leaves_out};
+use super::survey::{Survey, check_replaceable, is_copied_anew, leaves_out};
 use super::warnings::Warnings;
 use super::{Steward, blocks};
 use crate::checkpoint::{Fence, Lane};
@@ -39,8 +39,9 @@ impl Steward {
         let is_due = |table: &&Arc<TableDef>| survey.delivers(table) && !books.is_unsettled(&table.name);
         let due: Vec<_> = tables.iter().filter(is_due).cloned().collect();
         let is_first = books.tables.is_empty() && books.intent.is_none();
-        let mut steward =
-            Self { fence, survey, members, books, copy: at.copy.clone(), judged: HashMap::new(), warnings };
+        let names = tables.iter().map(|table| table.source_name());
+        let unfilled = names.filter(|name| is_copied_anew(name, &at.copy)).cloned().collect();
+        let mut steward = Self { fence, survey, members, books, unfilled, judged: HashMap::new(), warnings };
         let shapes = steward.provide(session, &due).await?;
         if is_first {
             steward.copy_views(session, &due).await?;
@@ -66,7 +67,7 @@ impl Steward {
             problems.note(self.survey.check_source(table, shown.as_ref()))?;
             let shape = Shape::read(session, &table.name).await?;
             if shape.is_none() {
-                problems.note(check_replaceable(table, &self.books, &self.copy))?;
+                problems.note(check_replaceable(table, &self.books, self.unfilled.contains(table.source_name())))?;
                 missing.push((table, shown));
             }
             shapes.push(shape);
@@ -128,11 +129,16 @@ impl Steward {
         problems.verdict()?;
 
         let pairs = tables.iter().map(|table| (table.source_name().clone(), table.name.clone()));
-        let filled: Vec<_> = pairs.filter(|(source, name)| self.books.tables.get(source) != Some(name)).collect();
+        let filled: Vec<_> = pairs
+            .filter(|(source, name)| self.books.tables.get(source) != Some(name) || self.books.parked.contains(source))
+            .collect();
         if !filled.is_empty() {
             self.books.enter(&self.fence, session, Entry { filled, ..Entry::default() }).await?;
         }
-        self.judged.extend(tables.iter().map(|table| (table.source_name().clone(), table.clone())));
+        for table in tables {
+            self.unfilled.remove(table.source_name());
+            self.judged.insert(table.source_name().clone(), table.clone());
+        }
         Ok(())
     }
 

@@ -31,7 +31,7 @@ pub(super) async fn send(
                 warnings.add(waiting.clone());
                 sleep(AFTER_LOCK_WAIT).await;
             }
-            Err(refusal) if refusal.is_transient() || code::DISK_FULL.contains(&refusal.code) => {
+            Err(refusal) if refusal.is_transient() => {
                 return Err(refusal.into());
             }
             answer => {

@@ -30,6 +30,7 @@ const MARIADB_MODES: [(u32, &str); 4] =
     [(4, "IGNORE_BAD_TABLE_OPTIONS"), (9, "ORACLE"), (12, "MAXDB"), (32, "EMPTY_STRING_IS_NULL")];
 /// Those that decide what becomes of existing values, and not what a text means.
 const OF_VALUES: u64 = 1 << 19 | 1 << 21 | 1 << 22;
+const STRICT: u64 = 1 << 22;
 const INVALID_DATES: u64 = 1 << 25;
 const MYSQL_TRUNCATES_FRACTIONS: u64 = 1 << 32;
 const MARIADB_ROUNDS_FRACTIONS: u64 = 1 << 34;
@@ -145,7 +146,7 @@ fn sql_mode(logged: Option<&DdlSession>, author: Author, from_mariadb: bool, tar
     let logged = logged.map(|logged| logged.sql_mode);
     let bits = match (author, logged) {
         (Author::Source, Some(bits)) => bits,
-        (_, bits) => bits.unwrap_or_default() & OF_VALUES | INVALID_DATES,
+        (_, bits) => bits.unwrap_or(STRICT) & OF_VALUES | INVALID_DATES,
     };
     let own = MARIADB_MODES.iter().filter(|_| from_mariadb && target == Flavor::Mariadb);
     let mut modes: Vec<_> =

@@ -155,9 +155,9 @@ impl Survey {
 }
 
 /// For a table that the target lacks. Fails if the feed has filled one for it, and no copy will fill the new one.
-pub(super) fn check_replaceable(table: &TableDef, books: &Books, copy: &CopyState) -> Result<()> {
+pub(super) fn check_replaceable(table: &TableDef, books: &Books, is_copied_anew: bool) -> Result<()> {
     let source = table.source_name();
-    let Some(filled) = books.tables.get(source).filter(|_| !is_copied_anew(source, copy)) else { return Ok(()) };
+    let Some(filled) = books.tables.get(source).filter(|_| !is_copied_anew) else { return Ok(()) };
     let message = match &table.name {
         name if name == filled => format!("the target's {name} is gone, with the rows of {source} that it had"),
         name => format!("the target has no {name}, and the rows of {source} so far have gone to {filled}"),
@@ -168,7 +168,8 @@ pub(super) fn check_replaceable(table: &TableDef, books: &Books, copy: &CopyStat
     )))
 }
 
-fn is_copied_anew(name: &TableName, copy: &CopyState) -> bool {
+/// Whether the table's copy is yet to begin.
+pub(super) fn is_copied_anew(name: &TableName, copy: &CopyState) -> bool {
     match copy.tables.get(name) {
         Some(Coverage::Stale) => true,
         _ if copy.asked.contains(name) => copy.begun.iter().all(|begun| begun.name != *name),

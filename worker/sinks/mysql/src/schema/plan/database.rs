@@ -1,6 +1,6 @@
 //! Databases.
 
-use changefeed_model::{Catalog, DdlKind, Result, TableDef};
+use changefeed_model::{Catalog, DdlKind, Result, ShownDatabase, TableDef, TableName};
 use changefeed_mysql_client::sql;
 
 use super::{Attempt, Plan, Planner};
@@ -24,27 +24,29 @@ pub(in crate::schema) async fn database_statement(
     name: &str,
     charset: Option<&str>,
 ) -> Result<Option<Attempt>> {
-    if charset_of(session, name).await?.is_some() {
+    if defaults_of(session, name).await?.is_some() {
         return Ok(None);
     }
     let defaults = defaults(survey, session, source, charset).await?.unwrap_or_default();
     Ok(Some(Attempt::derived(format!("CREATE DATABASE IF NOT EXISTS {} {defaults}", sql::name(name)))))
 }
 
-/// The default character set of a database of the target, if it has that.
-pub(super) async fn charset_of(session: &mut Session, name: &str) -> Result<Option<String>> {
+/// `None` if the target has no such database.
+async fn defaults_of(session: &mut Session, name: &str) -> Result<Option<ShownDatabase>> {
     let query = format!(
-        "SELECT SCHEMA_NAME, DEFAULT_CHARACTER_SET_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = {}",
+        "SELECT SCHEMA_NAME, DEFAULT_CHARACTER_SET_NAME, DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA \
+         WHERE SCHEMA_NAME = {}",
         sql::text(name)
     );
     let folds = session.facts.lower_case_table_names != 0;
-    let found = session.query::<(String, String)>(&query).await?.into_iter().find(|(found, _)| folds || found == name);
-    Ok(found.map(|(_, charset)| spelled(charset)))
+    let found =
+        session.query::<(String, String, String)>(&query).await?.into_iter().find(|(found, ..)| folds || found == name);
+    Ok(found.map(|(_, charset, collation)| ShownDatabase { charset: spelled(charset), collation }))
 }
 
 /// The options that give the defaults of the source's database today, as far as the target has them. `charset` is that
 /// at the feed's position, if it is known.
-pub(super) async fn defaults(
+async fn defaults(
     survey: &Survey,
     session: &mut Session,
     source: &str,
@@ -70,6 +72,25 @@ fn spelled(charset: String) -> String {
 }
 
 impl Planner<'_> {
+    /// The options that a new table needs where the target's database has other defaults than the source's had.
+    pub(super) async fn table_defaults(&mut self, table: &TableDef) -> Result<Option<String>> {
+        let (survey, source) = (&self.steward.survey, &table.source_name().schema);
+        if let Some(held) =
+            defaults_of(self.session, &table.name.schema).await?.filter(|it| it.charset == table.charset)
+        {
+            // Today's collation may be newer than the statement, unless the table has it too.
+            let has = |collation: &str| {
+                let option = format!("COLLATE={collation}");
+                self.shown.is_some_and(|shown| shown.sql.split_whitespace().any(|word| word == option))
+            };
+            let today = survey.source.database(source).await?;
+            if today.is_none_or(|today| today.collation == held.collation || !has(&today.collation)) {
+                return Ok(None);
+            }
+        }
+        defaults(survey, self.session, source, Some(&table.charset)).await
+    }
+
     pub(super) async fn define_database(&mut self) -> Result<Plan> {
         let (ddl, survey) = (self.ddl, &self.steward.survey);
         let (name, source) = (&ddl.name.schema, &ddl.renamed_from.as_ref().unwrap_or(&ddl.name).schema);
@@ -97,12 +118,13 @@ impl Planner<'_> {
         Ok(Plan { attempts: text.into_iter().chain([derived]).collect(), ..Plan::default() })
     }
 
-    /// The database stays if it has tables that are not the feed's.
+    /// The database stays if it has tables or routines that are not the feed's.
     pub(super) async fn drop_database(&mut self) -> Result<Plan> {
         let (ddl, steward) = (self.ddl, self.steward);
         let (name, source) = (&ddl.name.schema, &ddl.renamed_from.as_ref().unwrap_or(&ddl.name).schema);
-        let ours = steward.books.tables.iter().filter(|(table, _)| table.schema == *source).map(|(_, target)| target);
-        let ours: Vec<_> = ours.collect();
+        let is_kept = |table: &TableName| steward.survey.source.captures(table) || steward.books.parked.contains(table);
+        let ours = steward.books.tables.iter().filter(|(table, _)| table.schema == *source && is_kept(table));
+        let ours: Vec<_> = ours.map(|(_, target)| target).collect();
         let mut statements: Vec<_> =
             ours.iter().map(|table| format!("DROP TABLE IF EXISTS {}", sql::table(table))).collect();
 
@@ -115,10 +137,13 @@ impl Planner<'_> {
             let is_same = |table: &str| table == found || (folds && table.to_lowercase() == found.to_lowercase());
             ours.iter().any(|table| table.schema == *name && is_same(&table.table))
         };
-        match self.session.query::<String>(&query).await?.iter().find(|found| !is_ours(found)) {
+        let table = self.session.query::<String>(&query).await?.into_iter().find(|found| !is_ours(found));
+        let query =
+            format!("SELECT ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = {}", sql::text(name));
+        match table.or(self.session.query::<String>(&query).await?.pop()) {
             None => statements.push(format!("DROP DATABASE IF EXISTS {}", sql::name(name))),
             Some(other) => steward.warnings.add(format!(
-                "The source has dropped {source}. The target keeps {name}, since its table {other} is not this feed's."
+                "The source has dropped {source}. The target keeps {name}, since {other} is not this feed's."
             )),
         }
         Ok(Plan::repeatable(statements))

@@ -124,7 +124,8 @@ impl Planner<'_> {
         let steward = self.steward;
         match self.ddl.previous.as_ref().filter(|previous| steward.survey.delivers(previous)) {
             Some(previous) if show_create(self.session, &previous.name).await?.is_none() => {
-                check_replaceable(previous, &steward.books, &steward.copy).map(|()| true)
+                check_replaceable(previous, &steward.books, steward.unfilled.contains(previous.source_name()))
+                    .map(|()| true)
             }
             _ => Ok(false),
         }

@@ -27,7 +27,7 @@ impl Planner<'_> {
         let (ddl, steward) = (self.ddl, self.steward);
         let (survey, to) = (&steward.survey, &table.name);
         // The same statement may have given a table of the feed's an uncaptured name for a moment.
-        let is_passing = steward.books.tables.get(previous.source_name()) == Some(from) && self.was_touched(from);
+        let is_passing = steward.books.parked.contains(previous.source_name()) && self.was_touched(from);
         let is_ours = survey.delivers(previous) || (is_passing && from != to);
         if !is_ours {
             let swap = self.intent.swaps.iter().rev().find(|swap| swap.table.name == *to).cloned();
@@ -52,8 +52,9 @@ impl Planner<'_> {
         };
         plan.first.extend(missing_database(survey, self.session, table).await?);
         // An earlier table was left under this name, and the source has dropped it where the feed could not see.
-        let mut holders = steward.books.sources(to).peekable();
-        if leaves && holders.peek().is_some() && holders.all(|source| source == table.source_name()) {
+        let is_left_over =
+            steward.books.parked.contains(table.source_name()) && steward.books.sources(to).eq([table.source_name()]);
+        if leaves && is_left_over {
             plan.first.push(Attempt::derived(format!("DROP TABLE IF EXISTS {}", sql::table(to))));
         }
         self.intent.parks = leaves;

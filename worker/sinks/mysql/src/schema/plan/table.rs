@@ -9,8 +9,9 @@ use changefeed_mysql_client::shape::show_create;
 use changefeed_mysql_client::sql;
 use changefeed_mysql_ddl::{Outline, outline, table_statement};
 
-use super::database::{charset_of, defaults, missing_database};
+use super::database::missing_database;
 use super::{Attempt, Author, Plan, Planner};
+use crate::merge::feeds_of_targets;
 use crate::schema::dialect::{Details, Dialect, has_masks};
 
 /// The ways to create a table from its definition. `ddl` is the statement that made it, if that is at hand.
@@ -62,12 +63,7 @@ impl Planner<'_> {
         };
         let mut attempts = Vec::new();
         if !outline.converts_partition && self.text_serves(&outline, original, table) {
-            // The database of the target may have another default than the source's had.
-            let is_inherited = charset_of(self.session, &table.name.schema).await?.as_ref() == Some(&table.charset);
-            let defaults = match is_inherited || outline.like.is_some() {
-                true => None,
-                false => defaults(survey, self.session, &table.source_name().schema, Some(&table.charset)).await?,
-            };
+            let defaults = if outline.like.is_some() { None } else { self.table_defaults(table).await? };
             attempts.push(Attempt::logged(table_statement(&ddl.sql, &survey.reading(Some(ddl)), defaults.as_deref())));
         }
         attempts.extend(if attempts.is_empty() { derived? } else { derived.unwrap_or_default() });
@@ -97,7 +93,7 @@ impl Planner<'_> {
         }
         let existing = self.existing(&previous.name).await?;
         if ddl.kind == DdlKind::ExchangePartition {
-            return Ok(self.trade(outline));
+            return self.trade(outline).await;
         }
         let text = Attempt::logged(table_statement(&ddl.sql, &survey.reading(Some(ddl)), None));
         let attempts = match ddl.kind {
@@ -129,31 +125,29 @@ impl Planner<'_> {
         Ok(Plan { attempts, watched: vec![previous.name.clone()], rows_of, ..Plan::default() })
     }
 
-    /// Moves rows between a partition and a table, if the target has both as the source does. Where it does not, the
-    /// source truncates and copies the captured one.
-    fn trade(&mut self, outline: Outline) -> Plan {
+    /// Moves rows between a partition and a table, if the feed has both targets to itself.
+    async fn trade(&mut self, outline: Outline) -> Result<Plan> {
         let (ddl, steward) = (self.ddl, self.steward);
         if self.intent.has_traded {
-            return Plan::default();
+            return Ok(Plan::default());
         }
-        let is_ours =
-            |name: &TableName| steward.books.sources(name).any(|source| steward.survey.source.captures(source));
+        let members = feeds_of_targets(self.session, &steward.fence.target.settings.checkpoint_database).await?;
+        let is_ours = |name: &TableName| {
+            steward.books.sources(name).any(|source| steward.survey.source.captures(source))
+                && members.iter().filter(|(target, _)| target == name).count() <= 1
+        };
         let is_unknown_there = outline.converts_partition && steward.survey.dialect.is_foreign();
         if is_unknown_there || outline.trades_between.is_empty() || !outline.trades_between.iter().all(is_ours) {
-            steward.warnings.add(format!(
-                "DDL has moved rows between {} and a table that the target cannot exchange them with. Unless the feed \
-                 copies the table again, the target keeps its rows as they were.",
-                ddl.name
-            ));
-            return Plan::default();
+            steward.warn_of_no_exchange(ddl);
+            return Ok(Plan::default());
         }
         self.intent.touch(outline.trades_between.iter().cloned());
-        Plan {
+        Ok(Plan {
             attempts: vec![Attempt::logged(steward.survey.dialect.translate(&ddl.sql))],
             rows_of: outline.trades_between.last().filter(|_| !outline.converts_partition).cloned(),
             watched: outline.trades_between,
             ..Plan::default()
-        }
+        })
     }
 
     /// Whether the target reads the text as the source did, and the text leads from the one routed definition to the

@@ -87,9 +87,9 @@ fn literal(hex: Option<&str>) -> Result<String> {
     })
 }
 
-/// The tables' definitions.
+/// The definitions of the checkpoint database's tables.
 fn shape(script: &str) -> Vec<&str> {
-    script.lines().filter(|line| !line.starts_with("INSERT")).collect()
+    script.lines().take_while(|line| *line != "USE copy;").filter(|line| !line.starts_with("INSERT")).collect()
 }
 
 /// The source is as if restored from a backup taken at the fixture's GTIDs, so its bytes are used as they are.

@@ -9,6 +9,7 @@ use crate::options::Options;
 
 const CEILING: u32 = 32;
 const CANDIDATES: [u32; 9] = [2, 4, 6, 7, 8, 10, 12, 16, CEILING];
+const FINALISTS: usize = 3;
 const ROWS_FOR_CANDIDATES: u64 = 40_000;
 const ROWS: u64 = 400_000;
 /// Small, so that a short run has many transactions, and memory never limits how many of them run at once.
@@ -36,9 +37,14 @@ pub(super) async fn compare(options: &Options, timings: &mut Timings) -> Result<
     for count in CANDIDATES {
         run(Entrant::Candidate(count), &short, timings).await?;
     }
+    // One lucky run must not choose a weak rival for the controller.
+    let is_candidate = |entrant| matches!(entrant, Entrant::Candidate(_));
+    let finalists = timings.ranked(is_candidate);
+    for (entrant, _) in (1..options.runs).flat_map(|_| finalists.iter().take(FINALISTS)) {
+        run(*entrant, &short, timings).await?;
+    }
     drop(short);
-    let Some((Entrant::Candidate(best), _)) = timings.fastest(|entrant| matches!(entrant, Entrant::Candidate(_)))
-    else {
+    let [(Entrant::Candidate(best), _), ..] = timings.ranked(is_candidate)[..] else {
         bail!("no fixed concurrency was timed");
     };
 

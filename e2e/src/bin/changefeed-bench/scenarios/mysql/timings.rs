@@ -68,13 +68,15 @@ impl Timings {
 
     /// The rows/s of `entrant`, divided by those of the fastest rival.
     pub fn ratio(&self, entrant: Entrant, is_rival: impl Fn(Entrant) -> bool) -> Option<f64> {
-        Some(self.fastest(|other| other == entrant)?.1 / self.fastest(is_rival)?.1)
+        Some(self.ranked(|other| other == entrant).first()?.1 / self.ranked(is_rival).first()?.1)
     }
 
-    /// With its rows/s.
-    pub(super) fn fastest(&self, among: impl Fn(Entrant) -> bool) -> Option<(Entrant, f64)> {
+    /// With their rows/s, the fastest first.
+    pub(super) fn ranked(&self, among: impl Fn(Entrant) -> bool) -> Vec<(Entrant, f64)> {
         let rates = self.medians().map(|(entrant, rows, seconds)| (entrant, rows / seconds));
-        rates.filter(|(entrant, _)| among(*entrant)).max_by(|one, other| one.1.total_cmp(&other.1))
+        let mut rates = Vec::from_iter(rates.filter(|(entrant, _)| among(*entrant)));
+        rates.sort_by(|one, other| other.1.total_cmp(&one.1));
+        rates
     }
 }
 

@@ -1,5 +1,6 @@
 //! The MySQL sink against real targets, which are judged by SELECT and `information_schema` alone.
 
+mod congestion;
 pub mod contents;
 mod ddl;
 mod differential;
@@ -7,3 +8,4 @@ mod merge;
 pub mod rig;
 mod rows;
 mod setback;
+mod translation;

@@ -5,7 +5,6 @@ mod refusals;
 mod values;
 
 use anyhow::{Context, Result};
-use changefeed_e2e::Signal;
 use serde_json::{Value, json};
 
 use super::rig::Rig;
@@ -17,17 +16,28 @@ impl Rig<'_> {
         self.request(json!({"skip": {"change": id}})).await
     }
 
+    /// The condition for this feed's rows in the checkpoint database.
+    fn own_rows(&self) -> Result<String> {
+        let resource = self.feed.resource();
+        Ok(format!("feed LIKE '%/{}'", resource["metadata"]["name"].as_str().context("no name")?))
+    }
+
     /// Has `changes` applied, and then puts the checkpoint from before them back, as a crash would have left it.
     async fn apply_without_checkpoint(&mut self, changes: &str) -> Result<()> {
-        let resource = self.feed.resource();
-        let name = resource["metadata"]["name"].as_str().context("no name")?;
-        let own = format!("feed LIKE '%/{name}'");
+        let own = self.own_rows()?;
         self.settle().await?;
-        let saved = self.target_rows(&format!("SELECT HEX(record) FROM changefeed_meta.feeds WHERE {own}")).await?;
+        // The definitions are those of the whole source, which other tests change. One statement sees them as a whole.
+        let restoring = format!(
+            r#"SELECT CONCAT("UPDATE changefeed_meta.feeds SET record = X'", HEX(record), "' WHERE {own}")
+               FROM changefeed_meta.feeds WHERE {own} UNION ALL
+               SELECT CONCAT("REPLACE INTO changefeed_meta.definitions VALUES (X'", HEX(feed), "', X'", HEX(id), "', X'",
+                   HEX(content), "')")
+               FROM changefeed_meta.definitions WHERE {own}"#
+        );
+        let restoring = self.target_rows(&restoring).await?;
         self.exec(changes).await?;
         self.settle().await?;
-        self.take_worker().stop(Signal::TERM).await?;
-        let record = saved.first().context("no checkpoint")?;
-        self.exec_on_target(&format!("UPDATE changefeed_meta.feeds SET record = X'{record}' WHERE {own}")).await
+        self.stop().await?;
+        self.exec_on_target(&restoring.join("; ")).await
     }
 }

@@ -121,6 +121,19 @@ mod acceptance {
             target.exec("SET GLOBAL max_allowed_packet = 1048576").await?;
             rig.recovers().await?;
             rig.assert_equal().await?;
+
+            target.exec("SET GLOBAL max_binlog_cache_size = 1048576").await?;
+            rig.run().await?;
+            rig.exec("UPDATE t SET body = REPEAT('z', 1000)").await?;
+            if delivery == "exactly-once" {
+                let report = rig.stops_with("ErrMessageTooLarge", &["transaction is too large"]).await?;
+                assert!(report["blockedBy"].is_null(), "{report}");
+            } else {
+                rig.assert_equal().await?;
+            }
+            target.exec("SET GLOBAL max_binlog_cache_size = DEFAULT").await?;
+            rig.recovers().await?;
+            rig.assert_equal().await?;
             rig.stop().await?;
         }
         Ok(())

@@ -20,7 +20,7 @@ pub(crate) struct Share {
     /// The members' numbers as they were read, from the lowest. Any higher one has joined since.
     numbers: Vec<u32>,
     /// This member, for errors.
-    description: String,
+    pub(super) description: String,
 }
 
 pub(super) enum Failure {
@@ -76,6 +76,14 @@ impl Share {
     /// table's handle key.
     pub(crate) async fn clear(&self, session: &mut Session, keys: &[&[String]]) -> Result<Result<(), Refusal>> {
         nested(self.remove(session, keys).await)
+    }
+
+    /// The same for the few rows that `condition` finds.
+    pub(crate) async fn clear_where(&self, session: &mut Session, condition: &str) -> Result<Result<(), Refusal>> {
+        match nested(self.select(session, &format!("{condition} FOR UPDATE")).await)? {
+            Ok(rows) => self.clear(session, &Vec::from_iter(rows.iter().map(|row| &row.literals[..]))).await,
+            Err(refusal) => Ok(Err(refusal)),
+        }
     }
 
     /// Makes the rows that it has just inserted this member's.

@@ -58,6 +58,19 @@ impl RowChange {
         }
     }
 
+    /// For a table with a key: deletes of its row, under the old key and under the new.
+    pub fn removals(&self) -> Vec<Self> {
+        let keys = self.old.iter().map(|old| &old.key).chain(self.new.iter().map(|new| &new.key));
+        let removal = |key: &Vec<String>| Self {
+            plan: self.plan.clone(),
+            commit_ts: self.commit_ts,
+            claim: Claim::default(),
+            old: Some(OldRow { key: key.clone(), condition: String::new() }),
+            new: None,
+        };
+        keys.map(removal).collect()
+    }
+
     /// The length of its literals.
     pub fn sql_bytes(&self) -> usize {
         let of_key = |key: &[String]| key.iter().map(String::len).sum::<usize>();
@@ -89,7 +102,7 @@ impl NewRow {
     fn new(plan: &Plan, image: RowImage<'_>) -> Self {
         let assignment = |&at: &usize| format!("{}={}", plan.fields[at].name, plan.literal(at, image.get(at)));
         let assigned = if plan.style == Style::Patch { &plan.written[..] } else { &[] };
-        let rival_keys = if plan.is_guarded() && plan.share.is_none() { &plan.shared_keys[..] } else { &[] };
+        let rival_keys = if plan.is_guarded() { &plan.shared_keys[..] } else { &[] };
         let has_no_null = |key: &&Vec<usize>| !key.iter().any(|&at| matches!(image.get(at), Value::Null));
         Self {
             key: key(plan, image),

@@ -16,10 +16,11 @@ pub struct Net<'a> {
     pub written: Vec<&'a NewRow>,
 }
 
-impl<'a> Net<'a> {
-    /// The change without its new row.
-    pub fn removal(change: &'a RowChange) -> Self {
-        Self { plan: &change.plan, removed: change.old.iter().collect(), written: Vec::new() }
+impl Net<'_> {
+    /// Conditions for the rows that the source could not hold beside those to be written.
+    pub fn rivals(&self) -> Vec<String> {
+        let rivals = self.written.iter().flat_map(|new| new.rivals.iter().map(move |rival| (rival, new)));
+        rivals.map(|(rival, new)| format!("{rival} AND NOT ({})", self.plan.with_key(&new.key))).collect()
     }
 
     pub fn removed_keys(&self) -> impl Iterator<Item = &[String]> {

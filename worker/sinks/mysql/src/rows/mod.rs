@@ -20,7 +20,7 @@ mod statements;
 mod tests;
 
 pub use change::RowChange;
-pub use collapse::{Net, collapse};
+pub use collapse::collapse;
 pub use conflict::{Claim, digest};
 pub use encoder::encoder;
 pub use plan::{Facts, Plan};

@@ -68,13 +68,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Removes the rows that the source could not hold beside those to be written.
-    pub fn remove_rivals(&mut self, net: &Net<'a>) {
-        for new in &net.written {
-            let (name, own) = (&net.plan.name, net.plan.with_key(&new.key));
-            let delete = |rival| Statement::plain(format!("DELETE FROM {name} WHERE {rival} AND NOT ({own})"));
-            self.statements.extend(new.rivals.iter().map(delete));
-        }
+    pub fn remove_where(&mut self, plan: &Plan, condition: &str) {
+        self.statements.push(Statement::plain(format!("DELETE FROM {} WHERE {condition}", plan.name)));
     }
 
     pub fn write(&mut self, net: &Net<'a>) {

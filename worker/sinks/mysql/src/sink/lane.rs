@@ -19,7 +19,7 @@ use super::requests::{request_bytes, send};
 use super::verdict::{Halt, Miss, Objection};
 use crate::checkpoint::{self, Fence, Keeper};
 use crate::congestion::{Governor, Setback};
-use crate::rows::{Expect, Net, RowChange, Statement, Writer, collapse};
+use crate::rows::{Expect, RowChange, Statement, Writer, collapse};
 use crate::session::Session;
 
 /// For how long setbacks are no trouble to report.
@@ -66,10 +66,8 @@ pub struct Lane {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Manner {
     Whole,
-    /// This and the next are for a single change. Rows that the source could not hold beside it are removed first.
+    /// For a single change. Rows that the source could not hold beside it are removed first.
     Displacing,
-    /// Its new row is left out: see `marks`.
-    OnlyRemoval,
 }
 
 pub struct Objected {
@@ -142,12 +140,13 @@ impl Lane {
             return Ok(Some(objection));
         }
         let run = self.run.clone();
-        let manner = match run.marks().has_passed(self.session()?, change).await? {
-            true => Manner::OnlyRemoval,
-            false if change.may_have_rivals() => Manner::Displacing,
-            false => return Ok(Some(objection)),
-        };
-        self.persist(std::slice::from_ref(change), manner).await
+        if run.marks().has_passed(self.session()?, change).await? {
+            self.persist(&change.removals(), Manner::Whole).await
+        } else if change.may_have_rivals() {
+            self.persist(std::slice::from_ref(change), Manner::Displacing).await
+        } else {
+            Ok(Some(objection))
+        }
     }
 
     /// Tries until the target takes the changes, or objects.
@@ -167,6 +166,9 @@ impl Lane {
                         flight.failed(Setback::Connection);
                     }
                     return Err(halt);
+                }
+                Err(Miss::Objection(Objection::Overflow(words))) if self.holds_changes => {
+                    return Err(overflow(&words).into());
                 }
                 Err(Miss::Objection(objection)) => {
                     self.take_back().await?.map_err(Fault::from)?;
@@ -200,23 +202,24 @@ impl Lane {
         let lane = checkpoint::Lane::rows(self.number);
         let session = self.session()?;
 
-        let nets =
-            if manner == Manner::OnlyRemoval { changes.iter().map(Net::removal).collect() } else { collapse(changes) };
+        let nets = collapse(changes);
         let mut writer = Writer::new(settings.batch_dml, request_bytes(session));
         writer.statements.push(start);
         let shared = Vec::from_iter(nets.iter().filter_map(|net| Some((net.plan.share.as_ref()?, net))));
         if !shared.is_empty() {
             send(session, fence, &std::mem::take(&mut writer.statements), singly).await?;
         }
-        for (share, net) in &shared {
-            share.clear(session, &Vec::from_iter(net.removed_keys().chain(net.written_keys()))).await??;
-        }
         for net in &nets {
-            if net.plan.share.is_none() {
+            let rivals = if manner == Manner::Displacing { net.rivals() } else { Vec::new() };
+            if let Some(share) = &net.plan.share {
+                // These run at once, so all members' rows are removed before any is written.
+                share.clear(session, &Vec::from_iter(net.removed_keys().chain(net.written_keys()))).await??;
+                for rival in &rivals {
+                    share.clear_where(session, rival).await??;
+                }
+            } else {
                 writer.remove(net);
-            }
-            if manner == Manner::Displacing {
-                writer.remove_rivals(net);
+                rivals.iter().for_each(|rival| writer.remove_where(net.plan, rival));
             }
             writer.write(net);
         }
@@ -252,6 +255,14 @@ impl Lane {
         session.execute(&Writer::set_mode(sql::STRICT_MODE)).await?;
         Ok(undone.map(drop))
     }
+}
+
+/// No one row is to blame, so none is offered to be skipped.
+fn overflow(words: &str) -> Fault {
+    Fault::new(Reason::ErrMessageTooLarge, format!("a transaction is too large for the target: {words}")).with_remedy(
+        "Raise max_binlog_cache_size on the target, or TiDB's txn-total-size-limit. Or pass the transaction with \
+         sink.delivery: at-least-once.",
+    )
 }
 
 fn unrelenting(setback: Setback, refusal: &Refusal, changes: &[RowChange]) -> Fault {

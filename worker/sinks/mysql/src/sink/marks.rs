@@ -2,7 +2,8 @@
 //!
 //! A change that comes again after a crash may collide with a row from later in the log. That is no true collision, and
 //! a mark tells the two apart: the table's changes are applied in order, each with its mark, so one below the mark has
-//! gone through before. Its row has given the value up since, in a change that comes again as well. So it is left out.
+//! gone through before. Its row has given the value up since, in a change that comes again as well. So the row is
+//! removed until then. To leave it as it is would not do: its outdated values would keep out another row's last change.
 //!
 //! A mark holds only under the checkpoint's id, since a reset may go back to changes that were never applied.
 

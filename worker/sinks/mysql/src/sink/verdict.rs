@@ -7,6 +7,8 @@ use crate::congestion::{Setback, setback_of};
 
 /// `ER_DUP_KEY`, `ER_DUP_UNIQUE` and `ER_DUP_ENTRY_WITH_KEY_NAME` are rarer forms of the first.
 const DUPLICATE: [u16; 4] = [code::DUPLICATE_KEY, 1022, 1169, 1586];
+/// `ER_TRANS_CACHE_FULL`, and TiDB's for a transaction that is too large.
+const OVERFLOW: [u16; 2] = [1197, 8004];
 
 /// Why a try did not go through.
 pub enum Miss {
@@ -20,9 +22,11 @@ pub enum Miss {
 }
 
 pub enum Objection {
-    /// In the server's words, as is the next.
+    /// In the server's words, as are the next two.
     Duplicate(String),
     Refused(String),
+    /// The transaction has grown beyond a limit.
+    Overflow(String),
     /// The target has no row with those values.
     Missing,
     TooLarge {
@@ -61,6 +65,8 @@ impl From<Refusal> for Miss {
             Fault::new(Reason::ErrTargetTable, format!("a table of the target has changed: {refusal}")).into()
         } else if DUPLICATE.contains(&refusal.code) {
             Self::Objection(Objection::Duplicate(refusal.to_string()))
+        } else if OVERFLOW.contains(&refusal.code) {
+            Self::Objection(Objection::Overflow(refusal.to_string()))
         } else {
             Self::Objection(Objection::Refused(refusal.to_string()))
         }
@@ -78,8 +84,10 @@ impl Objection {
                          remove the other row. The feed goes on by itself.",
                     )
             }
-            Self::Refused(words) => Fault::new(Reason::ErrRowRefused, format!("{target} refuses {row}: {words}"))
-                .with_remedy("Change the target so that it takes the row. The feed goes on by itself."),
+            Self::Refused(words) | Self::Overflow(words) => {
+                Fault::new(Reason::ErrRowRefused, format!("{target} refuses {row}: {words}"))
+                    .with_remedy("Change the target so that it takes the row. The feed goes on by itself.")
+            }
             Self::Missing => {
                 let message = format!("{target} has no row with the old values of {row}, so the two tables differ");
                 Fault::new(Reason::ErrRowRefused, message).with_remedy(

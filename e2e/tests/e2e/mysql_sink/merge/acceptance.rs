@@ -1,7 +1,8 @@
-//! Two feeds of two shards each, under random writes, DDL and kills.
+//! Several feeds under random writes, DDL and kills, and the rarer turns of a member's life.
 
 use anyhow::{Result, ensure};
 use changefeed_e2e::{Flavor, Signal};
+use serde_json::json;
 
 use crate::binlog::random::Random;
 use crate::mysql_sink::rig::{DELIVERIES, Rig, start_servers};
@@ -79,5 +80,59 @@ async fn merged_shards_end_equal_through_moves_truncates_ddl_and_kills() -> Resu
         ensure!(wanted == found, "{from} to {to}: {} rows for {}, {first_difference:?}", found.len(), wanted.len());
         ensure!(wanted.len() > 100, "only {} rows are left to compare", wanted.len());
     }
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn a_member_waits_for_anothers_ddl_and_outlives_its_feed_while_the_table_is_shared() -> Result<()> {
+    let shard = |id| format!("CREATE TABLE s (id INT PRIMARY KEY, n INT); INSERT s VALUES ({id}, {id})");
+    let (mut first, mut second) = (Rig::new(&shard(1)).await?, Rig::new(&shard(2)).await?);
+    let database = first.database.clone();
+    first.merge_into(&database).run().await?;
+    first.settle().await?;
+
+    // The first feed dies with a TRUNCATE that it has planned for a table of its own.
+    first.worker().arm("intent-written kill")?;
+    first.exec("TRUNCATE s; INSERT s VALUES (3, 3)").await?;
+    first.dies().await?;
+    second.merge_into(&database).start().await?;
+    second.stops_with("ErrTargetTable", &[&first.feed.name, "running DDL"]).await?;
+    first.run().await?;
+    second.recovers().await?;
+    assert_eq!(first.merged("id").await?, ["2", "3"]);
+
+    // Each shard's rows get the time of its own statement, and lose the values of a column that it adds again.
+    for (rig, time) in [(&first, "1000000000.5"), (&second, "2000000000.25")] {
+        let add = "ALTER TABLE s ADD at DATETIME(1) DEFAULT NOW(1)";
+        rig.exec(&format!("SET time_zone = '+01:00', timestamp = {time}; {add}")).await?;
+        rig.settle().await?;
+    }
+    first.exec("ALTER TABLE s DROP n; ALTER TABLE s ADD n INT").await?;
+    assert_eq!(first.merged("id, n, at").await?, ["2 2 2033-05-18 04:33:20.2", "3 NULL 2001-09-09 02:46:40.5"]);
+
+    // A column has to be widened before it takes the second shard's first values, and a narrowed one is warned of.
+    first.exec("ALTER TABLE s ADD c CHAR(1) NOT NULL DEFAULT 'a', ADD d INT NOT NULL DEFAULT 1").await?;
+    first.settle().await?;
+    second.exec("ALTER TABLE s ADD c CHAR(3) DEFAULT 'bcd', ADD d INT, MODIFY at DATETIME").await?;
+    second.settle().await?;
+    assert_eq!(first.merged("c, d").await?, ["bcd NULL", "a 1"]);
+    let report = second.worker().report().await?;
+    ensure!(report["warnings"].to_string().contains("narrowed its column at"), "{report}");
+
+    // A shard that the filter has let go keeps its rows when its database is dropped.
+    let rest = json!([format!("{}.other", second.database)]);
+    second.set("filter.rules", rest).run().await?;
+    second.exec(&format!("DROP DATABASE {}", second.database)).await?;
+    second.settle().await?;
+
+    let members = format!("SELECT COUNT(*) FROM changefeed_meta.members WHERE target_schema = '{database}'");
+    for (rig, left) in [(&mut first, "2"), (&mut second, "0")] {
+        rig.stop().await?;
+        let cleanup = rig.command("cleanup", &[]).await?;
+        ensure!(cleanup.status.success(), "{}", cleanup.stderr);
+        assert_eq!(rig.target.query(&members).await?, [[Some(left.to_owned())]]);
+    }
+    assert_eq!(first.target_rows("SELECT id FROM `all` ORDER BY id").await?, ["2", "3"]);
     Ok(())
 }

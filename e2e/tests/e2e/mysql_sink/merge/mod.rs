@@ -4,7 +4,8 @@ mod acceptance;
 mod feeds;
 mod shards;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use changefeed_e2e::{PATIENCE, eventually};
 use serde_json::{Value, json};
 
 use super::rig::Rig;
@@ -42,11 +43,12 @@ impl Rig<'_> {
         self.settle().await?;
         self.worker().arm(&format!("{step} kill"))?;
         self.exec(sql).await?;
-        let has_died = async || {
-            ensure!(self.worker().exit_status()?.is_some(), "it has not come to {step}");
-            Ok(())
-        };
-        changefeed_e2e::eventually("the worker to die", changefeed_e2e::PATIENCE, has_died).await?;
+        self.dies().await?;
         self.run().await
+    }
+
+    async fn dies(&self) -> Result<()> {
+        let has_died = async || self.worker().exit_status()?.map(drop).context("it still runs");
+        eventually("the worker to die", PATIENCE, has_died).await
     }
 }

@@ -1,10 +1,10 @@
 //! What a statement means for a target that may have other members.
 
-use changefeed_model::{Ddl, DdlKind, Fault, Reason, Result, TableDef, TableName};
+use changefeed_model::{Column, Ddl, DdlKind, Fault, Reason, Result, TableDef, TableName};
 use changefeed_mysql_client::sql;
 
 use super::evolution::{Cause, RECOPY, drift};
-use super::filling::Step;
+use super::filling::{Moment, Step};
 use super::members::{Edit, Held, Members};
 use super::registry::{self, Member, OWNERS, Roll, TargetId};
 use super::share::Share;
@@ -17,8 +17,17 @@ pub(crate) enum Plan {
     /// No other table is concerned.
     Alone,
     /// Only these are to be run. They follow from the target as it is, so after a crash they are planned again.
-    Shared(Vec<String>),
+    Shared {
+        statements: Vec<String>,
+        warning: Option<String>,
+    },
     Blocked(Fault),
+}
+
+impl Plan {
+    fn shared(statements: impl IntoIterator<Item = String>) -> Self {
+        Self::Shared { statements: statements.into_iter().collect(), warning: None }
+    }
 }
 
 /// The source's names around a table's statement, where the feed captures them.
@@ -57,9 +66,9 @@ impl Members {
         let rolls = edit.rolls.clone();
         self.commit(&mut session, edit).await?;
         // The statement may drop the column that the values come from, or forbid the NULL that they replace.
-        if matches!(&plan, Plan::Shared(statements) if !statements.is_empty()) {
+        if matches!(&plan, Plan::Shared { statements, .. } if !statements.is_empty()) {
             for roll in rolls.values() {
-                match self.fill(ddl, &mut session, roll).await {
+                match self.fill(ddl, &mut session, roll, Moment::Before).await {
                     Err(fault) if is_verdict(&fault) => return Ok(Plan::Blocked(fault)),
                     filled => filled?,
                 }
@@ -79,7 +88,7 @@ impl Members {
         let Edit { rolls, .. } = self.edit(&mut session, &ids, |_| true).await??;
         session.execute("ROLLBACK").await?;
         for roll in rolls.values().filter(|roll| roll.members.len() > 1) {
-            self.fill(ddl, &mut session, roll).await?;
+            self.fill(ddl, &mut session, roll, Moment::After).await?;
             for member in roll.members.iter().filter(|member| self.loses_rows(ddl, member)) {
                 if self.held(&mut session, &member.definition.name).await?.is_some() {
                     let share = Share::new(&self.fence.target, roll, member, &member.definition);
@@ -142,9 +151,9 @@ impl Members {
             (DdlKind::DropPartition | DdlKind::TruncatePartition, _) => {
                 refuse("the target cannot tell which of the rows were in that partition")
             }
-            (DdlKind::DropTable, _) => Ok(Plan::Shared(Vec::from_iter(self.leave(ddl, &held, &roll).await?))),
+            (DdlKind::DropTable, _) => Ok(Plan::shared(self.leave(ddl, &held, &roll).await?)),
             // Its rows stay, since an online-change tool puts the same rows back under the name.
-            (_, None) => Ok(Plan::Shared(Vec::new())),
+            (_, None) => Ok(Plan::shared(None)),
             (_, Some(table)) => {
                 let stored = roll.clone();
                 let step =
@@ -154,7 +163,11 @@ impl Members {
                 let member = Member { number, source: table.source_name().clone(), ..own };
                 let cause = step.as_ref().map_or(Cause::Start, |step| Cause::Altered(&member, step));
                 let statement = self.statement(&held, &roll, &cause, &[table], Details::of_ddl(ddl)).await?;
-                Ok(Plan::Shared(Vec::from_iter(statement)))
+                let was_member = stored.find(self.feed(), table.source_name()).is_some();
+                Ok(Plan::Shared {
+                    statements: Vec::from_iter(statement),
+                    warning: warning(ddl, step.as_ref(), was_member),
+                })
             }
         }
     }
@@ -175,7 +188,7 @@ impl Members {
                 statements.extend(self.leave(ddl, &held, roll).await?);
             }
         }
-        Ok(Plan::Shared(statements))
+        Ok(Plan::shared(statements))
     }
 
     async fn leave(&self, ddl: &Ddl, held: &Held, roll: &Roll) -> Result<Option<String>> {
@@ -201,7 +214,7 @@ impl Members {
         Ok(Some(Step { previous, table, origins }))
     }
 
-    async fn fill(&self, ddl: &Ddl, session: &mut Session, roll: &Roll) -> Result<()> {
+    async fn fill(&self, ddl: &Ddl, session: &mut Session, roll: &Roll, moment: Moment) -> Result<()> {
         let Ok(Some(step)) = self.step(ddl, roll) else { return Ok(()) };
         let member =
             [step.previous, step.table].into_iter().find_map(|table| roll.find(self.feed(), table.source_name()));
@@ -210,7 +223,17 @@ impl Members {
             return Ok(());
         };
         let Some(held) = self.held(session, &step.table.name).await? else { return Ok(()) };
-        let Some(work) = step.filling(ddl, &held.table, self.dialect, session).await? else { return Ok(()) };
+        let others = || roll.members.iter().filter(|other| other.number != member.number);
+        let is_last = |old: &Column| others().all(|other| position(&other.definition, &old.name).is_none());
+        let is_cramped = |new: &Column| step.lacks_room(new, &held.table, self.dialect);
+        if moment == Moment::Before
+            && let Some((old, new)) = step.renames().find(|(old, new)| is_last(old) && is_cramped(new))
+            && let Some(other) = others().next()
+        {
+            let why = format!("its column {} cannot take the values of {}, which is to go", new.name, old.name);
+            return Err(drift(&held.table, member, other, why).with_remedy("Widen that column on the target."));
+        }
+        let Some(work) = step.filling(ddl, &held.table, moment, self.dialect, session).await? else { return Ok(()) };
         Share::new(&self.fence.target, roll, member, step.table).sweep(&self.fence, session, &work).await
     }
 
@@ -238,9 +261,11 @@ impl Members {
             || ddl.table.as_ref().or(ddl.previous.as_ref()).is_some_and(|it| *it.source_name() == member.source);
         member.feed == self.feed()
             && match ddl.kind {
-                DdlKind::DropDatabase => member.source.schema == source_database(ddl),
+                // A table that is no longer captured may be in use on the target.
+                DdlKind::DropDatabase => {
+                    member.source.schema == source_database(ddl) && self.source.captures(&member.source)
+                }
                 DdlKind::DropTable | DdlKind::TruncateTable => is_subject(),
-                DdlKind::CreateTable => !ddl.is_announcement() && is_subject(),
                 _ => false,
             }
     }
@@ -273,6 +298,19 @@ impl Members {
         )
         .await
     }
+}
+
+/// Where a member's rows in the target may differ from the source's afterwards.
+fn warning(ddl: &Ddl, step: Option<&Step<'_>>, was_member: bool) -> Option<String> {
+    let (source, target) = (ddl.table.as_ref()?.source_name(), &ddl.name);
+    if ddl.kind == DdlKind::CreateTable && was_member && !ddl.is_announcement() {
+        return Some(format!("The source has created {source} again. {target} keeps any rows of the earlier table."));
+    }
+    let column = &step?.narrowed().next()?.name;
+    Some(format!(
+        "{source} has narrowed its column {column}. Values that this has changed stay as they were in {target}, until \
+         all tables that are merged into it follow. Compare them with kubectl changefeed diff."
+    ))
 }
 
 fn concerns_members(ddl: &Ddl) -> bool {

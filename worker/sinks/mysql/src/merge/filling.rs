@@ -7,7 +7,7 @@ use changefeed_model::{Column, ColumnDefault, ColumnType, Ddl, Fault, Reason, Re
 use changefeed_mysql_client::sql;
 
 use super::sweep::Work;
-use crate::schema::dialect::{Dialect, position};
+use crate::schema::dialect::{Dialect, holds, position};
 use crate::session::Session;
 
 /// A shard's definitions around one statement.
@@ -18,7 +18,27 @@ pub(super) struct Step<'a> {
     pub origins: Vec<Option<usize>>,
 }
 
+/// Seen from the target's ALTER.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Moment {
+    Before,
+    After,
+}
+
 impl Step<'_> {
+    /// The columns in which the source may have rounded or replaced values.
+    pub fn narrowed(&self) -> impl Iterator<Item = &Column> {
+        let pairs = self.origins.iter().zip(&self.table.columns);
+        let pairs = pairs.filter_map(|(origin, new)| Some((&self.previous.columns[(*origin)?], new)));
+        pairs.filter(|(old, new)| !holds(new, old) || (old.nullable && !new.nullable)).map(|(_, new)| new)
+    }
+
+    /// Whether `held` has the column, but not yet for all of its values.
+    pub fn lacks_room(&self, column: &Column, held: &TableDef, dialect: Dialect) -> bool {
+        let there = position(held, &column.name).map(|at| &held.columns[at]);
+        there.is_some_and(|there| !dialect.has_room(there, column) || (column.nullable && !there.nullable))
+    }
+
     /// Each old column and the new one, where the name is another.
     pub fn renames(&self) -> impl Iterator<Item = (&Column, &Column)> {
         let pairs = self.origins.iter().zip(&self.table.columns);
@@ -35,11 +55,13 @@ impl Step<'_> {
         &self,
         ddl: &Ddl,
         held: &TableDef,
+        moment: Moment,
         dialect: Dialect,
         session: &mut Session,
     ) -> Result<Option<Work>> {
         let stored = |column: &Column| {
-            position(held, &column.name).map(|at| &held.columns[at]).filter(|there| there.generated.is_none())
+            let is_due = moment == Moment::After || !self.lacks_room(column, held, dialect);
+            position(held, &column.name).map(|at| &held.columns[at]).filter(|there| is_due && there.generated.is_none())
         };
         let mut values = Vec::new();
         for (old, new) in self.renames().filter(|(old, _)| position(held, &old.name).is_some()) {

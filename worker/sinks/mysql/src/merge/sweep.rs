@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use changefeed_model::Result;
+use changefeed_model::{Fault, Reason, Result};
 
 use super::key::ROWS_PER_STATEMENT;
 use super::share::{Failure, Share};
@@ -39,10 +39,16 @@ impl Share {
                 let keys: Vec<_> = rows.iter().map(|row| &row.literals[..]).collect();
                 let mut tries = 1;
                 while let Err(failure) = self.step(fence, session, work, &keys).await {
-                    if tries == TRIES || !matches!(&failure, Failure::Refused(refusal) if refusal.is_transient()) {
-                        return Err(failure.into());
+                    match failure {
+                        Failure::Refused(refusal) if refusal.is_transient() && tries < TRIES => tries += 1,
+                        Failure::Refused(refusal) if !refusal.is_transient() && !refusal.is_denied() => {
+                            let Self { table, description, .. } = self;
+                            let message =
+                                format!("{table} refuses what DDL does to the rows of {description}: {refusal}");
+                            return Err(Fault::new(Reason::ErrDdlRefused, message));
+                        }
+                        failure => return Err(failure.into()),
                     }
-                    tries += 1;
                     session.execute("ROLLBACK").await?;
                 }
             }

@@ -107,11 +107,12 @@ impl Steward {
         }
         match self.members.plan(ddl).await? {
             merge::Plan::Alone => Planner { steward: self, session, ddl, shown: shown.as_ref(), intent }.plan().await,
-            merge::Plan::Shared(all) => {
+            merge::Plan::Shared { statements, warning } => {
+                warning.into_iter().for_each(|warning| self.warnings.add(warning));
                 if ddl.kind == DdlKind::ExchangePartition {
                     self.warn_of_no_exchange(ddl);
                 }
-                Ok(Plan::repeatable(all))
+                Ok(Plan::repeatable(statements))
             }
             merge::Plan::Blocked(fault) => Err(fault),
         }

@@ -36,6 +36,9 @@ impl Dialect {
     ) -> Result<String, String> {
         let column = &self.adapt(column);
         let mut parts = vec![sql::name(&column.name), self.kind(column, details)?];
+        if details.is_compressed && self.target.is_mariadb() && !self.is_plain {
+            parts.push("COMPRESSED".into());
+        }
         parts.extend(
             column.charset.iter().map(|charset| self.encoding(charset, &[details.collation.as_ref(), of_table])),
         );

@@ -40,6 +40,7 @@ pub(super) struct ColumnDetails {
     pub arguments: Vec<Word>,
     pub srid: Option<Word>,
     pub is_invisible: Option<bool>,
+    pub is_compressed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,7 +99,8 @@ impl Details {
 
     /// Here a column without a collation has the table's as it is now, whatever that becomes later.
     pub(super) fn of_show_create(sql: &str) -> Self {
-        let mut details = reader::read(&words::read(sql, &session(false, 0)));
+        let has_mariadbs_comments = sql.contains("/*M!");
+        let mut details = reader::read(&words::read(sql, &session(has_mariadbs_comments, 0)));
         for column in details.columns.values_mut() {
             column.collation = column.collation.take().or_else(|| details.collation.clone());
         }

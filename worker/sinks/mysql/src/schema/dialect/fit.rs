@@ -114,12 +114,12 @@ fn fit(to: &Column, from: &Column) -> Fit {
         (VarBinary { .. } | Blob { .. }, Binary { .. } | VarBinary { .. } | Blob { .. }) => {
             room(is_long_enough(to, from))
         }
-        (Enum { labels }, Enum { labels: others }) => room(others.iter().all(|label| labels.contains(label))),
+        (Enum { labels }, Enum { labels: others }) => has_labels(labels, others),
         // A SET lists its members in the column's order.
         (Set { labels }, Set { labels: others }) => {
             let places: Vec<_> = others.iter().filter_map(|label| labels.iter().position(|own| own == label)).collect();
             let has_twins = (1..others.len()).any(|at| others[..at].contains(&others[at]));
-            exact(places.is_sorted() || has_twins).min(room(places.len() == others.len()))
+            exact(places.is_sorted() || has_twins).min(has_labels(labels, others))
         }
         (Text { size }, Json) => room(*size == LobSize::Long),
         (Char { .. } | VarChar { .. } | Text { .. }, Other { .. }) => {
@@ -136,6 +136,18 @@ fn fit(to: &Column, from: &Column) -> Fit {
         _ => Fit::Always,
     };
     kind.min(sign).min(repertoire)
+}
+
+/// The server takes a label that it lacks for a position, or for one that its collation finds the same.
+fn has_labels(own: &[String], wanted: &[String]) -> Fit {
+    let is_misprinted = |label: &String| label.contains(['?', char::REPLACEMENT_CHARACTER]);
+    let fit = |label: &String| match own.contains(label) {
+        true => Fit::Always,
+        // A server cannot print every label.
+        false if is_misprinted(label) || (!label.is_ascii() && own.iter().any(is_misprinted)) => Fit::Checked,
+        false => Fit::Never,
+    };
+    wanted.iter().map(fit).min().unwrap_or(Fit::Always)
 }
 
 fn is_long_enough(to: &Column, from: &Column) -> bool {

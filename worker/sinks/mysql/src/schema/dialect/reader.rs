@@ -144,6 +144,8 @@ fn attributes(words: &mut &[Word]) -> ColumnDetails {
             column.expression = take(words).to_vec();
         } else if eat(words, &["DEFAULT"]) {
             column.default = default(words).to_vec();
+        } else if eat(words, &["COMPRESSED"]) {
+            column.is_compressed = true;
         } else if eat(words, &["SRID"]) {
             column.srid = take(words).first().cloned();
         } else if let [word, ..] = take(words)

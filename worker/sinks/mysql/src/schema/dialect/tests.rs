@@ -184,6 +184,8 @@ fn a_column_misfits_if_it_would_change_values_without_an_error() {
         ("DATETIME(6)", "datetime", false),
         ("DATETIME", "timestamp", false),
         ("TEXT", "json", false),
+        ("ENUM('1','2','3')", "enum('1','3')", false),
+        ("ENUM('a','😀')", "enum('b','a','?')", true),
         ("SET('a','b')", "set('b','a')", false),
     ] {
         assert_eq!(misfits(&format!("c {source}"), &[("C", target)]).is_empty(), fits, "{source} into {target}");

@@ -11,7 +11,7 @@ use changefeed_model::{
     TableDef, Tso,
 };
 use changefeed_source_mysql::{
-    MysqlSource, Retention, Server, captures_a_table, check_position, check_server, check_tables,
+    MysqlSource, Retention, Server, captures_a_table, check_position, check_readable, check_server, check_tables,
 };
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -153,7 +153,10 @@ impl Feed {
     }
 
     pub fn check_definitions(&self, at: &Boundary) -> Vec<String> {
-        check_tables(&at.catalog, &self.settings.filter)
+        match self.settings.sink {
+            SinkSettings::Mysql(_) => Vec::from_iter(check_readable(&at.catalog, &self.settings.filter)),
+            SinkSettings::Kafka(_) | SinkSettings::Storage(_) => check_tables(&at.catalog, &self.settings.filter),
+        }
     }
 
     /// A hint for the log and for `check`. Status names each rule instead, for as long as it matches nothing.

@@ -40,7 +40,7 @@ mod xa;
 pub use copy::is_copied_by_key;
 pub use distance::bytes_after;
 pub use handback::debezium_offset;
-pub use preflight::{captures_a_table, check_server, check_tables};
+pub use preflight::{captures_a_table, check_readable, check_server, check_tables};
 pub use resume::check_position;
 pub use retention::Retention;
 pub use server::Server;

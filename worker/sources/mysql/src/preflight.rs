@@ -2,7 +2,7 @@
 //! It only reads.
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Catalog, Fault, Findings, Reason, Result, TableEntry};
+use changefeed_model::{Catalog, Fault, Findings, Reason, Result, TableEntry, TableName};
 use changefeed_mysql_client::{Client, Connection};
 
 use crate::control::{Control, quoted};
@@ -30,22 +30,28 @@ pub fn captures_a_table(catalog: &Catalog, filter: &TableFilter) -> bool {
 
 /// Warns of captured tables whose rows cannot be read, or cannot be told apart.
 pub fn check_tables(catalog: &Catalog, filter: &TableFilter) -> Vec<String> {
-    let captured = || catalog.tables.iter().filter(|(name, _)| filter.matches(&name.schema, &name.table));
-    let unknown = captured().filter(|(_, entry)| !is_pending(entry)).filter_map(|(name, entry)| match entry {
+    let keyless = captured(catalog, filter)
+        .filter(|(_, entry)| matches!(entry, TableEntry::Known(table) if table.handle_key().is_empty()));
+    let keyless = some_of(keyless.map(|(name, _)| name.to_string())).map(|tables| {
+        format!(
+            "Consumers cannot tell a repeated row from a new one in a table without a key: {tables}. Add a primary key."
+        )
+    });
+    check_readable(catalog, filter).into_iter().chain(keyless).collect()
+}
+
+/// The one of those warnings that holds for a sink which never repeats a row without a key.
+pub fn check_readable(catalog: &Catalog, filter: &TableFilter) -> Option<String> {
+    let settled = captured(catalog, filter).filter(|(_, entry)| !is_pending(entry));
+    let unknown = settled.filter_map(|(name, entry)| match entry {
         TableEntry::Unknown { why } => Some(format!("{name} ({why})")),
         TableEntry::Known(_) => None,
     });
-    let keyless =
-        captured().filter(|(_, entry)| matches!(entry, TableEntry::Known(table) if table.handle_key().is_empty()));
-    [
-        some_of(unknown).map(|tables| format!("These definitions cannot be read, so a change may stop the feed: {tables}.")),
-        some_of(keyless.map(|(name, _)| name.to_string())).map(|tables| {
-            format!("Consumers cannot tell a repeated row from a new one in a table without a key: {tables}. Add a primary key.")
-        }),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    some_of(unknown).map(|tables| format!("These definitions cannot be read, so a change may stop the feed: {tables}."))
+}
+
+fn captured<'a>(catalog: &'a Catalog, filter: &TableFilter) -> impl Iterator<Item = (&'a TableName, &'a TableEntry)> {
+    catalog.tables.iter().filter(|(name, _)| filter.matches(&name.schema, &name.table))
 }
 
 /// Fails where nothing more can be found out.

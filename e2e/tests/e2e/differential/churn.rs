@@ -8,7 +8,7 @@
 
 use anyhow::Result;
 use changefeed_e2e::{Flavor, Mysql};
-use changefeed_model::{Catalog, TableDef};
+use changefeed_model::{Catalog, ColumnType, TableDef};
 use changefeed_mysql_ddl::{Session, affected_tables, apply};
 use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
@@ -127,17 +127,32 @@ impl Churn {
 
     /// Whether the mirror can be asked to follow a statement that leads to `next`.
     async fn make_way(&mut self, sql: &str, next: &Catalog, mirror: Mirror) -> Result<bool> {
-        // Each generated column here is NULL, and INSERT IGNORE lets in a row that no server would take again.
-        let refuses_its_rows = |table: &TableDef| table.columns.iter().any(|it| it.generated.is_some() && !it.nullable);
+        // INSERT IGNORE lets in rows that no strict session could write: each generated column here is NULL, and most
+        // floats are beyond any counter.
+        let refuses_its_rows = |table: &TableDef| {
+            table.columns.iter().any(|column| {
+                let is_float = matches!(column.kind, ColumnType::Float { .. } | ColumnType::Double { .. });
+                (column.generated.is_some() && !column.nullable) || (column.auto_increment && is_float)
+            })
+        };
         let mut tables = next.tables.keys().filter_map(|name| next.known(name));
         if tables.any(|table| refuses_its_rows(table) || (mirror.needs_keys && table.handle_key().is_empty())) {
+            return Ok(false);
+        }
+        // Under this setting any ALTER may give a TIMESTAMP an ON UPDATE, and the log has it only if one is defined.
+        let affected = affected_tables(sql, &self.session).unwrap_or_default();
+        let mut columns = affected.iter().filter_map(|name| self.catalog.known(name)).flat_map(|table| &table.columns);
+        if !self.session.explicit_defaults_for_timestamp
+            && !sql.contains(" TIMESTAMP")
+            && columns.any(|it| matches!(it.kind, ColumnType::Timestamp { .. }) && !it.nullable && it.default.is_none())
+        {
             return Ok(false);
         }
         // What these give the rows that are there depends on the user, or on the order in which the rows lie.
         if sql.starts_with("ALTER")
             && ["AUTO_INCREMENT", "SERIAL", "user()", "IGNORE"].iter().any(|it| sql.contains(it))
         {
-            for table in affected_tables(sql, &self.session).unwrap_or_default() {
+            for table in affected {
                 attempt(&mut self.writer, &format!("DELETE FROM {table}")).await?;
             }
         }

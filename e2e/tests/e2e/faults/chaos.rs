@@ -225,9 +225,9 @@ impl Scores {
             let naming = shown(outcomes.iter().filter_map(|outcome| outcome.naming).max());
             let recovery = shown(outcomes.iter().map(|outcome| outcome.recovery).max());
             let repeats: u64 = outcomes.iter().map(|outcome| outcome.repeats).sum();
-            format!("{name:<40}{:>9}{naming:>16}{recovery:>18}{repeats:>9}\n", outcomes.len())
+            format!("{name:<44}{:>9}{naming:>16}{recovery:>18}{repeats:>9}\n", outcomes.len())
         };
-        let mut text = format!("{:<40} survived  slowest naming  slowest recovery  repeats\n", "fault");
+        let mut text = format!("{:<44} survived  slowest naming  slowest recovery  repeats\n", "fault");
         text.extend(self.outcomes.iter().map(|(name, outcomes)| line(name, outcomes.iter().collect())));
         text += &line("all", self.outcomes.values().flatten().collect());
         let sum = |figure: fn(&Tally) -> u64| self.feeds.iter().map(figure).sum::<u64>();

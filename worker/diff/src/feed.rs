@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use changefeed_crds::settings::{EventFilterSettings, IgnoredEvent, Matcher, Settings, SourceMode, StartFrom};
+use changefeed_crds::settings::{Matcher, Settings, SourceMode, StartFrom};
 use changefeed_model::{
     Boundary, Checkpoint, Concealment, Destination, Findings, Result, Secrets, TableDef, TableEntry, TableName,
 };
@@ -118,7 +118,7 @@ impl Feed {
             member.condition = Some(condition::for_server(&entry.condition, &table.columns)?);
             notes.push(format!("only the source's rows that meet {} are compared", entry.condition.field));
         }
-        let filters = changes.event_filters.iter().filter(|entry| applies(&entry.matcher) && leaves_rows_out(entry));
+        let filters = changes.event_filters.iter().filter(|entry| applies(&entry.matcher));
         let mut gaps: Vec<_> = filters.map(|entry| entry.field.as_str()).collect();
         if !changes.ignored_start_ts.is_empty() {
             gaps.push("spec.filter.ignore-txn-start-ts");
@@ -133,11 +133,4 @@ impl Feed {
     async fn log_end(&self) -> Result<Boundary> {
         Ok(locate(self.server.clone(), &self.settings.filter, &StartFrom::Latest, None).await?.position.boundary)
     }
-}
-
-fn leaves_rows_out(entry: &EventFilterSettings) -> bool {
-    use IgnoredEvent::{AllDml, Delete, Insert, Update};
-    [&entry.insert, &entry.delete, &entry.update_old, &entry.update_new].iter().any(|expression| expression.is_some())
-        || !entry.update_only_columns.is_empty()
-        || entry.events.iter().any(|event| matches!(event, AllDml | Delete | Insert | Update))
 }

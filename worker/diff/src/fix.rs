@@ -87,12 +87,20 @@ impl Fixes {
 
         let is_shared = layout.has_key && group.versions.values().map(|version| version.on_sources).sum::<u64>() > 1;
         let changed = Vec::from_iter(difference.fields().into_iter().filter(|&at| is_written(layout, at)));
+        let has_text_key = layout.pick(&layout.identity).iter().any(|it| it.columns[TARGET].charset.is_some());
         match *difference {
             _ if is_shared => give_up("several sources have a row with that key"),
             // It may be the other half of a changed row, which could not be put back.
-            Difference::Extra(_) if !layout.is_whole && !layout.has_key => give_up("not all columns are compared"),
+            Difference::Extra(_) if !layout.is_whole && (!layout.has_key || has_text_key) => {
+                give_up("not all columns are compared")
+            }
+            Difference::Extra(_) if layout.has_former_sources => give_up("they may be those of a former source"),
             Difference::Extra(target) => delete(target),
             Difference::Missing(_) if !layout.is_whole => give_up("not all columns are compared"),
+            // The sink notes whose each row of a merged table is, and would take this one for the first shard's.
+            Difference::Missing(_) if layout.sides.len() > 2 || layout.has_former_sources => {
+                give_up("only a new copy of its shard can add a row to a merged table")
+            }
             Difference::Missing(source) => insert(source),
             Difference::Changed { .. } if changed.is_empty() => give_up("only generated columns differ"),
             Difference::Changed { source, target } if may_collide(layout, &changed) => {

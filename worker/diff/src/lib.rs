@@ -26,7 +26,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Result, TableName};
+use changefeed_model::Result;
 use tokio::sync::mpsc;
 
 pub use self::feed::Feed;
@@ -75,16 +75,15 @@ pub async fn compare(
     progress: &Progress,
 ) -> Result<Vec<TableReport>> {
     let mut survey = Survey::open(feeds, options).await?;
-    let (mut reports, mut failed) = (Vec::new(), None::<BTreeSet<TableName>>);
+    let (mut reports, mut failed) = (Vec::new(), BTreeSet::new());
     for attempt in 1..=ATTEMPTS {
-        let plans = survey.plans(failed.as_ref()).await?;
+        let plans = survey.plans(std::mem::take(&mut failed)).await?;
         if !options.structure_only {
             let (sender, receiver) = mpsc::channel(QUEUED_SUSPECTS);
             let judge = Judge::new(feeds, options, fixes, progress);
             tokio::join!(scan::all(&plans, options, progress, sender), judge.run(receiver));
             survey.fail_outdated(&plans).await?;
         }
-        let failed = failed.insert(BTreeSet::new());
         for plan in plans {
             if let Some(fixes) = fixes.filter(|_| plan.may_do_better()) {
                 fixes.withdraw(&plan);

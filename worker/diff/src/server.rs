@@ -6,6 +6,7 @@ use std::time::Duration;
 use changefeed_model::{Fault, Reason, Result, TableName};
 use changefeed_mysql_client::shape::Shape;
 use changefeed_mysql_client::{Client, Endpoint, Flavor, FromRow, cells, sql};
+use tokio::sync::Semaphore;
 
 /// A server says nothing while it sums a table that has no chunks.
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -27,10 +28,12 @@ pub struct Server {
     /// How long a list of keys may be, in bytes.
     pub room: usize,
     idle: Mutex<Vec<Client>>,
+    /// One for each connection that may be in use, however many shards the server has.
+    turns: Semaphore,
 }
 
 impl Server {
-    pub async fn open(endpoint: Endpoint) -> Result<Self> {
+    pub async fn open(endpoint: Endpoint, connections: usize) -> Result<Self> {
         let mut client = connect(&endpoint).await?;
         let has_md5 = client.try_query("SELECT 1 FROM DUAL WHERE MD5('') LIKE 'd41d8c%'").await?;
         let packet = client.query::<usize>("SELECT @@max_allowed_packet").await?.pop().unwrap_or_default();
@@ -40,11 +43,13 @@ impl Server {
             has_md5: has_md5.is_ok_and(|rows| !rows.is_empty()),
             room: (packet / 2).min(LONGEST_STATEMENT),
             idle: Mutex::new(vec![client]),
+            turns: Semaphore::new(connections),
         })
     }
 
     /// Lends a connection, and another once if that one turns out to be lost. So `work` must bear being done twice.
     pub async fn with<T>(&self, mut work: impl AsyncFnMut(&mut Client) -> Result<T>) -> Result<T> {
+        let _turn = self.turns.acquire().await;
         let mut client = self.take().await?;
         let mut result = work(&mut client).await;
         if result.is_err() && !client.is_usable() {
@@ -65,6 +70,7 @@ impl Server {
 
     /// Gives each row's packet to `take`, and holds none.
     pub async fn stream(&self, sql: &str, mut take: impl FnMut(&[u8]) -> Result<()> + Send) -> Result<()> {
+        let _turn = self.turns.acquire().await;
         let mut client = self.take().await?;
         client.set_patience(PATIENCE);
         let answer = client.for_each_row(sql, |packet| take(&packet)).await;

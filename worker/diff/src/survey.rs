@@ -27,8 +27,9 @@ pub struct Survey<'a> {
     sources: Vec<Arc<Server>>,
     /// Those of the feeds, each once.
     checkpoint_databases: BTreeSet<&'a str>,
-    /// For each target, the feeds that write to it and are not given.
-    strangers: BTreeMap<TableName, BTreeSet<String>>,
+    /// For each target, the feed of each member that the sink has registered.
+    registered: BTreeMap<TableName, Vec<String>>,
+    planned: BTreeSet<TableName>,
     plans_made: u64,
 }
 
@@ -51,11 +52,22 @@ impl<'a> Survey<'a> {
             checkpoint_databases.insert(settings.checkpoint_database.as_str());
         }
         let target = target.ok_or_else(|| unsuitable("there is no feed".to_owned(), "Give at least one."))?;
-        let (target, mut sources) = (Arc::new(Server::open(target).await?), Vec::new());
+        let (target, mut sources) = (Arc::new(Server::open(target, options.threads).await?), Vec::new());
         for feed in feeds {
-            sources.push(Arc::new(Server::open(Endpoint::source(&feed.settings.source, feed.secrets.clone())).await?));
+            sources.push(Arc::new(
+                Server::open(Endpoint::source(&feed.settings.source, feed.secrets.clone()), options.threads).await?,
+            ));
         }
-        Ok(Self { feeds, options, target, sources, checkpoint_databases, strangers: BTreeMap::new(), plans_made: 0 })
+        Ok(Self {
+            feeds,
+            options,
+            target,
+            sources,
+            checkpoint_databases,
+            registered: BTreeMap::new(),
+            planned: BTreeSet::new(),
+            plans_made: 0,
+        })
     }
 
     pub async fn close(self) {
@@ -64,22 +76,27 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// For those targets, or else for all.
-    pub async fn plans(&mut self, only: Option<&BTreeSet<TableName>>) -> Result<Vec<Plan>> {
-        let (began, mut only, mut settled) = (Instant::now(), only.cloned(), Vec::new());
+    /// For those targets again, and for all that have had no plan yet. A rename may have made one of the other.
+    pub async fn plans(&mut self, again: BTreeSet<TableName>) -> Result<Vec<Plan>> {
+        self.planned.retain(|target| !again.contains(target));
+        let (began, mut expected, mut settled) = (Instant::now(), again, Vec::new());
         loop {
             // Read first, so that the target holds all that they cover when its definitions are read.
             let mut checkpoints = Vec::new();
             for feed in self.feeds {
                 checkpoints.push(if self.options.wait.is_zero() { None } else { feed.checkpoint().await? });
             }
-            let drafts = self.draft(only.as_ref()).await?;
-            if drafts.is_empty() && only.is_none() {
-                return Err(unsuitable(
-                    "there is no table to compare".to_owned(),
-                    "Check the feed's filter.rules, the patterns of --table, and what the source's user may SELECT.",
-                ));
+            let planned = self.planned.clone();
+            let mut drafts = self.draft(|target| !planned.contains(target)).await?;
+            if planned.is_empty() && expected.is_empty() {
+                self.check_choice(&drafts)?;
             }
+            for (plan, _) in &drafts {
+                expected.remove(&plan.target);
+            }
+            drafts.extend(
+                expected.into_iter().map(|gone| troubled(gone, "no captured table leads to it any more".into())),
+            );
             let mut pending = self.pending(&drafts, &checkpoints).await;
             let is_late = began.elapsed() >= self.options.wait;
             for (mut plan, _) in drafts {
@@ -90,10 +107,11 @@ impl<'a> Survey<'a> {
                     settled.push(plan);
                 }
             }
+            self.planned.extend(settled.iter().map(|plan| plan.target.clone()));
             if pending.is_empty() {
                 return Ok(settled);
             }
-            only = Some(pending.into_keys().collect());
+            expected = pending.into_keys().collect();
             sleep(PAUSE).await;
         }
     }
@@ -109,7 +127,7 @@ impl<'a> Survey<'a> {
             let fields = plan.layout.iter().flat_map(|layout| &layout.fields);
             (plan.report().sources.clone(), Vec::from_iter(fields.map(|field| field.columns.clone())))
         };
-        let drafts = self.draft(Some(&differing.keys().cloned().collect())).await?;
+        let drafts = self.draft(|target| differing.contains_key(target)).await?;
         let now: BTreeMap<_, _> = drafts.iter().map(|(plan, _)| (&plan.target, basis(plan))).collect();
         for plan in differing.values().filter(|plan| now.get(&plan.target) != Some(&basis(plan))) {
             plan.fail(&Fault::new(Reason::ErrInternal, "DDL changed it each time that it was compared"));
@@ -117,7 +135,21 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    async fn draft(&mut self, only: Option<&BTreeSet<TableName>>) -> Result<Vec<(Plan, Vec<Member>)>> {
+    /// A slip in a pattern must not pass for equality.
+    fn check_choice(&self, drafts: &[(Plan, Vec<Member>)]) -> Result<()> {
+        let names =
+            || drafts.iter().flat_map(|(plan, members)| members.iter().map(|it| &it.source).chain([&plan.target]));
+        let mut patterns = self.options.tables.iter().flat_map(|tables| tables.inclusions());
+        let message = match patterns.find(|rule| !names().any(|name| rule.fits(&name.schema, &name.table))) {
+            Some(rule) => format!("there is no table to compare that matches {}", rule.text),
+            None if drafts.is_empty() => "there is no table to compare".to_owned(),
+            None => return Ok(()),
+        };
+        let remedy = "Check the feed's filter.rules, the patterns of --table, and what the source's user may SELECT.";
+        Err(unsuitable(message, remedy))
+    }
+
+    async fn draft(&mut self, is_due: impl Fn(&TableName) -> bool) -> Result<Vec<(Plan, Vec<Member>)>> {
         let (mut targets, mut drafts) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         let options = self.options;
         let is_chosen =
@@ -127,19 +159,16 @@ impl<'a> Survey<'a> {
             for member in captured.members {
                 targets.entry(member.routed.name.clone()).or_default().push(member);
             }
-            for (name, why) in captured.unknown.into_iter().filter(|(name, _)| only.is_none() && is_chosen(name)) {
-                let error = Some(format!("the source's definition cannot be read: {why}"));
-                let (target, sources) = (name.to_string(), vec![name.to_string()]);
-                let report = TableReport { target, sources, error, ..TableReport::default() };
-                drafts.push((Plan::new(0, name, None, report), Vec::new()));
+            for (name, why) in captured.unknown.into_iter().filter(|(name, _)| is_due(name) && is_chosen(name)) {
+                drafts.push(troubled(name, format!("the source's definition cannot be read: {why}")));
             }
         }
         targets.retain(|target, members| {
-            only.is_none_or(|only| only.contains(target))
+            is_due(target)
                 && !self.checkpoint_databases.contains(target.schema.as_str())
                 && (is_chosen(target) || members.iter().any(|member| is_chosen(&member.source)))
         });
-        self.strangers = self.find_strangers().await?;
+        self.registered = self.read_registry().await?;
         let ids = self.plans_made + 1..;
         self.plans_made += targets.len() as u64;
         let plans = ids.zip(targets).map(|(id, (target, members))| self.plan(id, target, members));
@@ -168,8 +197,11 @@ impl<'a> Survey<'a> {
             return Ok(None);
         };
         // Their rows would look like extra ones, and the fix SQL would delete them.
-        if let Some(strangers) = self.strangers.get(name) {
-            let names = Vec::from_iter(strangers.iter().map(String::as_str)).join(", ");
+        let registered = self.registered.get(name).map_or(&[][..], Vec::as_slice);
+        let strangers = registered.iter().filter(|name| self.feeds.iter().all(|feed| feed.name() != **name));
+        let strangers = BTreeSet::from_iter(strangers.map(String::as_str));
+        if !strangers.is_empty() {
+            let names = Vec::from_iter(strangers).join(", ");
             report.error = Some(format!("it also holds the rows of other feeds; compare it together with {names}"));
             return Ok(None);
         }
@@ -187,19 +219,21 @@ impl<'a> Survey<'a> {
             .map(|(member, shape)| structure::Source { member, shape, is_foreign: is_foreign(member) })
             .collect();
         structure::compare(&sources, &target, report);
-        Ok(Some(Layout::new(sides, &sources, &target, report)))
+        let has_former_sources = registered.len() > members.len();
+        if has_former_sources {
+            report.note("it has kept the rows of a source that is no longer captured, which show as extra".to_owned());
+        }
+        Ok(Some(Layout { has_former_sources, ..Layout::new(sides, &sources, &target, report) }))
     }
 
-    async fn find_strangers(&self) -> Result<BTreeMap<TableName, BTreeSet<String>>> {
-        let (names, mut strangers) =
-            (Vec::from_iter(self.feeds.iter().map(Feed::name)), BTreeMap::<_, BTreeSet<_>>::new());
+    async fn read_registry(&self) -> Result<BTreeMap<TableName, Vec<String>>> {
+        let mut registered = BTreeMap::<_, Vec<_>>::new();
         for database in &self.checkpoint_databases {
-            let all = self.target.with(async |client| feeds_of_targets(client, database).await).await?;
-            for (table, feed) in all.into_iter().filter(|(_, feed)| !names.contains(feed)) {
-                strangers.entry(table).or_default().insert(feed);
+            for (table, feed) in self.target.with(async |client| feeds_of_targets(client, database).await).await? {
+                registered.entry(table).or_default().push(feed);
             }
         }
-        Ok(strangers)
+        Ok(registered)
     }
 
     /// The targets that a feed is still copying, or whose difference in structure it may yet mend; and why.
@@ -247,6 +281,11 @@ impl<'a> Survey<'a> {
         }
         pending
     }
+}
+
+fn troubled(target: TableName, error: String) -> (Plan, Vec<Member>) {
+    let report = TableReport { target: target.to_string(), error: Some(error), ..TableReport::default() };
+    (Plan::new(0, target, None, report), Vec::new())
 }
 
 fn unsuitable(message: String, remedy: &str) -> Fault {

@@ -1,7 +1,8 @@
 //! Damage to a target that was loaded just as the source was. No feed runs.
 
-use anyhow::{Result, ensure};
-use changefeed_e2e::{Worker, scratch_dir};
+use anyhow::{Context, Result, ensure};
+use changefeed_e2e::{PATIENCE, Worker, eventually, scratch_dir};
+use mysql_async::prelude::Queryable;
 
 use super::{Outcome, mend, numbers, texts};
 use crate::mysql_sink::contents::compare_databases;
@@ -164,6 +165,7 @@ async fn definitions_are_compared_and_trouble_is_not_a_difference() -> Result<()
     let wrong_password = rig.manifest().replace(changefeed_e2e::Mysql::WRITER_PASSWORD, "wrong");
     for (manifest, arguments, words) in [
         (rig.manifest(), &["--table", "no.such"][..], "there is no table to compare"),
+        (rig.manifest(), &["--table", "*.t", "--table", "*.slip"], "that matches *.slip"),
         (rig.manifest(), &["--table", "["], "--table ["),
         (rig.manifest(), &["--fix-sql", "no/such/folder"], "the fix SQL cannot be written"),
         (rig.manifest(), &["--fix-sql", "feed.yaml"], "is a feed's file"),
@@ -176,4 +178,33 @@ async fn definitions_are_compared_and_trouble_is_not_a_difference() -> Result<()
         ensure!(refused.status.code() == Some(2) && refused.stderr.contains(words), "{refused:?}");
     }
     Ok(())
+}
+
+#[tokio::test]
+async fn a_table_starts_over_after_ddl_and_a_lost_connection() -> Result<()> {
+    let (rig, script) = interrupted("ALTER TABLE t RENAME COLUMN a TO b").await?;
+    ensure!(script.contains(": 2 rows, 1 missing\n"), "{script}");
+    rig.target.exec(&format!("{script}DO 1")).await?;
+    assert_eq!(rig.target_rows("SELECT id, b FROM t").await?, ["1 1", "2 2"]);
+
+    let (_, script) = interrupted("ALTER TABLE t RENAME TO u").await?;
+    ensure!(script.contains(".u: 2 rows, 1 missing\n") && script.contains("1 different, 1 not decided"), "{script}");
+    Ok(())
+}
+
+/// What `--fix-sql -` prints if both sides run the statement, and a connection is lost, while a query waits.
+async fn interrupted(ddl: &str) -> Result<(Rig<'static>, String)> {
+    let rig = twins("CREATE TABLE t (id INT PRIMARY KEY, a INT); INSERT t VALUES (1, 1), (2, 2)").await?;
+    let (t, mut locker) = (format!("{}.t", rig.database), rig.target.connect().await?);
+    locker.query_drop(format!("DELETE FROM {t} WHERE id = 2; LOCK TABLES {t} WRITE")).await?;
+    let interfere = async {
+        let waiting = format!("state LIKE 'Waiting for table%' AND info LIKE '%`{}`%'", rig.database);
+        let waiting = format!("SELECT id FROM information_schema.processlist WHERE {waiting}");
+        let find = async || locker.query_first::<u64, _>(&waiting).await?.context("no query waits");
+        let id = eventually("the comparison to wait for the lock", PATIENCE, find).await?;
+        rig.exec(ddl).await?;
+        Ok(locker.query_drop(format!("USE {}; {ddl}; KILL {id}; UNLOCK TABLES", rig.database)).await?)
+    };
+    let (printed, ()) = tokio::try_join!(rig.command("diff", &["--fix-sql", "-"]), interfere)?;
+    Ok((rig, printed.stdout))
 }

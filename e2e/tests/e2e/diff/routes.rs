@@ -36,8 +36,9 @@ async fn the_shards_of_two_feeds_are_compared_with_one_target() -> Result<()> {
         Outcome::of(&manifest, &both).await?.rows("whole"),
         ["changed `id` = 100 v", "extra `id` = 301", "missing `id` = 3", "missing `id` = 5"]
     );
-    mend(&manifest, &both, one.target).await?;
-    assert_eq!(one.target_rows("SELECT COUNT(*), SUM(id), MAX(v) FROM whole").await?, ["300 45150 v"]);
+    let script = mend(&manifest, &both, one.target).await?;
+    assert_eq!(script.matches("-- Not mended: ").count(), 2, "{script}");
+    assert_eq!(one.target_rows("SELECT COUNT(*), SUM(id), MAX(v) FROM whole").await?, ["298 45142 v"]);
     tokio::try_join!(one.stop(), other.stop()).map(drop)
 }
 

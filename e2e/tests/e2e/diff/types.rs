@@ -83,7 +83,7 @@ async fn run(source: &Mysql, target: &Mysql, has_keys: bool) -> Result<()> {
         attempt(&mut session, &table.insert("INSERT IGNORE", 4, false, &mut random)).await?;
     }
     for name in keyed {
-        session.query_drop(format!("DELETE FROM {name} WHERE n % 2 = 0; UPDATE {name} SET n = -1")).await?;
+        session.query_drop(format!("DELETE FROM {name} WHERE n % 2 = 0; UPDATE {name} SET n = -1, k = k")).await?;
     }
     ensure!(damaged > types.0.len() / 2, "only {damaged} of {} columns were damaged", types.0.len());
     mend(&manifest, &small, target).await?;

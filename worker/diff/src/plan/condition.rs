@@ -10,14 +10,21 @@ pub fn for_server(condition: &SqlExpression, columns: &[Column]) -> Result<Strin
     let tokens = Tokenizer::new(&MySqlDialect {}, &condition.sql).with_unescape(false).tokenize();
     let tokens =
         tokens.map_err(|error| Fault::new(Reason::ErrFilterFailed, format!("{}: {error}", condition.field)))?;
-    let is_text = |name: &str| {
-        use ColumnType::{Char, Set, Text, VarChar};
+    let kind = |name: &str| {
         let column = columns.iter().find(|column| column.name.to_lowercase() == name.replace("``", "`").to_lowercase());
-        column.is_some_and(|column| matches!(column.kind, Char { .. } | VarChar { .. } | Text { .. } | Set { .. }))
+        column.map(|column| &column.kind)
     };
     let mut sql = String::new();
     for (at, token) in tokens.iter().enumerate() {
+        use ColumnType::{Char, Enum, Set, Text, VarChar};
         let next = tokens[at + 1..].iter().find(|token| !matches!(token, Token::Whitespace(_)));
+        let is_text = |name| match kind(name) {
+            Some(Enum { .. }) => {
+                let is_position = meets_number(tokens[at + 1..].iter()).or(meets_number(tokens[..at].iter().rev()));
+                is_position != Some(true)
+            }
+            kind => matches!(kind, Some(Char { .. } | VarChar { .. } | Text { .. } | Set { .. })),
+        };
         sql += &match token {
             Token::Word(word) if is_text(&word.value) && next != Some(&Token::LParen) => {
                 format!("(CONVERT({token} USING utf8mb4) COLLATE utf8mb4_bin)")
@@ -26,6 +33,20 @@ pub fn for_server(condition: &SqlExpression, columns: &[Column]) -> Result<Strin
         };
     }
     Ok(format!("({sql})"))
+}
+
+/// Whether the nearest literal of the same test is a number, with which an ENUM is compared by its position.
+/// A function's argument is text.
+fn meets_number<'a>(tokens: impl Iterator<Item = &'a Token>) -> Option<bool> {
+    for token in tokens {
+        match token {
+            Token::Number(..) => return Some(true),
+            Token::SingleQuotedString(_) | Token::DoubleQuotedString(_) | Token::Comma => return Some(false),
+            Token::Word(word) if ["AND", "OR", "XOR"].contains(&&*word.value.to_uppercase()) => break,
+            _ => {}
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -40,6 +61,17 @@ mod tests {
         assert_eq!(
             for_server(&SqlExpression { field: String::new(), sql }, &columns).unwrap(),
             r"(LOWER((CONVERT(`State` USING utf8mb4) COLLATE utf8mb4_bin)) IN ('it''s', 'a\'state') AND n > 1e3)"
+        );
+    }
+
+    #[test]
+    fn an_enum_is_text_unless_it_meets_a_number() {
+        let columns = [Column::new("e", ColumnType::Enum { labels: Vec::new() })];
+        let sql = "e LIKE 'p%' AND e IN (1, 2) AND 2 < e AND LEFT(e, 1) = 'p'".to_owned();
+        let written = for_server(&SqlExpression { field: String::new(), sql }, &columns).unwrap();
+        assert_eq!(
+            written.replace("(CONVERT(e USING utf8mb4) COLLATE utf8mb4_bin)", "text"),
+            "(text LIKE 'p%' AND e IN (1, 2) AND 2 < e AND LEFT(text, 1) = 'p')"
         );
     }
 }

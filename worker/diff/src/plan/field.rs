@@ -177,6 +177,7 @@ impl Field {
             Class::Exact | Class::Time => return Cow::Borrowed(without_trailing_zeros(cell)),
             Class::Float if self.has_signed_zero => double(cell).map(|number| format!("{number:e}")),
             Class::Float => double(cell).map(|number| format!("{:e}", number + 0.0)),
+            Class::Json => str::from_utf8(cell).ok().and_then(|text| json::canonical(escaped(text).as_bytes())),
             _ if self.is_json => json::canonical(cell),
             _ => None,
         };
@@ -201,7 +202,8 @@ impl Field {
         match (self.classes[side], str::from_utf8(cell)) {
             (Class::Bytes, _) | (_, Err(_)) => sql::bytes(cell),
             (Class::Exact, Ok(text)) if is_decimal(text) => text.to_owned(),
-            (Class::Json, Ok(text)) => as_value(Value::Json(text), ColumnType::Json),
+            (Class::Json, Ok(text)) if self.classes.iter().any(|class| *class != Class::Json) => sql::text(text),
+            (Class::Json, Ok(text)) => sql::value(Value::Json(&escaped(text)), &Column::new("", ColumnType::Json)),
             (Class::Float, Ok(text)) => double(cell).map_or_else(
                 || sql::text(text),
                 |number| as_value(Value::Double(number), ColumnType::Double { digits: None }),
@@ -242,6 +244,11 @@ fn in_binary(double: &str) -> String {
     let power = format!("LEAST(FLOOR(LOG2(ABS({double})) + 0.37e0), 1023)");
     let whole = format!("CAST({double} / POW(2, {power}) * {}e0 AS SIGNED)", 1u64 << f64::MANTISSA_DIGITS);
     format!("IF({double} = 0, ATAN2({double}, -1) < 0, CONCAT({whole}, 'p', CAST({power} AS SIGNED)))")
+}
+
+/// In the JSON that it prints, MySQL 5.7 forgets to escape U+001F and the line breaks of its own base64.
+fn escaped(json: &str) -> String {
+    json.replace('\u{1f}', r"\u001f").replace('\n', r"\n")
 }
 
 fn fraction_digits(column: &ShapeColumn) -> usize {

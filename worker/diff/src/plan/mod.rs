@@ -76,6 +76,8 @@ pub struct Layout {
     pub order: Vec<usize>,
     /// Whether the fields are all that a source delivers.
     pub is_whole: bool,
+    /// The target holds rows of a shard that is not among the sides.
+    pub has_former_sources: bool,
     pub target_shape: Shape,
 }
 
@@ -115,6 +117,7 @@ impl Layout {
             hash: if sides.iter().all(|side| side.server.has_md5) { Hash::Md5 } else { Hash::Sha2 },
             order: order::common_prefix(one_way, &fields, &shapes),
             has_key: key.is_some(),
+            has_former_sources: false,
             target_shape: target.clone(),
             sides,
             fields,

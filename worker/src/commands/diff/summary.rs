@@ -24,6 +24,7 @@ fn headline(table: &TableReport, has_rows: bool) -> String {
     };
     let mut line = format!("{verdict:9} {}", table.target);
     match &table.sources[..] {
+        [] => {}
         [only] if *only == table.target => {}
         sources @ ([_] | [_, _] | [_, _, _]) => line += &format!(" from {}", sources.join(", ")),
         sources => line += &format!(" from {} tables", sources.len()),

@@ -57,8 +57,8 @@ impl Steward {
                 return Ok(Ok(()));
             }
             let may_differ = match attempt.author {
-                Author::Source => OF_TEXT.contains(&refusal.code),
-                Author::Sink | Author::Plain => {
+                Author::Source if self.survey.is_one_release => OF_TEXT.contains(&refusal.code),
+                _ => {
                     !refusal.is_denied() && !OF_ROWS.contains(&refusal.code) && !code::DISK_FULL.contains(&refusal.code)
                 }
             };

@@ -109,8 +109,13 @@ impl Steward {
             merge::Plan::Alone => Planner { steward: self, session, ddl, shown: shown.as_ref(), intent }.plan().await,
             merge::Plan::Shared { statements, warning } => {
                 warning.into_iter().for_each(|warning| self.warnings.add(warning));
-                if ddl.kind == DdlKind::ExchangePartition {
-                    self.warn_of_no_exchange(ddl);
+                match ddl.kind {
+                    DdlKind::ExchangePartition => self.warn_of_no_exchange(ddl),
+                    DdlKind::DropDatabase if ddl.renamed_from.is_none() => self.warnings.add(format!(
+                        "The source has dropped {}. The target keeps it, since a table there is not this feed's alone.",
+                        ddl.name.schema
+                    )),
+                    _ => {}
                 }
                 Ok(Plan::repeatable(statements))
             }

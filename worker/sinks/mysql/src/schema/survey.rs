@@ -7,7 +7,7 @@ use changefeed_model::{
     CopyState, Coverage, Ddl, Fault, Reason, Result, ShownTable, SourceSchema, SourceServer, TableDef, TableName,
 };
 use changefeed_mysql_client::shape::{Shape, triggers};
-use changefeed_mysql_client::sql;
+use changefeed_mysql_client::{Flavor, sql};
 use changefeed_mysql_ddl::cascades;
 
 use super::books::{Books, INTENTS};
@@ -19,6 +19,8 @@ pub(super) struct Survey {
     pub(super) source: Arc<dyn SourceSchema>,
     pub(super) server: SourceServer,
     pub(super) dialect: Dialect,
+    /// Otherwise the target may refuse the source's text for any reason.
+    pub(super) is_one_release: bool,
     is_one_server: bool,
 }
 
@@ -38,7 +40,9 @@ impl Survey {
         let is_one_server = [identity, variable("hostname"), variable("port")]
             == [server.identity.clone(), server.host_name.clone(), server.port.to_string()].map(Some);
         let dialect = Dialect::new(&server, &session.facts.version);
-        Ok(Self { target, source, server, dialect, is_one_server })
+        let release = format!("{}.{}.", server.version / 10_000, server.version / 100 % 100);
+        let is_one_release = session.facts.version.starts_with(&release) && session.flavor() != Flavor::Tidb;
+        Ok(Self { target, source, server, dialect, is_one_release, is_one_server })
     }
 
     /// Whether the feed delivers that routed table.

@@ -14,7 +14,7 @@ use crate::mysql_sink::rig::{Rig, shared_servers, start_servers};
 #[ignore = "make acceptance runs it"]
 async fn every_type_is_judged_as_a_value_and_as_a_key() -> Result<()> {
     for source in crate::ddl::servers()? {
-        let target = if source == Flavor::Mysql9 { source } else { Flavor::default() };
+        let target = if source == Flavor::MariaDb { Flavor::default() } else { source };
         let (source, target) = start_servers(source, target).await?;
         every_type(&source, &target, true).await?;
     }

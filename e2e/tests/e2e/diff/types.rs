@@ -30,7 +30,9 @@ pub async fn every_type(source: &Mysql, target: &Mysql, has_keys: bool) -> Resul
 
 async fn run(source: &Mysql, target: &Mysql, has_keys: bool) -> Result<()> {
     let (mut rig, mut random) = (Rig::on(source, target, "").await?, Random::seeded());
-    let types = Types::of(source, &mut random).await?.held_by(source.flavor(), target.flavor());
+    let mut types = Types::of(source, &mut random).await?.held_by(source.flavor(), target.flavor());
+    // `contents` goes by the printed text, and MySQL 5.7 prints some documents as text that is no JSON.
+    types.0.retain(|kind| source.flavor() != Flavor::Mysql57 || kind.sql != "JSON");
     let (mut tables, mut session, database) = (
         deal(&types, Some(Mirror { needs_keys: false, flavor: target.flavor() }), &mut random),
         writing_session(source).await?,
@@ -58,10 +60,11 @@ async fn run(source: &Mysql, target: &Mysql, has_keys: bool) -> Result<()> {
     let (manifest, small) = (rig.manifest(), ["--chunk-rows", "16"]);
     let mut writer = random.fork();
     let write = |_| writer.pick(&tables).write(4, &mut writer);
-    while_writing(source, write, async { Outcome::of(&manifest, &small).await?.is("equal") }).await?;
+    let live = while_writing(source, write, Outcome::of(&manifest, &small)).await?;
     rig.settle().await?;
     rig.stop().await?;
     let rows = compare_databases((source, &database), (target, &database)).await?;
+    live.is("equal")?;
     let equal = Outcome::of(&manifest, &small).await?.is("equal")?;
     let counts = equal.0["tables"].as_array().into_iter().flatten().filter_map(|table| table["sourceRows"].as_u64());
     assert_eq!(counts.sum::<u64>(), rows as u64);

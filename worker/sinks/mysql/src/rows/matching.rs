@@ -52,6 +52,8 @@ impl Field {
         let same_bytes = |left: &str, right: &str| format!("CAST({left} AS BINARY)=CAST({right} AS BINARY)");
         match (&*target.data_type, &target.charset) {
             ("json", _) => same_bytes(name, &format!("CAST({literal} AS JSON)")),
+            // MySQL compares a vector only with another.
+            ("vector", _) => same_bytes(name, literal),
             ("enum" | "set", _) => format!("{name}={literal}"),
             (_, Some(charset)) => {
                 let exact = same_bytes(name, &format!("CONVERT({literal} USING {})", sql::name(charset)));

@@ -13,6 +13,8 @@ use crate::sql::push_text;
 const EXACT_DIGITS: usize = 15;
 /// Of a DECIMAL. A longer number is a double.
 const MOST_DIGITS: usize = 65;
+/// As MySQL 5.7 prints that double. A parser makes the integer 0 of it.
+const NEGATIVE_ZERO: &str = "-0";
 
 pub(crate) fn push(out: &mut String, document: &str) {
     let start = out.len();
@@ -45,7 +47,10 @@ fn push_built(out: &mut String, value: &str) -> Option<()> {
         }
     } else {
         let number = serde_json::from_str::<f64>(value).ok()?;
-        let is_double = value.contains(['e', 'E']) || is_printed_double(value) || digits(value) > MOST_DIGITS;
+        let is_double = value.contains(['e', 'E'])
+            || value == NEGATIVE_ZERO
+            || is_printed_double(value)
+            || digits(value) > MOST_DIGITS;
         out.push_str(&if is_double { format!("CAST({number:e} AS JSON") } else { format!("CAST({value} AS JSON") });
     }
     out.push(')');
@@ -62,7 +67,9 @@ fn survives_parsing(json: &str) -> bool {
                 let length = bytes[at..].iter().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
                 let number = &json[at..at + length];
                 let is_integer = number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
-                if !(is_integer || digits(number) <= EXACT_DIGITS && is_printed_double(number)) {
+                if number == NEGATIVE_ZERO
+                    || !(is_integer || digits(number) <= EXACT_DIGITS && is_printed_double(number))
+                {
                     return false;
                 }
                 at += length - 1;
@@ -97,6 +104,7 @@ mod tests {
         let plain = r#"{"a": [1, -0.0, 2.5, 18446744073709551615, true], "1.10": "\"1.10"}"#;
         for (document, expected) in [
             (plain, crate::sql::text(plain).as_str()),
+            ("-0", "CAST(-0e0 AS JSON)"),
             ("1.10", "CAST(1.10 AS JSON)"),
             ("18446744073709551616", "CAST(18446744073709551616 AS JSON)"),
             ("0.30000000000000004", "CAST(3.0000000000000004e-1 AS JSON)"),

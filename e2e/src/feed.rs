@@ -41,20 +41,10 @@ impl Feed {
 
     /// A feed to files, whose rows have their commit's time and are flushed soon. It has no topic.
     pub fn to_storage(label: &str, mysql: &Mysql, prefix: &Prefix, protocol: &str) -> Self {
-        let (name, sink_credentials) = (unique_name(label), prefix.credentials());
-        let mut spec = json!({
-            "source": {"uri": mysql.uri(), "secret": format!("{name}-mysql"), "mode": "follow"},
-            "sink": {"uri": prefix.uri(), "protocol": protocol},
-        });
-        if sink_credentials.is_some() {
-            spec["sink"]["secret"] = format!("{name}-store").into();
-        }
-        let feed = Self { namespace: "default".to_owned(), topic: String::new(), name, spec, sink_credentials }
-            .uri_parameter("flush-interval", "200ms");
-        match protocol {
-            "csv" => feed.set("sink.csv.include-commit-ts", true),
-            _ => feed.uri_parameter("enable-tidb-extension", true),
-        }
+        let name = unique_name(label);
+        let spec = json!({"source": {"uri": mysql.uri(), "secret": format!("{name}-mysql"), "mode": "follow"}});
+        Self { namespace: "default".to_owned(), topic: String::new(), name, spec, sink_credentials: None }
+            .into_storage(prefix, protocol)
     }
 
     /// A feed that copies and follows into a server that has the user [`Mysql::WRITER`]. It has no topic.
@@ -63,6 +53,31 @@ impl Feed {
         let spec = json!({"source": {"uri": source.uri(), "secret": format!("{name}-mysql")}});
         Self { namespace: "default".to_owned(), topic: String::new(), name, spec, sink_credentials: None }
             .into_mysql(&target.address())
+    }
+
+    /// A feed from the start of `topic` to a new topic of one partition, in the Debezium protocol.
+    /// [`Feed::into_mysql`] and [`Feed::into_storage`] give it another sink.
+    pub fn from_kafka(label: &str, kafka: &Kafka, topic: &str, protocol: &str) -> Self {
+        let (name, brokers) = (unique_name(label), kafka.address());
+        let spec = json!({
+            "source": {"uri": format!("kafka://{brokers}/{topic}"), "protocol": protocol, "start-from": "earliest"},
+            "sink": {"uri": format!("kafka://{brokers}/{name}?partition-num=1"), "protocol": "debezium"},
+        });
+        Self { namespace: "default".to_owned(), topic: name.clone(), name, spec, sink_credentials: None }
+    }
+
+    /// Replaces the sink by files, whose rows have their commit's time and are flushed soon.
+    pub fn into_storage(self, prefix: &Prefix, protocol: &str) -> Self {
+        let (mut sink, sink_credentials) = (json!({"uri": prefix.uri(), "protocol": protocol}), prefix.credentials());
+        if sink_credentials.is_some() {
+            sink["secret"] = format!("{}-store", self.name).into();
+        }
+        let feed = Self { topic: String::new(), sink_credentials, ..self }.set("sink", sink);
+        let feed = feed.uri_parameter("flush-interval", "200ms");
+        match protocol {
+            "csv" => feed.set("sink.csv.include-commit-ts", true),
+            _ => feed.uri_parameter("enable-tidb-extension", true),
+        }
     }
 
     /// Replaces the sink by the server at `host:port`.
@@ -90,6 +105,11 @@ impl Feed {
             .collect();
         let uri = format!("{base}?{others}{name}={value}");
         self.set("sink.uri", uri)
+    }
+
+    /// `spec.workers`, or its default.
+    pub fn workers(&self) -> usize {
+        self.spec["workers"].as_u64().map_or(1, |count| count as usize)
     }
 
     /// Where the checkpoint is kept unless the spec names another topic.
@@ -126,7 +146,8 @@ impl Feed {
 
     /// The Secrets and the resource, as `kubectl apply` and `changefeed-worker run` take them.
     pub fn manifest(&self) -> String {
-        let objects = [Some(self.secret()), self.sink_secret(), Some(self.resource())];
+        let source_secret = self.spec["source"].get("secret").map(|_| self.secret());
+        let objects = [source_secret, self.sink_secret(), Some(self.resource())];
         objects.iter().flatten().map(|object| format!("---\n{object:#}\n")).collect()
     }
 }

@@ -36,6 +36,7 @@ mod token_endpoint;
 pub mod tools;
 mod wait;
 mod worker;
+mod workers;
 
 pub use api_server::{ApiServer, Operator};
 pub use certificates::{Authority, Identity, KeyForm};
@@ -66,3 +67,4 @@ pub use small_disk::SmallDisk;
 pub use token_endpoint::{OauthClient, TokenEndpoint};
 pub use wait::{PATIENCE, eventually};
 pub use worker::Worker;
+pub use workers::Workers;

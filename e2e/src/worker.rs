@@ -38,7 +38,15 @@ impl Worker {
         Self::start_program(&product::binary("changefeed-worker")?, manifest, arguments)
     }
 
-    /// The same, with a binary other than this checkout's.
+    /// Starts one of a feed's `spec.workers`. [`crate::Workers`] runs them all.
+    pub fn start_as(index: usize, manifest: &str) -> Result<Self> {
+        match index {
+            0 => Self::start(manifest),
+            _ => Self::start_with(manifest, &["--worker", &index.to_string()]),
+        }
+    }
+
+    /// Like [`Worker::start_with`], with a binary other than this checkout's.
     pub fn start_program(program: &Path, manifest: &str, arguments: &[&str]) -> Result<Self> {
         Self::spawn(Command::new(program), program, manifest, arguments)
     }

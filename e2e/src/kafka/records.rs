@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
-use rdkafka::message::Headers;
+use rdkafka::message::{Header, Headers, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::{Message, Offset, TopicPartitionList};
 use serde_json::Value;
@@ -64,6 +64,35 @@ impl Kafka {
         (record.key, record.payload) = (key, value);
         let delivery = producer.send(record, PATIENCE).await;
         delivery.map_err(|(error, _)| error)?;
+        Ok(())
+    }
+
+    /// Writes records in their order, each to its partition and with its headers. Their offsets are ignored.
+    pub async fn produce_all(&self, topic: &str, records: &[Record]) -> Result<()> {
+        self.produce_dated(topic, records.iter().map(|record| (record, None))).await
+    }
+
+    /// The same, each with a timestamp in Unix milliseconds in place of the present.
+    pub async fn produce_dated<'a>(
+        &self,
+        topic: &str,
+        records: impl IntoIterator<Item = (&'a Record, Option<i64>)>,
+    ) -> Result<()> {
+        let producer: FutureProducer = (self.client_config().set("enable.idempotence", "true"))
+            .set("message.max.bytes", "1000000000")
+            .set("queue.buffering.max.messages", "0")
+            .create()?;
+        let mut deliveries = Vec::new();
+        for (record, timestamp) in records {
+            let mut message = FutureRecord::to(topic).partition(record.partition);
+            (message.key, message.payload) = (record.key.as_deref(), record.value.as_deref());
+            let headers = record.headers.iter().map(|(key, value)| Header { key, value: value.as_deref() });
+            (message.headers, message.timestamp) = (Some(headers.fold(OwnedHeaders::new(), OwnedHeaders::insert)), timestamp);
+            deliveries.push(producer.send_result(message).map_err(|(error, _)| error)?);
+        }
+        for delivery in deliveries {
+            delivery.await?.map_err(|(error, _)| error)?;
+        }
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 
 use super::Kafka;
@@ -39,6 +39,19 @@ impl Kafka {
         for result in admin.create_topics([&new], &AdminOptions::new()).await? {
             result.map_err(|(_, code)| anyhow!("cannot create {topic}: {code}"))?;
         }
+        self.wait_for_leaders(topic, partitions).await
+    }
+
+    /// Raises a topic's number of partitions to `partitions`.
+    pub async fn grow_topic(&self, topic: &str, partitions: usize) -> Result<()> {
+        let admin = self.admin()?;
+        for result in admin.create_partitions([&NewPartitions::new(topic, partitions)], &AdminOptions::new()).await? {
+            result.map_err(|(_, code)| anyhow!("cannot add partitions to {topic}: {code}"))?;
+        }
+        self.wait_for_leaders(topic, partitions).await
+    }
+
+    async fn wait_for_leaders(&self, topic: &str, partitions: usize) -> Result<()> {
         eventually(&format!("{topic} to have leaders"), PATIENCE, async || {
             let led = self.partition_count(topic).await?;
             ensure!(led == partitions, "{led} partitions have one");

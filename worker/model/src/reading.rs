@@ -1,0 +1,95 @@
+//! The contract of a message format, read backwards: a message in, typed changes out. Readers do no I/O.
+//!
+//! Partitions are read in no particular order, so a row may be read before the DDL that precedes it. Typing therefore
+//! has two steps. A [`MessageReader`] types a row by what its own message says, and gives the same answer whenever it
+//! is asked. Once the rows are in order, [`MessageFormat::conform`] gives them the definition that is in force there.
+
+use std::sync::Arc;
+
+use crate::{Ddl, Origin, RowBatch, TableDef, TableName, Tso};
+
+pub trait MessageFormat: Send + Sync {
+    fn reader(&self) -> Box<dyn MessageReader>;
+
+    /// The same rows, as rows of `declared`, a definition from DDL or a bootstrap. Columns are matched by name, and
+    /// one that the message lacks is `Absent`. Fails with the cause if the message has a column that `declared`
+    /// lacks, or a value that its column cannot hold as it is.
+    fn conform(&self, batch: &RowBatch, declared: &Arc<TableDef>) -> Result<RowBatch, String>;
+}
+
+pub trait MessageReader: Send {
+    /// All that one message says, in its order, or nothing of it. Its rows get `origin`. The list is empty for a
+    /// message that changes nothing, such as a heartbeat or the tombstone that follows a delete.
+    fn read(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, origin: &Origin) -> Result<Vec<Reading>, Unread>;
+
+    /// The answer to `Need::Schema` or `Need::Claim`. Read the same message again afterwards.
+    fn supply(&mut self, need: Need, content: Vec<u8>) -> Result<(), Unread>;
+
+    /// Tells it of a `Reading::Definition` that an earlier reader gave.
+    fn recall(&mut self, version: u64, table: Arc<TableDef>);
+}
+
+#[derive(Clone, Debug)]
+pub enum Reading {
+    Rows(ReadRows),
+    /// A truncate is DDL too. `kind`, `name` and `sql` are set; `kind` is as near as the message tells. `table`,
+    /// `previous` and `renamed_from` are set where the message has them, and `statement` never is.
+    Ddl {
+        /// `None` if the message has no TSO.
+        commit_ts: Option<Tso>,
+        /// Unix milliseconds at the source, if the message has them.
+        millis: Option<u64>,
+        ddl: Box<Ddl>,
+    },
+    /// Every transaction up to here has been sent to this partition.
+    Watermark(Tso),
+    /// The protocol simple describes the version of a table that rows name: in a bootstrap, and before a `Ddl`.
+    /// It changes no table. The reader has already taken note of it.
+    Definition { version: u64, table: Arc<TableDef> },
+}
+
+#[derive(Clone, Debug)]
+pub struct ReadRows {
+    /// Never empty. Messages that describe their table alike share one `Arc<TableDef>`, as long as it is in use.
+    /// A column that an image lacks is `Absent`. So is all of an old image that was not sent, but for its key.
+    pub batch: RowBatch,
+    /// The message's TSO, else its time as one, else zero.
+    pub commit_ts: Tso,
+    /// Equal to `commit_ts` if the message has no usable one.
+    pub start_ts: Tso,
+    /// Whether `commit_ts` is the writer's own TSO, which orders transactions and compares with watermarks.
+    pub has_tso: bool,
+    /// Whether the batch's table is a whole definition that the writer sent, and needs no `conform`. Otherwise it is
+    /// inferred: it has the message's columns in the message's order, the widest types that fit what the message
+    /// says, and as its primary key the columns that the message names as its key, if any.
+    pub is_declared: bool,
+    /// The row was too large for the writer, which sent only its key. An inferred table then has no other column.
+    pub is_key_only: bool,
+    /// The protocol does not tell an insert from an update, or sent an update without its old image. The batch is
+    /// of inserts, each of which may replace a row with the same key.
+    pub is_upsert: bool,
+}
+
+/// Why a message was not read. It has left no trace in the reader.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unread {
+    #[error("malformed message: {0}")]
+    Malformed(String),
+    #[error("unknown operation {0:?}")]
+    UnknownOp(String),
+    #[error("the message needs {0}")]
+    Needs(Need),
+}
+
+/// What a message refers to.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Need {
+    #[error("the registry's schema {0}")]
+    Schema(u32),
+    /// A plain file name.
+    #[error("the claim {0}")]
+    Claim(String),
+    /// Met by `recall`, or by reading the bootstrap or DDL that has it, which may come later or in another partition.
+    #[error("version {version} of the definition of {table}")]
+    Definition { table: TableName, version: u64 },
+}

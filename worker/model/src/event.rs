@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    AfterRows, BeginEvent, Boundary, DdlSession, Origin, RowBatch, TableDef, TableName, TransactionId, Tso, Unfit,
+    AfterRows, BeginEvent, Boundary, DdlSession, Meeting, Origin, RowBatch, TableDef, TableName, TransactionId, Tso, Unfit,
 };
 
 /// A stream is transactions, `Begin (Rows | Ddl)* Commit`, in commit order. All other events lie between them.
@@ -26,6 +26,8 @@ pub enum Event {
     Progress(Boundary),
     /// The same, but nothing that follows may be sent until this boundary is stored.
     Milestone(Boundary),
+    /// Right before the `Begin` of its transaction. The last boundary must count as `Standing::Arrived`.
+    Meeting(Box<Meeting>),
     /// Rows of a copy. Their `commit_ts` is above that of the last boundary, and at most that of the next
     /// transaction. Without `after_rows`, the last boundary holds until the next one.
     Copied {

@@ -26,6 +26,7 @@ mod reading;
 mod registry;
 mod route;
 mod secrets;
+mod share;
 mod sink;
 mod skip;
 mod source;
@@ -38,7 +39,7 @@ mod value;
 
 pub use batch::{Row, RowBatch, RowBatchBuilder, RowImage, RowOp};
 pub use catalog::{Catalog, DatabaseDef, TableEntry};
-pub use checkpoint::{Checkpoint, Chunk, ChunkedTables, Handled, Identity, Record, Rival, Skipped, Within};
+pub use checkpoint::{Checkpoint, Chunk, ChunkedTables, Handled, Identity, Record, Rival, Seat, Skipped, Within};
 pub use claim::{Claim, ClaimStore};
 pub use codec::{Encoder, RowEncoder, Upcoming};
 pub use column::{Column, ColumnDefault, ColumnType, Generated, IntSize, LobSize, OtherType, PeriodBound};
@@ -54,6 +55,7 @@ pub use reading::{MessageFormat, MessageReader, Need, ReadRows, Reading, Unread}
 pub use registry::{Registry, SubjectSchema};
 pub use route::{Concealment, Outbox, Partitioner, Route};
 pub use secrets::Secrets;
+pub use share::{Floor, Layout, Meeting, MeetingPlace, Part, Pin, Share, Standing};
 pub use sink::{Change, Damaged, Destination, Pacing, Sink, SinkStatus, Stored, Storing, Written};
 pub use skip::{DeadLetter, Unfit, UnfitChange};
 pub use source::{Events, Source};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Catalog, Clock, CopyState, Tso};
+use crate::{Catalog, Clock, CopyState, Floor, Tso};
 
 /// A source's own note of where a transaction ended. Its `Display` is for people.
 pub trait Cursor: fmt::Display + fmt::Debug + Send + Sync {
@@ -22,12 +22,14 @@ pub struct Boundary {
     pub time_millis: u64,
     pub catalog: Arc<Catalog>,
     pub copy: Arc<CopyState>,
+    /// What earlier owners have delivered beyond this place. Keep the `Arc` for as long as they stay the same.
+    pub floors: Arc<Vec<Floor>>,
 }
 
 impl Boundary {
     /// The first one of a feed.
     pub fn new(cursor: Arc<dyn Cursor>, clock: Clock, time_millis: u64, catalog: Catalog) -> Self {
-        Self { cursor, clock, time_millis, catalog: Arc::new(catalog), copy: Arc::default() }
+        Self { cursor, clock, time_millis, catalog: Arc::new(catalog), copy: Arc::default(), floors: Arc::default() }
     }
 
     /// Every row committed up to this timestamp lies before this place, and no later change bears it or a lower one.

@@ -1,4 +1,5 @@
-//! The stored form of a catalog and of each table's coverage: JSON lines, cut into chunks that are named by their content.
+//! The stored form of a catalog, of each table's coverage and of the floors: JSON lines, cut into chunks that are named
+//! by their content.
 //!
 //! Where a chunk ends depends on the names in it and not on their count, so a DDL statement changes
 //! one chunk, or a few, however many tables there are.
@@ -10,8 +11,12 @@ use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{digest, unreadable};
-use crate::{Boundary, Catalog, CopyState, Coverage, DatabaseDef, Result, TableDef, TableEntry, TableName};
+use super::record::StoredCursor;
+use super::{digest, seat, unreadable};
+use crate::{
+    BegunTable, Boundary, Catalog, Clock, CopyState, Coverage, DatabaseDef, Floor, Partial, Result, Share, TableDef,
+    TableEntry, TableName, Tally,
+};
 
 /// Far below Kafka's default limit for a message. A longer line continues in the next chunk.
 const MAX_CHUNK_BYTES: usize = 128 << 10;
@@ -26,6 +31,19 @@ enum Line<'a> {
     Unknown { name: Cow<'a, TableName>, why: Cow<'a, str> },
     Copy { name: Cow<'a, TableName>, coverage: Coverage },
     Asked { name: Cow<'a, TableName> },
+    Floor(Box<StoredFloor>),
+}
+
+/// The `Copy` and `Asked` lines that follow it are its own.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredFloor {
+    share: Share,
+    source: StoredCursor,
+    clock: Clock,
+    partial: Option<Partial>,
+    begun: Vec<BegunTable>,
+    tally: Tally,
 }
 
 #[derive(Debug)]
@@ -40,6 +58,7 @@ pub struct ChunkedTables {
     definitions: (Arc<Catalog>, Vec<Chunk>),
     coverages: (OrdMap<TableName, Coverage>, Vec<Chunk>),
     asked: (OrdSet<TableName>, Vec<Chunk>),
+    floors: (Arc<Vec<Floor>>, Vec<Chunk>),
 }
 
 impl ChunkedTables {
@@ -68,11 +87,29 @@ impl ChunkedTables {
             let line = |name| (Line::Asked { name: Cow::Borrowed(name) }, ends_chunk(name, COVERAGES_PER_CHUNK));
             self.asked = (asked.clone(), cut(asked.iter().map(line)));
         }
+        if !Arc::ptr_eq(&self.floors.0, &boundary.floors) {
+            self.floors = (boundary.floors.clone(), boundary.floors.iter().flat_map(chunks_of_floor).collect());
+        }
     }
 
     pub fn chunks(&self) -> impl Iterator<Item = &Chunk> {
-        self.definitions.1.iter().chain(&self.coverages.1).chain(&self.asked.1)
+        self.definitions.1.iter().chain(&self.coverages.1).chain(&self.asked.1).chain(&self.floors.1)
     }
+}
+
+/// They depend on no other floor, so dropping one changes none of the rest.
+fn chunks_of_floor(Floor { share, cursor, clock, partial, copy }: &Floor) -> Vec<Chunk> {
+    let head = StoredFloor {
+        share: share.clone(),
+        source: StoredCursor::new(&**cursor),
+        clock: *clock,
+        partial: partial.clone(),
+        begun: copy.begun.clone(),
+        tally: copy.tally,
+    };
+    let coverages = copy.tables.iter().map(|(name, &coverage)| Line::Copy { name: Cow::Borrowed(name), coverage });
+    let asked = copy.asked.iter().map(|name| Line::Asked { name: Cow::Borrowed(name) });
+    cut([Line::Floor(Box::new(head))].into_iter().chain(coverages).chain(asked).map(|line| (line, false)))
 }
 
 fn ends_chunk(name: &TableName, one_in: u8) -> bool {
@@ -94,7 +131,10 @@ fn cut<'a>(lines: impl Iterator<Item = (Line<'a>, bool)>) -> Vec<Chunk> {
     chunks
 }
 
-pub(super) fn join<'a>(manifest: &[String], chunk: impl Fn(&str) -> Option<&'a [u8]>) -> Result<(Catalog, CopyState)> {
+pub(super) fn join<'a>(
+    manifest: &[String],
+    chunk: impl Fn(&str) -> Option<&'a [u8]>,
+) -> Result<(Catalog, CopyState, Vec<Floor>)> {
     let mut text = Vec::new();
     for id in manifest {
         let bytes = chunk(id).ok_or_else(|| unreadable(format!("its table definitions {id} are missing")))?;
@@ -103,8 +143,9 @@ pub(super) fn join<'a>(manifest: &[String], chunk: impl Fn(&str) -> Option<&'a [
         }
         text.extend_from_slice(bytes);
     }
-    let (mut catalog, mut copy) = (Catalog::default(), CopyState::default());
+    let (mut catalog, mut own_copy, mut floors) = (Catalog::default(), CopyState::default(), Vec::<Floor>::new());
     for line in serde_json::Deserializer::from_slice(&text).into_iter() {
+        let copy = floors.last_mut().map_or(&mut own_copy, |floor| Arc::make_mut(&mut floor.copy));
         match line.map_err(unreadable)? {
             Line::Database { name, definition } => {
                 catalog.databases.insert(name.into_owned(), definition.into_owned());
@@ -124,7 +165,15 @@ pub(super) fn join<'a>(manifest: &[String], chunk: impl Fn(&str) -> Option<&'a [
             Line::Asked { name } => {
                 copy.asked.insert(name.into_owned());
             }
+            Line::Floor(floor) => {
+                let StoredFloor { share, source, clock, partial, begun, tally } = *floor;
+                if !seat::is_possible(&share) {
+                    return Err(unreadable(format!("it has a floor of {share}, which cannot be")));
+                }
+                let copy = Arc::new(CopyState { begun, tally, ..CopyState::default() });
+                floors.push(Floor { share, cursor: Arc::new(source), clock, partial, copy });
+            }
         }
     }
-    Ok((catalog, copy))
+    Ok((catalog, own_copy, floors))
 }

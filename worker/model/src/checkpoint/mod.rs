@@ -8,6 +8,7 @@ mod chunks;
 mod handled;
 mod identity;
 mod record;
+mod seat;
 mod skipped;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub use chunks::{Chunk, ChunkedTables};
 pub use handled::Handled;
 pub use identity::{Identity, Rival};
 pub use record::Record;
+pub use seat::Seat;
 use sha2::{Digest, Sha256};
 pub use skipped::{Skipped, Within};
 
@@ -33,6 +35,7 @@ pub struct Checkpoint {
     pub resources: Vec<String>,
     /// The epoch of the worker that stores it.
     pub epoch: u64,
+    pub seat: Seat,
     pub position: Position,
     /// What the spec asked for without a token, by its kind.
     pub requests: BTreeMap<String, String>,
@@ -57,6 +60,7 @@ impl Checkpoint {
             feed,
             resources: Vec::new(),
             epoch,
+            seat: Seat::default(),
             position,
             requests: BTreeMap::new(),
             handled: Handled::default(),

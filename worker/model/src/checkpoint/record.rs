@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, ChunkedTables, Handled, Skipped, chunks, digest, unreadable};
-use crate::{BegunTable, Boundary, Clock, CopyState, Cursor, Partial, Position, Result, Tally};
+use super::{Checkpoint, ChunkedTables, Handled, Seat, Skipped, chunks, digest, unreadable};
+use crate::{BegunTable, Boundary, Clock, CopyState, Cursor, Partial, Position, Result, Tally, Tso};
 
 /// Raise it for any change to what is stored, and go on reading the older ones. `docs/checkpoint.md` has the steps.
-pub(super) const FORMAT_VERSION: u32 = 3;
+pub(super) const FORMAT_VERSION: u32 = 4;
 const CHECKSUM_SINCE: u32 = 2;
 const RIVALS_SINCE: u32 = 2;
 const CHECKSUM_MEMBER: &str = r#","checksum":""#;
@@ -18,7 +18,7 @@ const CHECKSUM_MEMBER: &str = r#","checksum":""#;
 /// The last millisecond of the year 3000, well inside what a timestamp can hold.
 const LATEST_MILLIS: u64 = 32_535_215_999_999;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
     version: u32,
@@ -29,7 +29,7 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     resources: Vec<String>,
     epoch: u64,
-    share: Share,
+    share: Seat,
     clock: Clock,
     time_millis: u64,
     source: StoredCursor,
@@ -51,29 +51,25 @@ pub struct Record {
 }
 
 /// Each table's coverage is in the chunks.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct StoredCopy {
     begun: Vec<BegunTable>,
     tally: Tally,
 }
 
-/// This worker's part of the feed's work.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Share {
-    index: u32,
-    of: u32,
-}
-
-const WHOLE_FEED: Share = Share { index: 0, of: 1 };
-
 /// A cursor that no source has interpreted yet.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct StoredCursor {
+pub(super) struct StoredCursor {
     text: String,
     state: serde_json::Value,
+}
+
+impl StoredCursor {
+    pub(super) fn new(cursor: &dyn Cursor) -> Self {
+        Self { text: cursor.to_string(), state: cursor.to_json() }
+    }
 }
 
 impl fmt::Display for StoredCursor {
@@ -100,10 +96,10 @@ impl Record {
             feed: checkpoint.feed.clone(),
             resources: checkpoint.resources.clone(),
             epoch: checkpoint.epoch,
-            share: WHOLE_FEED,
+            share: checkpoint.seat.clone(),
             clock: boundary.clock,
             time_millis: boundary.time_millis,
-            source: StoredCursor { text: boundary.cursor.to_string(), state: boundary.cursor.to_json() },
+            source: StoredCursor::new(&*boundary.cursor),
             partial: partial.clone(),
             copy: (copy != StoredCopy::default()).then_some(copy),
             finished: checkpoint.finished.clone(),
@@ -125,6 +121,41 @@ impl Record {
 
     pub fn epoch(&self) -> u64 {
         self.epoch
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn seat(&self) -> &Seat {
+        &self.share
+    }
+
+    /// The place after the last whole transaction.
+    pub fn cursor(&self) -> &serde_json::Value {
+        &self.source.state
+    }
+
+    /// That transaction's.
+    pub fn commit_ts(&self) -> Tso {
+        self.clock.commit_ts
+    }
+
+    /// As `Boundary::complete_up_to`.
+    pub fn complete_up_to(&self) -> Option<Tso> {
+        self.copy.as_ref().is_none_or(|copy| copy.tally.tables_left == 0).then_some(self.clock.commit_ts)
+    }
+
+    pub fn finished(&self) -> Option<&str> {
+        self.finished.as_deref()
+    }
+
+    pub fn handled(&self) -> &Handled {
+        &self.handled
+    }
+
+    pub fn sink(&self) -> &serde_json::Value {
+        &self.sink
     }
 
     pub fn chunk_ids(&self) -> &[String] {
@@ -157,9 +188,6 @@ impl Record {
         }
         let members = if version >= CHECKSUM_SINCE { &without_checksum(bytes)? } else { bytes };
         let record: Self = serde_json::from_slice(members).map_err(unreadable)?;
-        if record.share != WHOLE_FEED {
-            return Err(unreadable(format!("it belongs to one of {} workers", record.share.of)));
-        }
         if record.time_millis.max(record.clock.commit_ts.millis()) > LATEST_MILLIS
             || !(1_000_000..).contains(&record.clock.commit_ts.millis())
             || record.clock.in_second > 1 << 18
@@ -171,7 +199,7 @@ impl Record {
 
     /// Joins the record with its chunks, which `chunk` looks up by id.
     pub fn into_checkpoint<'a>(self, chunk: impl Fn(&str) -> Option<&'a [u8]>) -> Result<Checkpoint> {
-        let (catalog, of_tables) = chunks::join(&self.tables, chunk)?;
+        let (catalog, of_tables, floors) = chunks::join(&self.tables, chunk)?;
         let StoredCopy { begun, tally } = self.copy.unwrap_or_default();
         let boundary = Boundary {
             cursor: Arc::new(self.source),
@@ -179,6 +207,7 @@ impl Record {
             time_millis: self.time_millis,
             catalog: Arc::new(catalog),
             copy: Arc::new(CopyState { begun, tally, ..of_tables }),
+            floors: Arc::new(floors),
         };
         Ok(Checkpoint {
             id: self.id,
@@ -186,6 +215,7 @@ impl Record {
             feed: self.feed,
             resources: self.resources,
             epoch: self.epoch,
+            seat: self.share,
             position: Position { boundary, partial: self.partial },
             requests: self.requests,
             handled: self.handled,

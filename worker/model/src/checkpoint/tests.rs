@@ -91,7 +91,7 @@ fn what_cannot_be_interpreted_is_refused_whole() {
         (edited(r#""version":1"#, &format!(r#""version":{}"#, FORMAT_VERSION + 1)), "format version"),
         (edited(r#""version":1"#, r#""version":2"#), "checksum"),
         (edited(r#""sink""#, r#""novel":1,"sink""#), "unknown field `novel`"),
-        (edited(r#""of":1"#, r#""of":3"#), "one of 3 workers"),
+        (edited(r#""of":1"#, r#""of":3"#), "worker 0 of 3 in generation 0"),
         (edited("445644800000000001", "18446744073709551615"), "clock is out of range"),
         (open(&RECORD_V1[..90], Some(CHUNK_V1)), "EOF"),
         (open(RECORD_V1, None), "are missing"),

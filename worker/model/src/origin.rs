@@ -13,8 +13,25 @@ pub enum Origin {
     Binlog(BinlogOrigin),
     /// Debezium gives these `server_id` 0, `row` 0, and neither `gtid` nor `thread`.
     Copy(CopyOrigin),
+    Kafka(KafkaOrigin),
     /// Rows that have no place in the log yet. A source gives out none.
     Snapshot,
+}
+
+/// The message that carried a change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KafkaOrigin {
+    pub topic: Arc<str>,
+    pub partition: i32,
+    pub offset: i64,
+    /// Kafka's own, set by the producer or by the broker.
+    pub timestamp_millis: Option<i64>,
+}
+
+impl fmt::Display for KafkaOrigin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "topic {}, partition {}, offset {}", self.topic, self.partition, self.offset)
+    }
 }
 
 /// One event. A batch is all the rows of one rows event, so Debezium's `row` is the index in the batch. An event of

@@ -77,6 +77,13 @@ impl<'a> Place<'a> {
             Origin::Copy(copy) => {
                 Self { micros: copy.micros, file: &copy.file, offset: copy.offset, edges: Some(copy.edges), ..unknown }
             }
+            Origin::Kafka(message) => Self {
+                micros: transaction.commit_ts.millis() * 1000,
+                file: &message.topic,
+                offset: message.offset.unsigned_abs(),
+                server_id: message.partition.unsigned_abs(),
+                ..unknown
+            },
             Origin::Snapshot => {
                 Self { micros: transaction.commit_ts.millis() * 1000, edges: Some(CopyEdges::default()), ..unknown }
             }

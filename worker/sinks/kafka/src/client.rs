@@ -1,12 +1,11 @@
-//! What all of a feed's Kafka clients share: configuration, and the meaning of their errors.
+//! What all of the sink's clients share: configuration, and the meaning of their errors.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use changefeed_crds::settings::KafkaSettings;
-use changefeed_model::{Fault, Reason, Result};
+pub(crate) use changefeed_kafka_client::{blocking, lock};
+use changefeed_model::{Fault, Reason};
 use rdkafka::ClientConfig;
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 
 use crate::security::denied;
@@ -17,26 +16,7 @@ pub(crate) const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The client's own size check counts wrongly, so it is set out of the way of ours.
 pub(crate) const CLIENT_LIMIT_BYTES: u64 = 1_000_000_000;
 
-pub(crate) fn base_config(settings: &KafkaSettings) -> ClientConfig {
-    let mut config = ClientConfig::new();
-    config
-        .set("bootstrap.servers", settings.brokers.join(","))
-        .set("client.id", &settings.client_id)
-        // A topic that the broker made by itself would have the wrong settings, and hide a loss.
-        .set("allow.auto.create.topics", "false")
-        .set("socket.connection.setup.timeout.ms", settings.dial_timeout.as_millis().clamp(1000, 300_000).to_string())
-        .set("socket.keepalive.enable", "true")
-        // Half of this passes before a new client makes its second connection.
-        .set("reconnect.backoff.ms", "20")
-        .set("reconnect.backoff.max.ms", "2000")
-        .set("enable.metrics.push", "false")
-        .set("log.thread.name", "false")
-        .set_log_level(RDKafkaLogLevel::Info);
-    config
-}
-
-pub(crate) fn producer_config(settings: &KafkaSettings) -> ClientConfig {
-    let mut config = base_config(settings);
+pub(crate) fn producer_config(mut config: ClientConfig, settings: &KafkaSettings) -> ClientConfig {
     config
         .set("enable.idempotence", "true")
         .set("acks", "all")
@@ -98,13 +78,4 @@ pub(crate) fn code_of(error: &KafkaError) -> RDKafkaErrorCode {
 
 pub(crate) fn is_size_refusal(code: RDKafkaErrorCode) -> bool {
     matches!(code, RDKafkaErrorCode::MessageSizeTooLarge | RDKafkaErrorCode::MessageBatchTooLarge)
-}
-
-/// Runs one of librdkafka's blocking calls away from the runtime's threads.
-pub(crate) async fn blocking<T: Send + 'static>(call: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(call).await.map_err(|error| Fault::new(Reason::ErrInternal, error.to_string()))?
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use changefeed_crds::settings::KafkaSettings;
+use changefeed_kafka_client::is_harmless;
 use changefeed_model::{Fault, Reason, Result, Secrets};
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::error::KafkaError;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use crate::admin::Admin;
@@ -211,20 +212,4 @@ fn drain(
     // Closing takes a tenth of a second.
     tokio::task::spawn_blocking(move || drop(consumer));
     Ok(if let Some(Offset::Offset(offset)) = position { Some(offset) } else { None })
-}
-
-/// The client reconnects by itself, and needs no rights on the group. Its session hears of a refusal.
-fn is_harmless(error: &KafkaError) -> bool {
-    use RDKafkaErrorCode as Code;
-    matches!(
-        error.rdkafka_error_code(),
-        Some(
-            Code::BrokerTransportFailure
-                | Code::AllBrokersDown
-                | Code::Resolve
-                | Code::GroupAuthorizationFailed
-                | Code::Authentication
-                | Code::SSL
-        )
-    )
 }

@@ -15,10 +15,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use changefeed_crds::settings::Delivery;
+use changefeed_kafka_client::HearsVerdicts;
 use changefeed_model::{Message, Messages, Placement, Result};
 use rdkafka::Message as _;
 use rdkafka::error::RDKafkaErrorCode;
-use rdkafka::producer::{DeliveryResult, Producer, ProducerContext, PurgeConfig, ThreadedProducer};
+use rdkafka::producer::{DeliveryResult, Producer, PurgeConfig, ThreadedProducer};
 use tokio::time::timeout;
 
 use crate::client::{code_of, undelivered};
@@ -245,14 +246,12 @@ impl Stream {
 
 pub(crate) type Verdicts = Context<Arc<Window>>;
 
-impl ProducerContext for Verdicts {
-    type DeliveryOpaque = usize;
-
-    fn delivery(&self, result: &DeliveryResult<'_>, sequence: usize) {
+impl HearsVerdicts for Window {
+    fn hear_verdict(&self, result: &DeliveryResult<'_>, sequence: usize) {
         if let Ok(stored) = result {
             // The window's lock, taken next, orders it.
-            self.role.last_offset.store(stored.offset(), Ordering::Relaxed);
+            self.last_offset.store(stored.offset(), Ordering::Relaxed);
         }
-        self.role.decide(sequence as u64, result.as_ref().map(|_| ()).map_err(|(error, _)| code_of(error)));
+        self.decide(sequence as u64, result.as_ref().map(|_| ()).map_err(|(error, _)| code_of(error)));
     }
 }

@@ -8,13 +8,13 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use changefeed_crds::settings::KafkaSettings;
+use changefeed_kafka_client::Rotation;
 use changefeed_model::{
     Change, Checkpoint, DeadLetter, Destination, Fault, Findings, Message, Messages, Pacing, Result, Rival, Secrets,
     Sink, SinkStatus, Stored, Storing, Transaction, Written,
 };
 
-use super::rotation::Rotation;
-use super::{Session, rights};
+use super::{Session, rights, rotation};
 use crate::admin::Admin;
 use crate::connector::Connector;
 use crate::destination::KafkaDestination;
@@ -50,7 +50,7 @@ impl Destination for GuardedDestination {
         let Self { inner, admin } = self;
         let examine = async {
             let mut findings = inner.check().await;
-            findings.warnings.extend(admin.connector.session()?.access.warning(&admin.connector.settings));
+            findings.warnings.extend(admin.connector.session()?.warning());
             if findings.problems.is_empty() {
                 findings.problems.extend(rights::of_existing_topics(admin).await.err());
                 findings.problems.extend(rights::to_create_topics(admin).await.err());
@@ -77,7 +77,7 @@ impl Destination for GuardedDestination {
         // Or an idle feed would look well until its first change.
         rights::of_existing_topics(&self.admin).await?;
         let session = self.admin.connector.session()?;
-        let rotation = Rotation::watch(&self.admin.connector, &session);
+        let rotation = rotation::watch(&self.admin.connector, &session);
         Ok(Box::new(GuardedSink { inner, fuse: Arc::new(Fuse { session, blown: OnceLock::new() }), rotation }))
     }
 
@@ -164,7 +164,7 @@ impl Sink for GuardedSink {
     async fn barrier(&mut self, checkpoint: Checkpoint) -> Result<Storing> {
         let began = Instant::now();
         let (storing, fuse) = (self.fuse.pass(self.inner.barrier(checkpoint)).await?, self.fuse.clone());
-        Ok(Box::pin(async move { fuse.pass(storing).await.inspect(|()| fuse.session.note_checkpoint(began)) }))
+        Ok(Box::pin(async move { fuse.pass(storing).await.inspect(|()| fuse.session.note_success(began)) }))
     }
 
     async fn keep_alive(&mut self, last_stored: Checkpoint) -> Result<()> {
@@ -191,7 +191,7 @@ impl Sink for GuardedSink {
 
     fn status(&self) -> SinkStatus {
         let (mut status, session) = (self.inner.status(), &self.fuse.session);
-        status.warnings.extend(session.access.warning(&session.settings).into_iter().chain(self.rotation.warning()));
+        status.warnings.extend(session.warning().into_iter().chain(self.rotation.warning()));
         status
     }
 }

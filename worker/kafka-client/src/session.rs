@@ -3,15 +3,14 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use changefeed_crds::settings::KafkaSettings;
-use changefeed_model::{Fault, Reason, Result};
+use changefeed_model::{Fault, Result};
 use rdkafka::client::OAuthToken;
 use rdkafka::error::RDKafkaErrorCode;
 
-use super::diagnosis::{self, Complaint};
-use super::tokens::Tokens;
-use super::{Access, denied};
-use crate::client::lock;
+use crate::access::Access;
+use crate::diagnosis::{self, Complaint};
+use crate::tokens::Tokens;
+use crate::{Cluster, denied, lock};
 
 /// A client repeats a complaint every 30 s for as long as it holds.
 const CURRENT_FOR: Duration = Duration::from_secs(35);
@@ -20,9 +19,9 @@ const GRACE: Duration = Duration::from_secs(2);
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const WAIT_FOR_PROBE: Duration = Duration::from_secs(3);
 
-pub(crate) struct Session {
+pub struct Session {
     pub(crate) access: Access,
-    pub(super) settings: Arc<KafkaSettings>,
+    settings: Arc<Cluster>,
     tokens: Tokens,
     heard: Mutex<Heard>,
 }
@@ -34,7 +33,7 @@ struct Heard {
     refusal: Option<(Instant, Fault)>,
     /// No refusal by itself once the session has worked, since connections outlast their tokens.
     token_failure: Option<Fault>,
-    has_stored_checkpoint: bool,
+    has_worked: bool,
     is_probing: bool,
     /// The latest that awaits a probe.
     unprobed: Option<Complaint>,
@@ -43,7 +42,7 @@ struct Heard {
 }
 
 impl Session {
-    pub(crate) fn new(settings: Arc<KafkaSettings>, access: Access) -> Arc<Self> {
+    pub(crate) fn new(settings: Arc<Cluster>, access: Access) -> Arc<Self> {
         Arc::new(Self { access, settings, tokens: Tokens::default(), heard: Mutex::default() })
     }
 
@@ -58,17 +57,22 @@ impl Session {
         let earlier = std::mem::replace(&mut heard.token_failure, token.as_ref().err().cloned());
         match &token {
             Ok(_) => _ = heard.refusal.take_if(|(_, refusal)| Some(&*refusal) == earlier.as_ref()),
-            Err(fault) if !heard.has_stored_checkpoint => heard.refusal = Some((Instant::now(), fault.clone())),
+            Err(fault) if !heard.has_worked => heard.refusal = Some((Instant::now(), fault.clone())),
             Err(_) => {}
         }
         token
     }
 
-    /// All that was sent before `began` is stored, so no refusal from before then stands in the feed's way.
-    pub(super) fn note_checkpoint(&self, began: Instant) {
+    /// Of a credential that travels unencrypted.
+    pub fn warning(&self) -> Option<String> {
+        self.access.warning(&self.settings)
+    }
+
+    /// All that the feed needed at `began` has worked, so no refusal from before then stands in its way.
+    pub fn note_success(&self, began: Instant) {
         let mut heard = lock(&self.heard);
         heard.refusal.take_if(|(at, _)| *at < began);
-        heard.has_stored_checkpoint = true;
+        heard.has_worked = true;
     }
 
     /// Takes a client's error, or without a `code` its note of a lost connection.
@@ -81,7 +85,7 @@ impl Session {
         }
         let (token_failure, has_worked) = {
             let heard = lock(&self.heard);
-            (heard.token_failure.clone(), heard.has_stored_checkpoint)
+            (heard.token_failure.clone(), heard.has_worked)
         };
         // Brokers close idle connections, and would count each probe as a failed login.
         let is_routine = has_worked && text.contains("in state UP");
@@ -140,7 +144,7 @@ impl Session {
     /// Puts the cause in the place of a fault that says only that Kafka did not answer.
     pub(crate) fn explain(&self, mut fault: Fault) -> Fault {
         const LAST_SEEN: &str = "; last seen: ";
-        if fault.reason == Reason::ErrSinkUnavailable {
+        if self.settings.side.is_outage(&fault) {
             if let Some(refusal) = self.report_refusal().or_else(|| lock(&self.heard).token_failure.clone()) {
                 fault = refusal;
             } else if let Some((at, complaint)) = &lock(&self.heard).complaint
@@ -150,12 +154,12 @@ impl Session {
                 fault.message = format!("{}{LAST_SEEN}{complaint}", fault.message);
             }
         }
-        super::rights::name_transactional_id(fault, &self.settings)
+        crate::rights::name_transactional_id(fault, &self.settings)
     }
 
     /// The same, for a request that can fail as its connection closes, before the cause is known.
-    pub(super) async fn explained<T>(&self, outcome: Result<T>) -> Result<T> {
-        if outcome.as_ref().is_err_and(|fault| fault.reason == Reason::ErrSinkUnavailable) {
+    pub async fn explained<T>(&self, outcome: Result<T>) -> Result<T> {
+        if outcome.as_ref().is_err_and(|fault| self.settings.side.is_outage(fault)) {
             let began = Instant::now();
             tokio::time::sleep(LOOK_INTERVAL).await;
             let is_unsettled = |heard: &Heard| heard.is_probing && heard.refusal.is_none();
@@ -167,7 +171,7 @@ impl Session {
     }
 
     /// Returns once the clients are being refused, and no sooner than after a grace.
-    pub(super) async fn refused(&self) -> Fault {
+    pub async fn refused(&self) -> Fault {
         tokio::time::sleep(GRACE).await;
         loop {
             match self.report_refusal() {
@@ -178,7 +182,7 @@ impl Session {
     }
 
     /// Awaits `work` and explains its failure, or cancels it if the clients are being refused.
-    pub(crate) async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
             outcome = work => self.explained(outcome).await,

@@ -6,16 +6,15 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use changefeed_crds::settings::{KafkaSettings, OauthSettings};
+use changefeed_crds::settings::OauthSettings;
 use changefeed_model::{Fault, Reason, Result, unix_millis};
 use rdkafka::client::OAuthToken;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect};
 use serde_json::Value;
 
-use super::Access;
-use super::access::Login;
-use crate::client::lock;
+use crate::access::{Access, Login};
+use crate::{Cluster, lock};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// So that a feed's several clients do not each wait for an endpoint that is down.
@@ -35,7 +34,7 @@ const ERROR_CODES: [&str; 7] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Tokens(Mutex<Kept>);
+pub(crate) struct Tokens(Mutex<Kept>);
 
 #[derive(Default)]
 struct Kept {
@@ -52,7 +51,7 @@ struct Token {
 
 impl Tokens {
     /// Blocks the thread.
-    pub(super) fn current(&self, settings: &KafkaSettings, access: &Access) -> Result<OAuthToken> {
+    pub(crate) fn current(&self, settings: &Cluster, access: &Access) -> Result<OAuthToken> {
         let oauth = settings.security.sasl.as_ref().and_then(|sasl| sasl.oauth.as_ref());
         let (oauth, login) = oauth.zip(access.login.as_ref()).ok_or_else(|| internal("the feed has no OAuth"))?;
         let mut kept = lock(&self.0);
@@ -71,8 +70,10 @@ impl Tokens {
                 Ok(OAuthToken { token: value.clone(), principal_name: login.name.clone(), lifetime_ms: *expiry as i64 })
             }
             (None, Some((_, fault))) => Err(fault.clone()),
-            (None, None) => Err(Fault::new(Reason::ErrSinkLoginFailed, "the token expired before it could be used")
-                .with_remedy("Let the token endpoint issue tokens that last longer.")),
+            (None, None) => Err(access.side.login_failed(
+                "the token expired before it could be used",
+                "Let the token endpoint issue tokens that last longer.",
+            )),
         }
     }
 }
@@ -121,7 +122,7 @@ impl Endpoint<'_> {
 
     fn client(&self) -> Result<Client> {
         // It fails only if the process has a provider already.
-        let _ = super::probe::provider().install_default();
+        let _ = crate::probe::provider().install_default();
         let builder = Client::builder()
             .user_agent(concat!("changefeed/", env!("CARGO_PKG_VERSION")))
             // The secret goes to the endpoint's own address and nowhere else.
@@ -177,29 +178,32 @@ impl Endpoint<'_> {
             ),
             _ => (format!("gave no token ({answer})"), "Correct sasl-oauth-token-url.".to_owned()),
         };
-        self.fault(Reason::ErrSinkLoginFailed, &problem).with_remedy(remedy)
+        self.access.side.login_failed(self.that(&problem), remedy)
     }
 
     fn failure(&self, error: &dyn std::error::Error) -> Fault {
         let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
+        let side = self.access.side;
         if cause.contains("not valid for name") {
-            self.fault(Reason::ErrSinkHostMismatch, &format!("has an {cause}"))
+            side.host_mismatch(self.that(&format!("has an {cause}")))
                 .with_remedy("Use a name from its certificate in sasl-oauth-token-url.")
         } else if cause.contains("invalid peer certificate") {
-            self.fault(Reason::ErrSinkUntrusted, &format!("has an {cause}"))
-                .with_remedy("Add the CA that signed its certificate to ca.crt in sink.secret.")
+            side.untrusted(self.that(&format!("has an {cause}")))
+                .with_remedy(format!("Add the CA that signed its certificate to ca.crt in {side}.secret."))
         } else {
             self.outage(&format!("cannot be reached: {cause}"))
         }
     }
 
     fn outage(&self, problem: &str) -> Fault {
-        self.fault(Reason::ErrSinkUnavailable, problem)
+        self.access
+            .side
+            .unavailable(self.that(problem))
             .with_remedy("Check that it is up and that sasl-oauth-token-url can be reached from the worker.")
     }
 
-    fn fault(&self, reason: Reason, problem: &str) -> Fault {
-        Fault::new(reason, format!("the token endpoint {} {problem}", self.oauth.token_url))
+    fn that(&self, problem: &str) -> String {
+        format!("the token endpoint {} {problem}", self.oauth.token_url)
     }
 }
 

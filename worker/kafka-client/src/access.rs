@@ -1,69 +1,72 @@
 //! What the spec and the Secrets together say about connecting. Errors name a value's place, and quote none of it.
 
-use changefeed_crds::settings::{KafkaSettings, Sasl, SaslMechanism, SecretPlace};
+use changefeed_crds::settings::{Sasl, SaslMechanism, SecretPlace};
 use changefeed_model::{Fault, Reason, Result, Secrets};
 use rdkafka::ClientConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use crate::{Cluster, Side};
+
 /// Deliberately not `Debug`, like its parts.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Access {
-    pub(super) uses_tls: bool,
-    pub(super) verifies: bool,
+    pub(crate) side: Side,
+    pub(crate) uses_tls: bool,
+    pub(crate) verifies: bool,
     /// Without one, the public authorities are trusted.
-    pub(super) ca: Option<Found>,
-    pub(super) identity: Option<Identity>,
-    pub(super) login: Option<Login>,
+    pub(crate) ca: Option<Found>,
+    pub(crate) identity: Option<Identity>,
+    pub(crate) login: Option<Login>,
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Identity {
-    pub(super) cert: Found,
-    pub(super) key: Found,
+pub(crate) struct Identity {
+    pub(crate) cert: Found,
+    pub(crate) key: Found,
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Login {
-    pub(super) mechanism: SaslMechanism,
+pub(crate) struct Login {
+    pub(crate) mechanism: SaslMechanism,
     /// With OAuth, these are the client's id and secret.
-    pub(super) name: String,
+    pub(crate) name: String,
     /// For errors. A key that the spec names may hold anything, so it stands in for its value.
-    pub(super) shown_name: String,
-    pub(super) password: Found,
+    pub(crate) shown_name: String,
+    pub(crate) password: Found,
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Found {
+pub(crate) struct Found {
     /// In words.
-    pub(super) place: String,
-    pub(super) text: String,
+    pub(crate) place: String,
+    pub(crate) text: String,
 }
 
 impl Access {
-    pub(crate) fn read(settings: &KafkaSettings, secrets: &dyn Secrets) -> Result<Self> {
-        let KafkaSettings { credentials: places, security, .. } = settings;
+    pub(crate) fn read(settings: &Cluster, secrets: &dyn Secrets) -> Result<Self> {
+        let Cluster { side, credentials: places, security, .. } = settings;
         let ca = Found::optional(secrets, &places.ca)?.map(Found::with_certificates).transpose()?;
         let identity = if security.tls == Some(false) { None } else { Identity::read(settings, secrets)? };
         let login = security.sasl.as_ref().map(|sasl| Login::read(sasl, settings, secrets)).transpose()?;
         // Either would otherwise connect with less than its author meant.
         if login.is_none() {
             if let Some(password) = Found::optional(secrets, &places.password)? {
-                return Err(password.invalid("is not used, since the feed has no sasl-mechanism").with_remedy(
-                    "Set sink.kafka-config.sasl-mechanism to the listener's: plain, scram-sha-256, scram-sha-512 or \
-                     oauthbearer. To take only certificates from this Secret, name it in sink.credentials instead.",
-                ));
+                return Err(password.invalid("is not used, since the feed has no sasl-mechanism").with_remedy(format!(
+                    "Set {side}.kafka-config.sasl-mechanism to the listener's: plain, scram-sha-256, scram-sha-512 or \
+                     oauthbearer. To take only certificates from this Secret, name it in {side}.credentials instead."
+                )));
             }
             if let (Some(secret), None, None) = (places.secrets().next(), &ca, &identity) {
                 let message = format!("Secret {secret} has no key that the feed uses for Kafka");
-                return Err(Fault::new(Reason::ErrSecretInvalid, message).with_remedy(
-                    "Give it ca.crt, or tls.crt and tls.key, or a password; name other keys in sink.credentials; or \
-                     remove sink.secret.",
-                ));
+                return Err(Fault::new(Reason::ErrSecretInvalid, message).with_remedy(format!(
+                    "Give it ca.crt, or tls.crt and tls.key, or a password; name other keys in {side}.credentials; or \
+                     remove {side}.secret."
+                )));
             }
         }
         let uses_tls = security.tls.unwrap_or(ca.is_some() || identity.is_some());
-        Ok(Self { uses_tls, verifies: !security.skips_verification, ca, identity, login })
+        Ok(Self { side: *side, uses_tls, verifies: !security.skips_verification, ca, identity, login })
     }
 
     /// A Secret that loses its certificates must not turn TLS off.
@@ -122,7 +125,7 @@ impl Access {
         Some(found.invalid(&format!("{problem}: {complaint}")))
     }
 
-    pub(super) fn warning(&self, settings: &KafkaSettings) -> Option<String> {
+    pub(crate) fn warning(&self, settings: &Cluster) -> Option<String> {
         let mechanism = self.login.as_ref()?.mechanism;
         let is_readable = matches!(mechanism, SaslMechanism::Plain | SaslMechanism::OauthBearer);
         (is_readable && !self.uses_tls && settings.security.tls.is_none()).then(|| {
@@ -135,13 +138,13 @@ impl Access {
 }
 
 impl Identity {
-    fn read(settings: &KafkaSettings, secrets: &dyn Secrets) -> Result<Option<Self>> {
+    fn read(settings: &Cluster, secrets: &dyn Secrets) -> Result<Option<Self>> {
         let (cert, key) = (&settings.credentials.cert, &settings.credentials.key);
         if Found::optional(secrets, cert)?.is_none() && Found::optional(secrets, key)?.is_none() {
             return Ok(None);
         }
-        let cert = Found::required(secrets, cert, "cert")?.with_certificates()?;
-        let key = Found::required(secrets, key, "key")?;
+        let cert = Found::required(secrets, settings.side, cert, "cert")?.with_certificates()?;
+        let key = Found::required(secrets, settings.side, key, "key")?;
         match key.private_key() {
             Some(_) => Ok(Some(Self { cert, key })),
             None => Err(key.invalid("holds no private key in PEM, or one that is encrypted")),
@@ -150,18 +153,23 @@ impl Identity {
 }
 
 impl Login {
-    fn read(sasl: &Sasl, settings: &KafkaSettings, secrets: &dyn Secrets) -> Result<Self> {
-        let password = Found::required(secrets, &settings.credentials.password, "password")?.not_empty()?;
+    fn read(sasl: &Sasl, settings: &Cluster, secrets: &dyn Secrets) -> Result<Self> {
+        let password =
+            Found::required(secrets, settings.side, &settings.credentials.password, "password")?.not_empty()?;
         let (name, named_place) = match (&sasl.name, &settings.credentials.username) {
             (Some(name), _) => (name.clone(), None),
             (None, place) => {
                 let key = if sasl.oauth.is_some() { "sasl-oauth-client-id" } else { "sasl-user" };
                 let or_in_spec = |fault: Fault| {
-                    let remedy =
-                        format!("Set sink.kafka-config.{key}, or put the name in the Secret: {}", fault.remedy());
+                    let remedy = format!(
+                        "Set {}.kafka-config.{key}, or put the name in the Secret: {}",
+                        settings.side,
+                        fault.remedy()
+                    );
                     fault.with_remedy(remedy)
                 };
-                let found = Found::required(secrets, place, "username").map_err(or_in_spec)?.not_empty()?;
+                let found =
+                    Found::required(secrets, settings.side, place, "username").map_err(or_in_spec)?.not_empty()?;
                 (found.text, place.as_ref().is_some_and(|place| place.is_named).then_some(found.place))
             }
         };
@@ -170,7 +178,7 @@ impl Login {
     }
 
     /// What to do when it is refused.
-    pub(super) fn remedy(&self) -> String {
+    pub(crate) fn remedy(&self) -> String {
         let Found { place, text } = &self.password;
         let hint = if text.ends_with('\n') { " It ends in a line break, which counts as part of it." } else { "" };
         format!("Correct the name, or the {place}.{hint} The feed goes on by itself.")
@@ -187,12 +195,12 @@ impl Found {
         }
     }
 
-    /// `name` is its key in `sink.credentials`.
-    fn required(secrets: &dyn Secrets, place: &Option<SecretPlace>, name: &str) -> Result<Self> {
+    /// `name` is its key in `credentials`.
+    fn required(secrets: &dyn Secrets, side: Side, place: &Option<SecretPlace>, name: &str) -> Result<Self> {
         let named = place.clone().map(|place| SecretPlace { is_named: true, ..place });
         Self::optional(secrets, &named)?.ok_or_else(|| {
             Fault::new(Reason::ErrSecretMissing, format!("no Secret is named for Kafka's {name}"))
-                .with_remedy(format!("Name one in sink.credentials.{name} or sink.secret."))
+                .with_remedy(format!("Name one in {side}.credentials.{name} or {side}.secret."))
         })
     }
 
@@ -208,11 +216,11 @@ impl Found {
         }
     }
 
-    pub(super) fn certificates(&self) -> Vec<CertificateDer<'static>> {
+    pub(crate) fn certificates(&self) -> Vec<CertificateDer<'static>> {
         CertificateDer::pem_slice_iter(self.text.as_bytes()).flatten().collect()
     }
 
-    pub(super) fn private_key(&self) -> Option<PrivateKeyDer<'static>> {
+    pub(crate) fn private_key(&self) -> Option<PrivateKeyDer<'static>> {
         PrivateKeyDer::from_pem_slice(self.text.as_bytes()).ok()
     }
 

@@ -31,13 +31,13 @@ pub(crate) fn keep_openssl_at_exit() {
 }
 
 /// The crate's admin client never looks at its errors, nor at its requests for a token. This one has a thread for them.
-pub(crate) struct PolledAdmin {
+pub struct PolledAdmin {
     client: Arc<AdminClient<Context>>,
     is_dropped: Arc<AtomicBool>,
 }
 
 impl PolledAdmin {
-    pub(crate) fn new(client: AdminClient<Context>) -> Result<Self> {
+    pub fn new(client: AdminClient<Context>) -> Result<Self> {
         let polled = Self { client: Arc::new(client), is_dropped: Arc::default() };
         let (client, is_dropped) = (polled.client.clone(), polled.is_dropped.clone());
         // SAFETY: the thread keeps the client alive, and destroys each event, and then its reference to the queue.
@@ -59,7 +59,7 @@ impl PolledAdmin {
     }
 
     /// What the ACLs allow on each of those topics that exists. Empty if there is no answer. Blocks the thread.
-    pub(super) fn allowed_operations(&self, topics: &[&str], patience: Duration) -> Vec<(String, Vec<Operation>)> {
+    pub fn allowed_operations(&self, topics: &[&str], patience: Duration) -> Vec<(String, Vec<Operation>)> {
         let names: Vec<CString> = topics.iter().filter_map(|topic| CString::new(*topic).ok()).collect();
         let mut names: Vec<*const c_char> = names.iter().map(|name| name.as_ptr()).collect();
         let (client, millis) = (self.client.inner().native_ptr(), patience.as_millis() as c_int);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustls::pki_types::ServerName;
 use rustls::{AlertDescription, CertificateError, ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
-use super::Access;
+use crate::access::Access;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// Its length; SaslHandshake, version 1; a correlation id; no client id; the mechanism `?`.
@@ -16,7 +16,7 @@ const REQUEST: &[u8] = b"\0\0\0\x0d\0\x11\0\x01ping\0\0\0\x01?";
 const CORRELATION_ID: &[u8] = b"ping";
 const MAX_RESPONSE_BYTES: u32 = 1024;
 
-pub(super) enum Answer {
+pub(crate) enum Answer {
     /// It has none if it takes no login.
     Kafka {
         mechanisms: Vec<String>,
@@ -28,7 +28,7 @@ pub(super) enum Answer {
 }
 
 /// Blocks the thread.
-pub(super) fn ask(address: &str, access: &Access, over_tls: bool) -> Answer {
+pub(crate) fn ask(address: &str, access: &Access, over_tls: bool) -> Answer {
     let Some(socket) = connect(address) else { return Answer::None };
     let outcome = match over_tls.then(|| tls_session(address, access)) {
         None => exchange(socket),
@@ -82,7 +82,7 @@ fn tls_session(address: &str, access: &Access) -> Option<ClientConnection> {
 }
 
 #[expect(deprecated, reason = "ring is the provider that the rest of the worker has")]
-pub(super) fn provider() -> rustls::crypto::CryptoProvider {
+pub(crate) fn provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 

@@ -1,0 +1,1 @@
+//! Reads a change stream from a Kafka topic.

@@ -160,6 +160,14 @@ impl Cluster {
         self.node.tag(&format!("{REPOSITORY}:{TAG}"), &format!("{REPOSITORY}:{tag}")).await
     }
 
+    /// Sends a signal such as `SIGKILL` to the process of a pod, which kubelet then finds dead. Deleting the pod,
+    /// even by force, would let it drain.
+    pub async fn signal_pod(&self, pod: &serde_json::Value, signal: &str) -> Result<()> {
+        let id = pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap_or_default();
+        let container = id.strip_prefix("containerd://").ok_or_else(|| anyhow::anyhow!("the pod has no container"))?;
+        self.node.signal(container, signal).await
+    }
+
     async fn release(&self, verb: &str, arguments: &[&str]) -> Result<String> {
         let release = [verb, "changefeed", &self.dist.chart.to_string_lossy(), "--wait", "--timeout=2m"];
         let operator = self.in_namespace(Self::OPERATOR_NAMESPACE);

@@ -68,6 +68,12 @@ impl Node {
         self.command("ctr")?.args(["--namespace=k8s.io", "images", "tag", name, other]).run().await.map(drop)
     }
 
+    /// `name` is such as `SIGKILL`.
+    pub async fn signal(&self, container: &str, name: &str) -> Result<()> {
+        let arguments = ["--namespace=k8s.io", "tasks", "kill", "--signal", name, container];
+        self.command("ctr")?.args(arguments).run().await.map(drop)
+    }
+
     /// Gives the image in an archive to containerd.
     pub async fn import(&self, archive: &Path) -> Result<()> {
         self.command("ctr")?.args(["--namespace=k8s.io", "images", "import"]).arg(archive).run().await.map(drop)

@@ -87,7 +87,8 @@ impl Kafka {
             let mut message = FutureRecord::to(topic).partition(record.partition);
             (message.key, message.payload) = (record.key.as_deref(), record.value.as_deref());
             let headers = record.headers.iter().map(|(key, value)| Header { key, value: value.as_deref() });
-            (message.headers, message.timestamp) = (Some(headers.fold(OwnedHeaders::new(), OwnedHeaders::insert)), timestamp);
+            (message.headers, message.timestamp) =
+                (Some(headers.fold(OwnedHeaders::new(), OwnedHeaders::insert)), timestamp);
             deliveries.push(producer.send_result(message).map_err(|(error, _)| error)?);
         }
         for delivery in deliveries {

@@ -34,7 +34,7 @@ async fn run(source: &Mysql, target: &Mysql, has_keys: bool) -> Result<()> {
     // `contents` goes by the printed text, and MySQL 5.7 prints some documents as text that is no JSON.
     types.0.retain(|kind| source.flavor() != Flavor::Mysql57 || kind.sql != "JSON");
     let (mut tables, mut session, database) = (
-        deal(&types, Some(Mirror { needs_keys: false, flavor: target.flavor() }), &mut random),
+        deal(&types, Some(Mirror::new(target.flavor(), false)), &mut random),
         writing_session(source).await?,
         rig.database.clone(),
     );

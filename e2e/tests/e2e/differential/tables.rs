@@ -51,6 +51,11 @@ pub fn deal<'a>(types: &'a Types, mirror: Option<Mirror>, random: &mut Random) -
     let shapes = KEYS.into_iter().chain(mirror.map(|_| TWO_KEYS));
     let shapes = Vec::from_iter(shapes.filter(|(parts, _)| !needs_keys || !parts.is_empty()));
     let count = shapes.len();
+    // Keys that are equal with other bytes, such as `a` and `A`, would need an order between partitions.
+    let needs_exact_keys = mirror.is_some_and(|mirror| mirror.is_ordered_by_key);
+    let is_inexact =
+        |sql: &str| needs_exact_keys && ["CHAR", "TEXT", "FLOAT", "DOUBLE"].iter().any(|it| sql.contains(it));
+    let shapes = shapes.into_iter().filter(|(parts, _)| !parts.iter().any(|sql| is_inexact(sql))).cycle().take(count);
     // The protocol makes all impossible dates equal, so no consumer could keep such keys apart.
     let no_keys = [
         "DATE",
@@ -66,7 +71,8 @@ pub fn deal<'a>(types: &'a Types, mirror: Option<Mirror>, random: &mut Random) -
         "CHAR(0",
         "BINARY(0",
     ];
-    let keys: Vec<_> = types.0.iter().filter(|kind| !no_keys.iter().any(|word| kind.sql.contains(word))).collect();
+    let is_key = |sql: &str| !no_keys.iter().any(|word| sql.contains(word)) && !is_inexact(sql);
+    let keys: Vec<_> = types.0.iter().filter(|kind| is_key(&kind.sql)).collect();
     let table = |(number, (parts, key)): (usize, (&[&str], _))| {
         let mut kind = |sql: &str| types.0.iter().find(|kind| kind.sql == sql).unwrap_or_else(|| *random.pick(&keys));
         let mut columns: Vec<_> = parts.iter().enumerate().map(|(at, sql)| (format!("k{at}"), kind(sql))).collect();
@@ -75,7 +81,7 @@ pub fn deal<'a>(types: &'a Types, mirror: Option<Mirror>, random: &mut Random) -
         let may_lose_key = !needs_keys && !parts.is_empty();
         Table { name: format!("{DATABASE}.t{number}"), key, columns, key_len: parts.len(), may_lose_key }
     };
-    shapes.into_iter().enumerate().map(table).collect()
+    shapes.enumerate().map(table).collect()
 }
 
 impl<'a> Table<'a> {

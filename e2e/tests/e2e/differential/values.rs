@@ -51,6 +51,35 @@ impl Types {
         self
     }
 
+    /// With documents that their text tells in full. A date, a decimal or bytes within one come back as something else.
+    pub fn with_plain_json(mut self) -> Self {
+        for kind in self.0.iter_mut().filter(|kind| kind.sql == "JSON") {
+            let extremes = ["'null'", "'{}'", r#"'{"b": 1.0, "aa": [-0.0, 1e300, 18446744073709551615]}'"#];
+            *kind = Kind::new("JSON", &extremes, |r| {
+                let (name, note) = (text(&r.string(3)), text(&r.string(20)));
+                format!("JSON_OBJECT({name}, JSON_ARRAY({}{}, {}, {note}, NULL))", r.sign(), r.integer(63), r.double())
+            });
+        }
+        self
+    }
+
+    /// With only the days that the calendar has, for a protocol that counts them.
+    pub fn with_real_dates(mut self) -> Self {
+        let day = |r: &mut Random| format!("{:04}-{:02}-{:02}", r.within(1..=9999), r.within(1..=12), r.within(1..=28));
+        for kind in &mut self.0 {
+            let extremes = ["'0001-01-01'", "'1582-10-10'", "'1969-12-31'", "'2024-02-29'", "'9999-12-31'"];
+            match base_name(kind) {
+                "DATE" => *kind = Kind::new(&kind.sql, &extremes, move |r| format!("'{}'", day(r))),
+                "DATETIME" => {
+                    *kind = Kind::new(&kind.sql, &extremes, move |r| format!("'{} {}'", day(r), r.clock(22, 6)))
+                }
+                "TIMESTAMP" => kind.extremes.retain(|time| time != "0"),
+                _ => {}
+            }
+        }
+        self
+    }
+
     /// A value that the column can take outside strict mode, if perhaps not unchanged.
     pub fn value_for(&self, column: &Column, random: &mut Random) -> String {
         let name = if column.kind == "geomcollection" { "geometrycollection" } else { &column.kind };

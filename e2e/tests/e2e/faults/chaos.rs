@@ -16,7 +16,7 @@ use super::plan::{Witness, arrange, block_on, play};
 use super::rig::{Outcome, Servers};
 use super::servers::stores::{folder, minio};
 use super::servers::{brokers, claims, pods, registry, slow_sink, source, target};
-use super::{soak, worker};
+use super::{scaling, soak, worker};
 use crate::binlog::random::{Random, seed};
 
 const FAULTS_IN_A_FULL_RUN: usize = 200;
@@ -45,6 +45,10 @@ fn rigs(chaos: &mut Chaos) {
     chaos.in_turn(|chaos| {
         chaos.rig("target", target::of_the_target());
         chaos.rig("from MariaDB", target::from_mariadb());
+    });
+    chaos.in_turn(|chaos| {
+        chaos.rig("from Kafka", target::relayed::faults());
+        chaos.scaling();
     });
 }
 
@@ -140,6 +144,22 @@ impl Chaos {
         self.rigs.push(("pods", Box::new(work)));
     }
 
+    fn scaling(&mut self) {
+        for case in scaling::Case::all() {
+            if self.is_picked(&case.to_string()) {
+                let random = self.random.fork();
+                let work = move |board: &Board| {
+                    let (outcome, tally) = block_on(scaling::at_every_step(case, random))?;
+                    board.score(case.name(), case, outcome);
+                    board.scores().feeds.push(tally);
+                    Ok(())
+                };
+                self.planned += 1;
+                self.rigs.push(("scaling", Box::new(work)));
+            }
+        }
+    }
+
     /// The rigs that `add` adds share one thread, so that short ones do not all load the machine at its start.
     fn in_turn(&mut self, add: impl FnOnce(&mut Self)) {
         let first = self.rigs.len();
@@ -210,7 +230,7 @@ impl Board {
 
 impl Witness for Board {
     fn survived<S: Servers>(&self, case: &Case<S>, outcome: Outcome) {
-        self.score(&format!("{}{}", S::LABEL, case.fault.name), case, outcome);
+        self.score(&case.fault.title(), case, outcome);
     }
 
     fn concluded(&self, tally: Tally) {
@@ -225,9 +245,9 @@ impl Scores {
             let naming = shown(outcomes.iter().filter_map(|outcome| outcome.naming).max());
             let recovery = shown(outcomes.iter().map(|outcome| outcome.recovery).max());
             let repeats: u64 = outcomes.iter().map(|outcome| outcome.repeats).sum();
-            format!("{name:<44}{:>9}{naming:>16}{recovery:>18}{repeats:>9}\n", outcomes.len())
+            format!("{name:<56}{:>9}{naming:>16}{recovery:>18}{repeats:>9}\n", outcomes.len())
         };
-        let mut text = format!("{:<44} survived  slowest naming  slowest recovery  repeats\n", "fault");
+        let mut text = format!("{:<56} survived  slowest naming  slowest recovery  repeats\n", "fault");
         text.extend(self.outcomes.iter().map(|(name, outcomes)| line(name, outcomes.iter().collect())));
         text += &line("all", self.outcomes.values().flatten().collect());
         let sum = |figure: fn(&Tally) -> u64| self.feeds.iter().map(figure).sum::<u64>();

@@ -44,6 +44,8 @@ pub struct Fault<S> {
     pub allowance: Allowance,
     pub obstacle: fn() -> Option<String>,
     pub needs_new_feed: bool,
+    /// Tells its servers how to set a feed up, where they have several ways. It comes before the name.
+    pub scene: &'static str,
     only_phase: Option<Phase>,
 }
 
@@ -64,6 +66,7 @@ impl<S> Fault<S> {
             allowance: Allowance::default(),
             obstacle: || None,
             needs_new_feed: false,
+            scene: "",
             only_phase: None,
         }
     }
@@ -93,6 +96,10 @@ impl<S> Fault<S> {
         Self { needs_new_feed: true, ..self }
     }
 
+    pub fn in_scene(self, scene: &'static str) -> Self {
+        Self { scene, ..self }
+    }
+
     pub fn only_in(self, phase: Phase) -> Self {
         Self { only_phase: Some(phase), ..self }
     }
@@ -103,6 +110,10 @@ impl<S> Fault<S> {
 }
 
 impl<S: Servers> Fault<S> {
+    pub fn title(&self) -> String {
+        format!("{}{}{}{}", S::LABEL, self.scene, if self.scene.is_empty() { "" } else { "/" }, self.name)
+    }
+
     /// It in each of its phases, and each mode that the sink has.
     pub fn cases(self) -> Vec<Case<S>> {
         let phases = [Phase::Snapshot, Phase::Stream];
@@ -123,7 +134,7 @@ pub struct Case<S> {
 impl<S: Servers> fmt::Display for Case<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let phase = if self.phase == Phase::Snapshot { "snapshot" } else { "stream" };
-        write!(f, "{}{}/{}/{phase}", S::LABEL, self.fault.name, self.mode.name())
+        write!(f, "{}/{}/{phase}", self.fault.title(), self.mode.name())
     }
 }
 

@@ -7,6 +7,7 @@ mod fault;
 mod judge;
 mod plan;
 mod rig;
+mod scaling;
 mod servers;
 mod sinks;
 mod soak;

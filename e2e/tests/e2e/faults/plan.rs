@@ -53,7 +53,9 @@ pub fn arrange<S: Servers>(cases: Vec<Case<S>>, random: &mut Random) -> Result<V
             None => possible.push(case),
         }
     }
-    possible.sort_by_cached_key(|case| (case.mode, case.phase, !case.fault.needs_new_feed, random.bits()));
+    possible.sort_by_cached_key(|case| {
+        (case.fault.scene, case.mode, case.phase, !case.fault.needs_new_feed, random.bits())
+    });
     Ok(possible.into())
 }
 
@@ -69,11 +71,15 @@ pub async fn play<S: Servers>(
 ) -> Result<()> {
     let mut kept = None;
     while let Some(&first) = queue.front() {
-        let servers = match kept.take() {
+        let mut servers = match kept.take() {
             Some(servers) => servers,
             None => S::start().await.map_err(|error| anyhow!("the servers for {first} did not start: {error:#}"))?,
         };
-        let opened = Rig::open(servers, first.mode, first.phase, random.fork()).await;
+        let opened = async {
+            servers.set_scene(first.fault.scene, first.mode).await?;
+            Rig::open(servers, first.mode, first.phase, random.fork()).await
+        };
+        let opened = opened.await;
         let mut rig = opened.map_err(|error| anyhow!("the feed for {first} did not start: {error:#}"))?;
         round(&mut rig, first, queue, witness).await.map_err(|error| rig.explain(error))?;
         kept = Some(rig.servers);
@@ -89,9 +95,10 @@ async fn round<S: Servers>(
     witness: &impl Witness,
 ) -> Result<()> {
     rig.warm_up().await.with_context(|| format!("before {last}"))?;
-    let mut is_new = true;
-    while let Some(&case) = queue.front().filter(|case| case.mode == rig.mode && (is_new || !case.fault.needs_new_feed))
-    {
+    let (mut is_new, setting) = (true, (last.fault.scene, last.mode));
+    let fits =
+        |case: &Case<S>, is_new| (case.fault.scene, case.mode) == setting && (is_new || !case.fault.needs_new_feed);
+    while let Some(&case) = queue.front().filter(|case| fits(case, is_new)) {
         let copy_seconds_left = rig.copy_seconds_left().with_context(|| format!("after {last}"))?;
         match case.phase {
             Phase::Snapshot if copy_seconds_left < COPY_SECONDS_NEEDED => break,

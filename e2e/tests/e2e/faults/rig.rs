@@ -34,6 +34,11 @@ pub trait Servers: Sized + 'static {
         self.source().socket()
     }
 
+    /// Prepares for the next feed, before its bank is made. See [`Fault::scene`].
+    async fn set_scene(&mut self, _scene: &str, _mode: Mode) -> Result<()> {
+        Ok(())
+    }
+
     /// A place for the next feed.
     fn sink(&self) -> Result<Self::Sink>;
 

@@ -73,7 +73,7 @@ async fn run_into(flavor: Flavor, sources: &[Flavor], scale: &Scale) -> Result<(
 
 /// Returns a line about what was judged.
 async fn run(source: &Mysql, target: &Mysql, delivery: &str, scale: &Scale, mut random: Random) -> Result<String> {
-    let mirror = Mirror { needs_keys: delivery == "at-least-once", flavor: target.flavor() };
+    let mirror = Mirror::new(target.flavor(), delivery == "at-least-once");
     let types = Types::of(source, &mut random).await?.held_by(source.flavor(), target.flavor());
     let run = Workload::mirrored(source, scale, &types, mirror, &mut random);
     run.fill(&mut random).await?;

@@ -50,7 +50,13 @@ pub async fn settle(worker: &Worker, source: &Mysql) -> Result<()> {
 
 /// Fails unless `changefeed-worker diff` finds the sides equal. Returns how many rows it has compared.
 pub async fn diff_finds_equal(manifest: &str) -> Result<u64> {
-    let Finished { status, stdout, stderr, .. } = Worker::command("diff", manifest, &["--json", "--quiet"]).await?;
+    diff_finds_equal_with(manifest, &[]).await
+}
+
+/// The same, with more arguments.
+pub async fn diff_finds_equal_with(manifest: &str, arguments: &[&str]) -> Result<u64> {
+    let arguments = [&["--json", "--quiet"], arguments].concat();
+    let Finished { status, stdout, stderr, .. } = Worker::command("diff", manifest, &arguments).await?;
     let result: Value = serde_json::from_str(&stdout).with_context(|| format!("diff printed {stdout:.900}{stderr}"))?;
     let tables = || result["tables"].as_array().into_iter().flatten();
     let others = Value::from_iter(tables().filter(|table| table["verdict"] != "equal").cloned());

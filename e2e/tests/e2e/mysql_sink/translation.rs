@@ -98,7 +98,7 @@ mod acceptance {
         let feed = Feed::to_mysql("translation", source, target).set("sink.delivery", "exactly-once");
         let worker = Worker::start(&feed.manifest())?;
         worker.wait_until_ready().await?;
-        let mirror = Mirror { needs_keys: false, flavor: target.flavor() };
+        let mirror = Mirror::new(target.flavor(), false);
         let mut churn = Churn::start(source, Evidence::Shelf(mirror), random.bits()).await?;
         for _ in 0..STATEMENTS {
             println!("{};", churn.step(types, &mut random).await?);

@@ -72,6 +72,18 @@ pub struct Allowance {
     pub overlaps: bool,
 }
 
+/// The largest unit that a feed keeps in order. It depends on what its workers share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unit {
+    /// One worker has it all.
+    #[default]
+    Transaction,
+    /// Tables are dealt out, so a transaction may be committed in parts.
+    Table,
+    /// A topic's partitions are dealt out, so a row may also pass other keys' rows, and its table's DDL.
+    Key,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub changes: u64,
@@ -122,6 +134,7 @@ struct Partition {
 
 pub struct Judge {
     mode: Mode,
+    unit: Unit,
     /// No repeat crosses DDL, and no DDL is repeated. So its place tells which rows follow it, whatever its time.
     ddl_stands_alone: bool,
     allowance: Allowance,
@@ -145,6 +158,7 @@ impl Judge {
         let all = (0..partitions).map(|_| Partition::default()).collect();
         Self {
             mode,
+            unit: Unit::default(),
             ddl_stands_alone: false,
             allowance,
             in_doubt,
@@ -156,6 +170,10 @@ impl Judge {
             books,
             tally,
         }
+    }
+
+    pub fn keeping(self, unit: Unit) -> Self {
+        Self { unit, ..self }
     }
 
     /// For a sink that keeps each table in one order, with DDL that stands alone. It is told by [`Judge::hear_event`].
@@ -203,7 +221,11 @@ impl Judge {
             Event::Watermark => {
                 partition.watermark = partition.watermark.max(commit_ts);
                 let everywhere = self.partitions[..self.in_use].iter().map(|it| it.watermark).min().unwrap_or(0);
-                self.books.close(commit_ts, everywhere, self.mode == Mode::ExactlyOnce)
+                self.books.close(
+                    commit_ts,
+                    everywhere,
+                    self.mode == Mode::ExactlyOnce && self.unit == Unit::Transaction,
+                )
             }
             Event::Truncate | Event::Change(_, Change::Copy(_)) if self.is_copy_complete => {
                 Err(Verdict::Repeated.because("the copy was complete".to_owned()))
@@ -223,13 +245,13 @@ impl Judge {
             }
             Event::Alter(mark) if mark == partition.alters.len() + 1 => {
                 partition.alters.push(commit_ts);
-                partition.advance(Table::Accounts, commit_ts)
+                partition.advance(Table::Accounts, commit_ts, self.unit)
             }
             Event::Alter(mark) if mark > partition.alters.len() => Err(partition.lacks_alter()),
             Event::Truncate if commit_ts > partition.truncated_at => {
                 partition.truncated_at = commit_ts;
                 self.chains.retain(|(table, _), chain| *table != Table::Journal || chain.partition != at);
-                partition.advance(Table::Journal, commit_ts)
+                partition.advance(Table::Journal, commit_ts, self.unit)
             }
             Event::Alter(mark) if mark.checked_sub(1).map(|nth| partition.alters[nth]) != Some(commit_ts) => {
                 Err(Verdict::Altered.because("it came before with another commit_ts".to_owned()))
@@ -245,7 +267,9 @@ impl Judge {
         let (partition, row) = (&mut self.partitions[at], change.row());
         let in_force = (table == Table::Accounts).then(|| partition.alters.partition_point(|&at| at < commit_ts));
         if row.mark > Some(partition.alters.len()) {
-            return Err(partition.lacks_alter());
+            if self.unit != Unit::Key || in_force != Some(partition.alters.len()) {
+                return Err(partition.lacks_alter());
+            }
         } else if row.mark != in_force {
             return Err(Verdict::Altered.because(format!("the table had the mark {in_force:?} then")));
         }
@@ -272,7 +296,9 @@ impl Judge {
         }
         // The chain has shown the row to be current.
         let is_excused = is_copied && self.allowance.overlaps;
-        partition.advance(table, commit_ts).or_else(|finding| if is_excused { Ok(()) } else { Err(finding) })?;
+        partition
+            .advance(table, commit_ts, self.unit)
+            .or_else(|finding| if is_excused { Ok(()) } else { Err(finding) })?;
         *(if is_copied { &mut self.tally.copied } else { &mut self.tally.changes }) += 1;
 
         // The journal's changes wait for its copy, and then leave their transactions.
@@ -361,8 +387,12 @@ impl Arbiter for Judge {
 
 impl Partition {
     /// Takes the time of a message that is no repeat.
-    fn advance(&mut self, table: Table, commit_ts: u64) -> Result<(), Finding> {
+    fn advance(&mut self, table: Table, commit_ts: u64, unit: Unit) -> Result<(), Finding> {
         self.check_watermark(commit_ts)?;
+        // The chains hold each key to its order.
+        if unit == Unit::Key {
+            return Ok(());
+        }
         let latest = self.latest.entry(table).or_default();
         if commit_ts < *latest {
             return Err(Verdict::Disordered.because(format!("it follows a change of its table at {latest}")));

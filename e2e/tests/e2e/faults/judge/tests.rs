@@ -39,6 +39,7 @@ struct History {
     lines: Vec<(&'static str, Line)>,
     source: Tables,
     mode: Mode,
+    unit: Unit,
     allowance: Allowance,
     /// The lines from which it holds, and from which it no longer does.
     during: [&'static str; 2],
@@ -79,7 +80,8 @@ impl History {
         let rows =
             rows.map(|(table, (id, version, amount))| ((table, id), (version, seal_of(id, version, amount, "n"))));
         let source = Tables { rows: rows.collect(), total: 200, mark: 1 };
-        Self { lines, source, mode: Mode::ExactlyOnce, allowance: Allowance::default(), during: ["copy 1", "never"] }
+        let (unit, allowance) = Default::default();
+        Self { lines, source, mode: Mode::ExactlyOnce, unit, allowance, during: ["copy 1", "never"] }
     }
 
     fn after_a_crash() -> Self {
@@ -120,7 +122,7 @@ impl History {
     }
 
     fn judged(&self) -> Result<Tally, Finding> {
-        let (mut judge, mut offsets) = (Judge::new(self.mode, 2), [0; 3]);
+        let (mut judge, mut offsets) = (Judge::new(self.mode, 2).keeping(self.unit), [0; 3]);
         for (name, (partition, payload)) in &self.lines {
             if self.during.contains(name) {
                 judge.allow(if *name == self.during[0] { self.allowance } else { Allowance::default() });
@@ -262,4 +264,19 @@ fn a_transaction_in_two_of_kafkas_is_found() {
     let mut unmarked = History::new();
     unmarked.lines.retain(|(_, (_, payload))| !payload.is_null());
     unmarked.is(Verdict::Torn, "not written in Kafka transactions");
+}
+
+#[test]
+fn several_workers_are_excused_only_what_they_cannot_keep() {
+    let of = |unit| History { unit, ..History::new() };
+    of(Unit::Table).with((0, Value::Null), "old key").judged().unwrap();
+    of(Unit::Table).moving("open 3", "old key").is(Verdict::Disordered, "a change of its table");
+    of(Unit::Table).moving("alter", "open 3").is(Verdict::Lost, "ALTER 1");
+
+    of(Unit::Key).moving("open 3", "old key").judged().unwrap();
+    of(Unit::Key).moving("alter", "open 3").judged().unwrap();
+    of(Unit::Key).without(&["alter"]).is(Verdict::Lost, "0 of 1 ALTERs");
+    of(Unit::Key).moving("teller 30", "teller 40").is(Verdict::Lost, "version 2 never came");
+    of(Unit::Key).moving("pay 1", "watermark").is(Verdict::Late, "watermark 15");
+    of(Unit::Key).repeating("open 3", "old key").is(Verdict::Repeated, "");
 }

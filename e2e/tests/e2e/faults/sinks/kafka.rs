@@ -11,7 +11,7 @@ use serde_json::json;
 use super::Sink;
 use crate::faults::audit::{Audit, Bench, Reader};
 use crate::faults::fault::Mode;
-use crate::faults::judge::Judge;
+use crate::faults::judge::{Judge, Unit};
 
 pub const PARTITIONS: usize = 3;
 const LOOK_FOR_PARTITIONS: Duration = Duration::from_secs(3);
@@ -22,12 +22,17 @@ pub type Translator = Box<dyn FnMut(&[u8]) -> Result<Option<Vec<u8>>> + Send>;
 pub struct Topic {
     brokers: String,
     translator: Translator,
+    unit: Unit,
 }
 
 impl Topic {
     /// The bootstrap address is the judge's, and the feed's unless its servers change that.
     pub fn at(brokers: String) -> Self {
-        Self { brokers, translator: Box::new(|_| Ok(None)) }
+        Self { brokers, translator: Box::new(|_| Ok(None)), unit: Unit::default() }
+    }
+
+    pub fn keeping(self, unit: Unit) -> Self {
+        Self { unit, ..self }
     }
 
     pub fn translated(self, translator: Translator) -> Self {
@@ -67,7 +72,7 @@ impl Sink for Topic {
             .create()?;
         let (topic, translator) = (feed.topic.clone(), self.translator);
         let reader = TopicReader { consumer, topic, translator, assigned: 0, next_look: Instant::now() };
-        Ok(Audit::start(Judge::new(mode, PARTITIONS), reader))
+        Ok(Audit::start(Judge::new(mode, PARTITIONS).keeping(self.unit), reader))
     }
 }
 

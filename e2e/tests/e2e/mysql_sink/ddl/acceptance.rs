@@ -91,7 +91,7 @@ async fn a_target_follows_random_ddl() -> Result<()> {
         let (worker, mut random) = (Worker::start(&feed.manifest())?, Random::seeded());
         worker.wait_until_ready().await?;
         let types = Types::of(&source, &mut random).await?.held_by(from, to);
-        let mirror = Mirror { needs_keys: false, flavor: to };
+        let mirror = Mirror::new(to, false);
         let mut churn = Churn::start(&source, Evidence::Shelf(mirror), seed()).await?;
         for _ in 0..10 {
             for _ in 0..30 {

@@ -2,6 +2,7 @@
 
 mod obstacles;
 mod outages;
+pub mod relayed;
 mod unsound;
 
 use anyhow::{Context, Result, ensure};
@@ -48,14 +49,7 @@ impl<const FROM_MARIADB: bool> Servers for Mirrored<FROM_MARIADB> {
 
     /// The judge knows the target from its log. SELECT and `diff` must agree with it.
     async fn review(&self, feed: &Feed, database: &str) -> Result<()> {
-        let mut rows = 0;
-        if feed.spec["sink"]["delivery"] == Mode::ExactlyOnce.name() {
-            rows = compare_databases((&self.source, database), (&self.target, database)).await?;
-        } else {
-            for table in ["accounts", "parcels", "tellers"].map(|table| format!("{database}.{table}")) {
-                rows += compare_rows((&self.source, &table), (&self.target, &table)).await?;
-            }
-        }
+        let rows = self.compare(feed, database).await?;
         let compared = diff_finds_equal(&feed.manifest()).await?;
         ensure!(compared == rows as u64, "diff has compared {compared} of {rows} rows");
         Ok(())
@@ -63,6 +57,20 @@ impl<const FROM_MARIADB: bool> Servers for Mirrored<FROM_MARIADB> {
 
     fn logs(&self) -> String {
         format!("---- the target ----\n{}", last_lines(&self.target.process().logs()))
+    }
+}
+
+impl<const FROM_MARIADB: bool> Mirrored<FROM_MARIADB> {
+    /// Selects the feed's tables on both servers. Returns the number of rows.
+    async fn compare(&self, feed: &Feed, database: &str) -> Result<usize> {
+        if feed.spec["sink"]["delivery"] == Mode::ExactlyOnce.name() {
+            return compare_databases((&self.source, database), (&self.target, database)).await;
+        }
+        let mut rows = 0;
+        for table in ["accounts", "parcels", "tellers"].map(|table| format!("{database}.{table}")) {
+            rows += compare_rows((&self.source, &table), (&self.target, &table)).await?;
+        }
+        Ok(rows)
     }
 }
 

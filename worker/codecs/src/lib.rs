@@ -1,7 +1,8 @@
-//! Message formats. Each protocol or dialect is one folder, and has one line in `encoder` and one in `reader`.
+//! Message formats. Each protocol or dialect is one folder, and has a line in each function here.
 //!
-//! `frame` holds what the encoders of TiCDC's protocols share, `decode` what the decoders do, and `format` the forms
-//! of single values. `files` has what only a storage sink needs: schema files, and the reader of data files.
+//! `frame` holds what the encoders of TiCDC's protocols share, `decode` what the decoders for `tail` do, `typed` what
+//! the readers for the Kafka source do, and `format` the forms of single values. `files` has what only a storage sink
+//! needs: schema files, and the reader of data files.
 
 mod avro;
 mod canal;
@@ -19,12 +20,13 @@ mod open;
 mod outbox;
 mod simple;
 mod table_cache;
+mod typed;
 mod warnings;
 
 use std::sync::Arc;
 
 use changefeed_crds::settings::{CodecSettings, DebeziumSettings, Protocol};
-use changefeed_model::{Encoder, TableDef};
+use changefeed_model::{Encoder, MessageFormat, TableDef};
 
 pub use decode::{Datum, DecodeError, Decoded, DecodedDdl, DecodedOp, DecodedRow, Decoder, Fields, Need};
 pub use files::{FileDecoder, StoredSchema, file_format};
@@ -51,6 +53,23 @@ pub fn encoder(protocol: &Protocol, codec: &CodecSettings, tables: &[Arc<TableDe
         Protocol::Avro(settings) => frame::around(avro::Avro::new(settings, codec), codec, tables),
         Protocol::Sql => unreachable!("{NO_CODEC}"),
     })
+}
+
+/// How a source reads a topic of that protocol. `codec` and the protocol's settings are the writer's.
+pub fn message_format(protocol: &Protocol, codec: &CodecSettings) -> Arc<dyn MessageFormat> {
+    Arc::new(typed::Format { protocol: protocol.clone(), codec: codec.clone() })
+}
+
+fn typed_reader(protocol: &Protocol, codec: &CodecSettings) -> Box<dyn typed::Reader> {
+    match protocol {
+        Protocol::Debezium(settings) => Box::new(debezium::typed::TypedDebezium::new(settings, codec)),
+        Protocol::DebeziumAvro(settings, _) => Box::new(debezium::typed::TypedDebeziumAvro::new(settings)),
+        Protocol::CanalJson(_) => Box::new(canal::TypedCanal::new(codec)),
+        Protocol::Open(settings) => Box::new(open::TypedOpen::new(settings, codec)),
+        Protocol::Simple(settings) => Box::new(simple::TypedSimple::new(settings, codec)),
+        Protocol::Avro(_) => Box::new(avro::TypedAvro::new(codec)),
+        Protocol::Csv(_) | Protocol::Sql => Box::new(typed::NoMessages),
+    }
 }
 
 fn reader(protocol: &Protocol, codec: &CodecSettings) -> Box<dyn decode::Reader> {

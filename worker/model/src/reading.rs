@@ -50,8 +50,8 @@ pub enum Reading {
 
 #[derive(Clone, Debug)]
 pub struct ReadRows {
-    /// Never empty. Messages that describe their table alike share one `Arc<TableDef>`, as long as it is in use.
-    /// A column that an image lacks is `Absent`. So is all of an old image that was not sent, but for its key.
+    /// Never empty. Messages that describe their table alike share one `Arc<TableDef>`, within the reader's memory.
+    /// The table has only the columns that were sent, so a delete that tells only its key has a table of its own.
     pub batch: RowBatch,
     /// The message's TSO, else its time as one, else zero.
     pub commit_ts: Tso,
@@ -59,7 +59,7 @@ pub struct ReadRows {
     pub start_ts: Tso,
     /// Whether `commit_ts` is the writer's own TSO, which orders transactions and compares with watermarks.
     pub has_tso: bool,
-    /// Whether the batch's table is a whole definition that the writer sent, and needs no `conform`. Otherwise it is
+    /// Whether the batch's table is a whole definition that the writer sent. Otherwise it is
     /// inferred: it has the message's columns in the message's order, the widest types that fit what the message
     /// says, and as its primary key the columns that the message names as its key, if any.
     pub is_declared: bool,

@@ -23,7 +23,7 @@ impl Reader for AvroReader {
             None => self.delete(key, Tso(0))?,
             Some([DELETE, commit_ts @ ..]) => self.delete(key, timestamp(commit_ts)?)?,
             Some([WATERMARK, commit_ts @ ..]) => Decoded::Watermark { commit_ts: timestamp(commit_ts)? },
-            Some([DDL, json @ ..]) => ddl(json)?,
+            Some([DDL, json @ ..]) => Decoded::Ddl(ddl(json)?),
             Some(value) => self.row(key, value)?,
         }])
     }
@@ -58,23 +58,28 @@ impl AvroReader {
     /// Also gives the names of its database and its table.
     fn record(&self, part: &str, framed: &[u8]) -> Result<(Record, String, String)> {
         let (value, known) = self.schemas.read(part, framed)?;
-        let [namespace, name] = ["namespace", "name"].map(|member| known.json[member].as_str().unwrap_or_default());
-        let (namespace, table) = name.rsplit_once('.').unwrap_or((namespace, name));
-        let database = namespace.rsplit('.').next().unwrap_or_default();
+        let (database, table) = names_in(&known.json);
         Ok((Record::of(value, &known.json)?, database.to_owned(), table.to_owned()))
     }
 }
 
+/// The database and the table of a record's schema.
+pub fn names_in(schema: &Json) -> (&str, &str) {
+    let [namespace, name] = ["namespace", "name"].map(|member| schema[member].as_str().unwrap_or_default());
+    let (namespace, table) = name.rsplit_once('.').unwrap_or((namespace, name));
+    (namespace.rsplit('.').next().unwrap_or_default(), table)
+}
+
 #[derive(Default)]
-struct Record {
-    columns: Fields,
-    before: Option<Fields>,
-    op: Option<String>,
-    commit_ts: Tso,
+pub struct Record {
+    pub columns: Fields,
+    pub before: Option<Fields>,
+    pub op: Option<String>,
+    pub commit_ts: Tso,
 }
 
 impl Record {
-    fn of(value: Value, schema: &Json) -> Result<Self> {
+    pub fn of(value: Value, schema: &Json) -> Result<Self> {
         let (Value::Record(fields), Some(declared)) = (value, schema["fields"].as_array()) else {
             return Err(DecodeError::malformed("a row is not a record"));
         };
@@ -133,12 +138,12 @@ fn float(number: impl ryu::Float + std::fmt::Display) -> Datum {
     Datum::Number(spelled(|out| number::write_plain_float(out, number)))
 }
 
-fn timestamp(bytes: &[u8]) -> Result<Tso> {
+pub fn timestamp(bytes: &[u8]) -> Result<Tso> {
     let bytes = bytes.try_into().map_err(|_| DecodeError::malformed("a timestamp is not eight bytes long"))?;
     Ok(Tso(u64::from_be_bytes(bytes)))
 }
 
-fn ddl(json: &[u8]) -> Result<Decoded> {
+pub fn ddl(json: &[u8]) -> Result<DecodedDdl> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Statement {
@@ -149,5 +154,5 @@ fn ddl(json: &[u8]) -> Result<Decoded> {
     }
     let Statement { query, schema, table, commit_ts } = serde_json::from_slice(json)
         .map_err(|error| DecodeError::malformed(format!("the DDL is not TiCDC's: {:.300}", error.to_string())))?;
-    Ok(Decoded::Ddl(DecodedDdl { schema, table, commit_ts, sql: query }))
+    Ok(DecodedDdl { schema, table, commit_ts, sql: query })
 }

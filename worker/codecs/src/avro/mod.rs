@@ -8,6 +8,7 @@ mod form;
 mod names;
 mod schema;
 mod table;
+mod typed;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use jiff::tz::TimeZone;
 
 pub use decoder::AvroReader;
 use table::Table;
+pub use typed::TypedAvro;
 
 use crate::format::ddl_kind;
 use crate::format::json::html_safe::quoted;

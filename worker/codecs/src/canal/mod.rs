@@ -5,6 +5,9 @@ mod decoder;
 mod encoder;
 mod mysql_type;
 mod table;
+mod typed;
 
 pub use decoder::CanalReader;
 pub use encoder::Canal;
+pub use mysql_type::unquote_all;
+pub use typed::TypedCanal;

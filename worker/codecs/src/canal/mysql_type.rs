@@ -41,7 +41,7 @@ fn quote(label: &str) -> String {
 }
 
 /// `list` is what follows the opening parenthesis.
-fn unquote_all(list: &str) -> Option<Vec<String>> {
+pub fn unquote_all(list: &str) -> Option<Vec<String>> {
     let (mut labels, mut rest) = (Vec::new(), list.chars().peekable());
     loop {
         rest.find(|next| *next != ' ').filter(|next| *next == '\'')?;

@@ -119,23 +119,8 @@ fn row(op: DecodedOp, key: Key<'_>, mut value: Document) -> Result<Decoded> {
     }
     let (key, source) = (key_fields(key)?, source(&value.payload)?);
     let (schema, table, commit_ts) = (text(source, "db")?, text(source, "table")?, commit_ts(source)?);
-    let start_ts = match source.get("start_ts") {
-        None => commit_ts,
-        Some(datum) => match datum.as_integer::<i64>() {
-            Some(start_ts @ 1..) => Tso(start_ts.cast_unsigned()),
-            _ => {
-                let (start_ts, commit) = (datum, commit_ts.0);
-                tracing::error!(
-                    schema,
-                    table,
-                    ?start_ts,
-                    commit_ts = commit,
-                    "start_ts is not a positive int64; using commit_ts"
-                );
-                commit_ts
-            }
-        },
-    };
+    let start_ts = (source.get("start_ts"))
+        .map_or(commit_ts, |datum| usable_start_ts((&schema, &table), datum.as_integer(), datum, commit_ts));
     let claim = claim(value.payload.get(CLAIM))?;
     let key_only = match value.payload.get(KEY_ONLY) {
         None | Some(Datum::Null) => false,
@@ -143,6 +128,21 @@ fn row(op: DecodedOp, key: Key<'_>, mut value: Document) -> Result<Decoded> {
         Some(_) => return Err(DecodeError::malformed(format!("{KEY_ONLY} is not a boolean"))),
     };
     Ok(Decoded::Row(DecodedRow { op, schema, table, commit_ts, start_ts, key, before, after, key_only, claim }))
+}
+
+/// `number` is what was `sent`, if that is an int64.
+pub fn usable_start_ts(
+    (schema, table): (&str, &str),
+    number: Option<i64>,
+    sent: &dyn std::fmt::Debug,
+    commit_ts: Tso,
+) -> Tso {
+    if let Some(start_ts @ 1..) = number {
+        return Tso(start_ts.cast_unsigned());
+    }
+    let (start_ts, commit) = (sent, commit_ts.0);
+    tracing::error!(schema, table, ?start_ts, commit_ts = commit, "start_ts is not a positive int64; using commit_ts");
+    commit_ts
 }
 
 fn ddl(payload: &Fields) -> Result<Decoded> {

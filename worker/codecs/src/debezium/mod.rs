@@ -14,6 +14,7 @@ mod notation;
 mod notice;
 pub mod schema;
 mod table;
+pub mod typed;
 
 pub use columns::{Columns, Field};
 pub use decoder::{DebeziumReader, interpret};

@@ -21,11 +21,27 @@ const LONGEST_ATTRIBUTE: usize = 256;
 
 /// `None` for null. The dialect decides how floats are spelled.
 pub fn of(part: &str, datum: Value, schema: &Json, is_connect: bool) -> Result<Option<Document>> {
+    let mut declaration = Fields::default();
+    let payload = walk(part, datum, schema, is_connect, Some(&mut declaration))?;
+    Ok(payload.map(|payload| Document { payload, schema: Some(declaration) }))
+}
+
+/// The same, without the schema.
+pub fn payload_of(part: &str, datum: Value, schema: &Json, is_connect: bool) -> Result<Option<Fields>> {
+    walk(part, datum, schema, is_connect, None)
+}
+
+fn walk(
+    part: &str,
+    datum: Value,
+    schema: &Json,
+    is_connect: bool,
+    declaration: Option<&mut Fields>,
+) -> Result<Option<Fields>> {
     let mut walk = Walk { records: HashMap::new(), is_connect };
     walk.define(schema, "");
-    let mut declaration = Fields::default();
-    match walk.value(datum, schema, "", Some(&mut declaration)) {
-        Some(Datum::Struct(payload)) => Ok(Some(Document { payload, schema: Some(declaration) })),
+    match walk.value(datum, schema, "", declaration) {
+        Some(Datum::Struct(payload)) => Ok(Some(payload)),
         Some(Datum::Null) => Ok(None),
         Some(_) => Err(DecodeError::malformed(format!("the {part} is not a record"))),
         None => Err(DecodeError::malformed(format!("the {part} holds a type or a number that the protocol lacks"))),

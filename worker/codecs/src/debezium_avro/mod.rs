@@ -9,5 +9,6 @@ mod reader;
 mod schema;
 mod table;
 
+pub use document::payload_of;
 pub use encoder::DebeziumAvro;
 pub use reader::DebeziumAvroReader;

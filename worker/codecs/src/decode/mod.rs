@@ -1,13 +1,12 @@
 //! Reads messages back. What lies elsewhere, a schema or a claim, the caller fetches when it is asked to.
 
-mod claim;
+pub mod claim;
 mod decoded;
 pub mod registered;
 
-use std::collections::HashMap;
+use changefeed_crds::settings::{CodecSettings, Protocol};
 
-use changefeed_crds::settings::{CodecSettings, LargeMessages, Protocol};
-
+use self::claim::Claims;
 pub use decoded::{Datum, DecodeError, Decoded, DecodedDdl, DecodedOp, DecodedRow, Fields, Need};
 
 pub type Result<T> = std::result::Result<T, DecodeError>;
@@ -31,16 +30,13 @@ pub trait Reader: Send {
 
 pub struct Decoder {
     reader: Box<dyn Reader>,
-    are_claims_raw: bool,
-    /// Those supplied for the message at hand, by name.
-    claims: HashMap<String, Vec<u8>>,
+    claims: Claims,
 }
 
 impl Decoder {
     /// It reads the protocol with any options, but must be told of flattening, compression and raw claims.
     pub fn new(protocol: &Protocol, codec: &CodecSettings) -> Self {
-        let are_claims_raw = matches!(&codec.large_messages, LargeMessages::ClaimCheck(store) if store.raw_value);
-        Self { reader: crate::reader(protocol, codec), are_claims_raw, claims: HashMap::new() }
+        Self { reader: crate::reader(protocol, codec), claims: Claims::new(codec) }
     }
 
     /// Reads the changes in one message, whole or not at all. After `DecodeError::Needs`, call `supply`, and then
@@ -59,7 +55,7 @@ impl Decoder {
                 Ok(text) => self.reader.learn(id, text),
                 Err(_) => Err(DecodeError::malformed(format!("schema {id} is not UTF-8"))),
             },
-            Need::Claim(name) => claim::verify(&name, &content).map(|()| _ = self.claims.insert(name, content)),
+            Need::Claim(name) => self.claims.supply(name, content),
         }
     }
 
@@ -76,15 +72,9 @@ impl Decoder {
                 redeemed.push(event);
                 continue;
             };
-            let name = claim::name_in(location)?;
-            let content = self.claims.get(name).ok_or_else(|| DecodeError::Needs(Need::Claim(name.to_owned())))?;
-            let whole = if self.are_claims_raw {
-                self.reader.read(stub_key, Some(content))?
-            } else {
-                let (key, value) = claim::unwrap(name, content)?;
-                self.reader.read(key.as_deref(), Some(&value))?
-            };
+            let whole = self.claims.open(location, stub_key, |key, value| self.reader.read(key, value))??;
             if whole.iter().any(|event| event.claim().is_some()) {
+                let name = claim::name_in(location)?;
                 return Err(DecodeError::malformed(format!("claim {name} names another claim")));
             }
             redeemed.extend(whole);

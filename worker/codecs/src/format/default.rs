@@ -79,7 +79,7 @@ fn plain(column: &Column, literal: &str) -> Option<Value<'static>> {
 }
 
 /// Plain notation with exactly that scale, unless a digit would be lost.
-fn with_scale(text: &str, scale: u8) -> Option<String> {
+pub fn with_scale(text: &str, scale: u8) -> Option<String> {
     let magnitude = text.strip_prefix(['-', '+']).unwrap_or(text);
     let (whole, fraction) = magnitude.split_once('.').unwrap_or((magnitude, ""));
     let digits = [whole, fraction].concat();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use changefeed_crds::settings::CodecSettings;
 use changefeed_model::{
-    Claim, Message, Messages, Result, Row, RowBatch, RowEncoder, RowOp, TableDef, Transaction, UniqueColumns,
+    Claim, Message, Messages, Origin, Result, Row, RowBatch, RowEncoder, RowOp, TableDef, Transaction, UniqueColumns,
 };
 
 use super::partition::Partition;
@@ -61,7 +61,11 @@ impl<T: TableFormat> RowEncoder for Rows<T> {
         out: &mut Messages,
     ) -> Result<()> {
         let stamp = Stamp::of(transaction, now_millis);
-        out.add_changes(rows, |index, out| self.write(batch.row(index), stamp, &[], out))
+        let stubs: &[_] = match batch.origin() {
+            Origin::Kafka(message) if message.is_key_only => &[Some(Stub::KeyOnly); 2],
+            _ => &[],
+        };
+        out.add_changes(rows, |index, out| self.write(batch.row(index), stamp, stubs, out))
     }
 
     fn shrink(

@@ -19,12 +19,12 @@ pub const STRINGS: [u8; 3] = [15, 253, 254];
 
 pub const BINARY: u8 = 0x01;
 pub const HANDLE_KEY: u8 = 0x02;
-const GENERATED: u8 = 0x04;
+pub const GENERATED: u8 = 0x04;
 const PRIMARY_KEY: u8 = 0x08;
 const UNIQUE_KEY: u8 = 0x10;
 const MULTIPLE_KEY: u8 = 0x20;
 const NULLABLE: u8 = 0x40;
-const UNSIGNED: u8 = 0x80;
+pub const UNSIGNED: u8 = 0x80;
 
 pub struct Field {
     pub position: usize,

@@ -6,11 +6,13 @@ mod column;
 mod decoder;
 mod encoder;
 mod framing;
-mod quoting;
+pub mod quoting;
 mod table;
+mod typed;
 
 pub use decoder::OpenReader;
 pub use encoder::Open;
+pub use typed::TypedOpen;
 
 /// The `t` of an event's key.
 const ROW: u8 = 1;

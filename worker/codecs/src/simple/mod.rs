@@ -3,6 +3,7 @@
 
 mod avro;
 mod bootstrap;
+mod definition;
 mod describe;
 mod held;
 mod json;
@@ -10,6 +11,7 @@ mod message;
 mod reader;
 mod rows;
 mod schema;
+mod typed;
 mod values;
 
 use std::sync::Arc;
@@ -24,6 +26,7 @@ pub use self::reader::SimpleReader;
 use self::rows::Layout;
 use crate::format::ddl_kind;
 use crate::frame::{Format, Stamp};
+pub use typed::TypedSimple;
 
 pub struct Simple {
     wire: Wire,

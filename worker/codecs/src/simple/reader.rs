@@ -75,7 +75,7 @@ impl Reader for SimpleReader {
     }
 }
 
-fn check_images(row: &UntypedRow) -> Result<()> {
+pub fn check_images(row: &UntypedRow) -> Result<()> {
     if row.data.is_some() != (row.op != DecodedOp::Delete) || row.old.is_some() != (row.op != DecodedOp::Insert) {
         return Err(DecodeError::malformed("an INSERT has only data, a DELETE only old, and an UPDATE both"));
     }

@@ -1,0 +1,161 @@
+//! Reads messages as typed rows, for the Kafka source. Each protocol's own part is the `typed` in its folder.
+//!
+//! No value changes on the way. A column gets the widest type that fits what its message says, a value that its type
+//! cannot hold exactly is refused, and a message is refused with any part of it. What a reader remembers only saves
+//! work, but for the schemas that it is told of.
+
+mod conform;
+pub mod declaration;
+mod json;
+pub mod number;
+pub mod sent;
+pub mod shape;
+pub mod statement;
+mod time;
+pub mod value;
+
+use std::sync::Arc;
+
+use changefeed_crds::settings::{CodecSettings, Protocol};
+use changefeed_model::{
+    MessageFormat, MessageReader, Need, Origin, ReadRows, Reading, RowBatch, TableDef, Tso, Unread,
+};
+
+use crate::DecodeError;
+use crate::decode::claim::Claims;
+
+pub type Result<T> = std::result::Result<T, Unread>;
+
+pub fn malformed(why: impl Into<String>) -> Unread {
+    Unread::Malformed(why.into())
+}
+
+impl From<DecodeError> for Unread {
+    fn from(error: DecodeError) -> Self {
+        match error {
+            DecodeError::Malformed(why) => Self::Malformed(why),
+            DecodeError::UnknownOp(op) => Self::UnknownOp(op),
+            DecodeError::Needs(crate::Need::Schema(id)) => Self::Needs(Need::Schema(id)),
+            DecodeError::Needs(crate::Need::Claim(name)) => Self::Needs(Need::Claim(name)),
+        }
+    }
+}
+
+/// One protocol's part.
+pub trait Reader: Send {
+    fn read(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, origin: &Origin) -> Result<Vec<Part>>;
+
+    /// The answer to `Need::Schema`.
+    fn learn(&mut self, _id: u32, _schema: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn recall(&mut self, _version: u64, _table: Arc<TableDef>) {}
+}
+
+#[allow(clippy::large_enum_variant, reason = "nearly all are readings")]
+pub enum Part {
+    Read(Reading),
+    /// A stub, with the location of the whole message.
+    Claim(String),
+}
+
+impl From<Reading> for Part {
+    fn from(reading: Reading) -> Self {
+        Self::Read(reading)
+    }
+}
+
+impl From<ReadRows> for Part {
+    fn from(rows: ReadRows) -> Self {
+        Self::Read(Reading::Rows(rows))
+    }
+}
+
+/// Whole rows of an inferred table.
+pub fn rows(batch: RowBatch, tso: Option<Tso>, millis: Option<u64>) -> ReadRows {
+    let of_time = millis.filter(|&millis| millis <= Tso(u64::MAX).millis()).map(Tso::from_millis);
+    let commit_ts = tso.or(of_time).unwrap_or_default();
+    let (is_declared, is_key_only, is_upsert) = Default::default();
+    ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: tso.is_some(), is_declared, is_key_only, is_upsert }
+}
+
+pub struct Format {
+    pub protocol: Protocol,
+    pub codec: CodecSettings,
+}
+
+impl MessageFormat for Format {
+    fn reader(&self) -> Box<dyn MessageReader> {
+        let reader = crate::typed_reader(&self.protocol, &self.codec);
+        Box::new(Redeeming { reader, claims: Claims::new(&self.codec) })
+    }
+
+    fn conform(&self, batch: &RowBatch, declared: &Arc<TableDef>) -> std::result::Result<RowBatch, String> {
+        conform::rows(&self.protocol, batch, declared)
+    }
+}
+
+/// Puts each claim's rows in the place of its stub.
+struct Redeeming {
+    reader: Box<dyn Reader>,
+    claims: Claims,
+}
+
+impl Redeeming {
+    fn redeem(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, origin: &Origin) -> Result<Vec<Reading>> {
+        let parts = self.reader.read(key, value, origin)?;
+        let mut readings = Vec::with_capacity(parts.len());
+        for part in parts {
+            match part {
+                Part::Read(reading) => readings.push(reading),
+                Part::Claim(location) => {
+                    let whole = self.claims.open(&location, key, |key, value| self.reader.read(key, value, origin))?;
+                    for part in whole? {
+                        let Part::Read(rows @ Reading::Rows(_)) = part else {
+                            return Err(malformed(format!(
+                                "the claim {location:.300?} holds something else than a row"
+                            )));
+                        };
+                        readings.push(rows);
+                    }
+                }
+            }
+        }
+        Ok(readings)
+    }
+}
+
+impl MessageReader for Redeeming {
+    fn read(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, origin: &Origin) -> Result<Vec<Reading>> {
+        let outcome = self.redeem(key, value, origin);
+        if !matches!(outcome, Err(Unread::Needs(_))) {
+            self.claims.clear();
+        }
+        outcome
+    }
+
+    fn supply(&mut self, need: Need, content: Vec<u8>) -> Result<()> {
+        match need {
+            Need::Schema(id) => {
+                let text = str::from_utf8(&content).map_err(|_| malformed(format!("schema {id} is not UTF-8")))?;
+                self.reader.learn(id, text)
+            }
+            Need::Claim(name) => Ok(self.claims.supply(name, content)?),
+            Need::Definition { .. } => Err(Unread::Needs(need)),
+        }
+    }
+
+    fn recall(&mut self, version: u64, table: Arc<TableDef>) {
+        self.reader.recall(version, table);
+    }
+}
+
+/// For a protocol that no topic has.
+pub struct NoMessages;
+
+impl Reader for NoMessages {
+    fn read(&mut self, _: Option<&[u8]>, _: Option<&[u8]>, _: &Origin) -> Result<Vec<Part>> {
+        Err(malformed("the protocol is not one of Kafka's topics"))
+    }
+}

@@ -1,7 +1,7 @@
 //! `changefeed-worker`: runs one feed.
 //!
-//! `commands` parse and wire, `supervisor` keeps a `pipeline` running under the right `ownership`, and
-//! `observe` tells the outside how it goes.
+//! `commands` parse and wire, `supervisor` keeps a `pipeline` running under the right `ownership`, `shares` spreads
+//! the feed over several workers, and `observe` tells the outside how it goes.
 
 mod backoff;
 mod claim_store;
@@ -14,6 +14,7 @@ mod pipeline;
 mod requests;
 mod retention;
 mod secrets;
+mod shares;
 mod supervisor;
 mod transformed;
 

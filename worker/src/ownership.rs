@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::observe::Status;
 use crate::requests::{Found, Loss, Requests};
+use crate::shares::Gate;
 
 /// An owner stores a checkpoint every few seconds, even when idle or blocked.
 const SILENCE_BEFORE_TAKEOVER: Duration = Duration::from_secs(30);
@@ -24,11 +25,11 @@ const SIGN_OF_LIFE_WITHIN: Duration = Duration::from_secs(12);
 /// The pod of a resource that was deleted is killed after 30 s. One that goes on is another feed's.
 const GRACE_FOR_NAMESAKE: Duration = Duration::from_secs(40);
 /// One ends any transaction of this feed, though its marker may be a moment late.
-const MOST_DECISIONS: u32 = 3;
+pub const MOST_DECISIONS: u32 = 3;
 const BELOW_EVERY_EPOCH: u64 = 0;
 const STANDBY_POLL: Duration = Duration::from_secs(1);
 /// A pod's replacement can be up before the pod has drained. A claim then would void its last checkpoint.
-const GRACE_FOR_PREDECESSOR: Duration = Duration::from_secs(3);
+pub const GRACE_FOR_PREDECESSOR: Duration = Duration::from_secs(3);
 const GRACE_POLL: Duration = Duration::from_millis(50);
 
 /// Which checkpoint the sink must hold.
@@ -42,13 +43,15 @@ pub struct Expectation {
 pub struct Ownership {
     expectation: Expectation,
     epoch: Option<u64>,
+    /// For a worker other than worker 0: the checkpoint id and the generation that `epoch` was claimed in.
+    generation: Option<(String, u64)>,
     /// The activity that this worker last saw while standing by, and since when.
     silence: Option<(u64, Instant)>,
 }
 
 impl Ownership {
     pub fn new(expectation: Expectation) -> Self {
-        Self { expectation, epoch: None, silence: None }
+        Self { expectation, epoch: None, generation: None, silence: None }
     }
 
     /// From now on, only this checkpoint will do.
@@ -56,19 +59,28 @@ impl Ownership {
         self.expectation.id = Some(id.to_owned());
     }
 
+    pub fn expects_none(&self) -> Result<bool> {
+        Ok(self.expected()?.next().is_none())
+    }
+
     /// Returns this worker's epoch, which is the highest, and the checkpoint to go on from.
     /// A process claims at its start, after a short wait for a predecessor that is not at rest.
-    /// Once superseded, it claims again only after a long silence. It never claims what `requests` do not vet.
+    /// Once superseded, it claims again only after a long silence. It never claims what `requests` do not vet,
+    /// and a worker that has a `gate` passes it before its claim and again after it.
     pub async fn acquire(
         &mut self,
         destination: &dyn Destination,
         status: &Status,
         requests: &Requests<'_>,
+        gate: Option<&Gate<'_>>,
     ) -> Result<(u64, Found)> {
         let (identity, location) = (self.expectation.identity.clone(), destination.checkpoint_location());
         let (mut first_seen_in_use, mut decisions) = (None, 0);
         loop {
-            let (stored, damage) = read(destination, &identity).await?;
+            let (stored, damage) = match gate {
+                Some(gate) => (self.read_behind(gate, destination, requests).await?, None),
+                None => read(destination, &identity).await?,
+            };
             if let Err(taken) = identity.check(&stored, &location) {
                 return Err(self.withdraw(destination, &stored.rivals, taken).await);
             }
@@ -79,7 +91,11 @@ impl Ownership {
                 None if checkpoint.is_none() && is_undecided && owner.is_some() => None,
                 None => self.loss(&location, checkpoint.as_ref())?,
             };
-            loss.iter().try_for_each(|loss| requests.admit(loss))?;
+            match (&loss, gate) {
+                (Some(loss), Some(_)) => return Err(requests.offer_reset_of(loss)),
+                (Some(loss), None) => requests.admit(loss)?,
+                (None, _) => {}
+            }
             checkpoint.iter().filter(|_| loss.is_none()).for_each(|checkpoint| self.follow_reset(checkpoint));
             let own_epoch = self.epoch.filter(|_| self.epoch == owner);
             let namesake = checkpoint.as_ref().and_then(|checkpoint| identity.namesake(checkpoint));
@@ -89,11 +105,7 @@ impl Ownership {
                 status.found(checkpoint);
             }
             match own_epoch {
-                Some(_) if is_undecided && decisions == MOST_DECISIONS => {
-                    let message = format!("{location} has an open transaction that this feed cannot end");
-                    return Err(Fault::new(Reason::ErrSinkUnavailable, message)
-                        .with_remedy("If it stays, find it with kafka-transactions.sh find-hanging, and abort it."));
-                }
+                Some(_) if is_undecided && decisions == MOST_DECISIONS => return Err(undecidable(&location)),
                 Some(_) if is_undecided => {
                     decisions += 1;
                     destination.decide().await?;
@@ -132,6 +144,28 @@ impl Ownership {
             let epoch = destination.claim().await?;
             tracing::info!(epoch, from_resource = namesake, "claimed the feed");
             (self.epoch, self.silence) = (Some(epoch), None);
+        }
+    }
+
+    /// Reads the slot of a worker other than worker 0, once it holds a checkpoint that this one may go on from.
+    async fn read_behind(
+        &mut self,
+        gate: &Gate<'_>,
+        destination: &dyn Destination,
+        requests: &Requests<'_>,
+    ) -> Result<Stored> {
+        loop {
+            let head = gate.wait().await?;
+            let (stored, _) = read(destination, &self.expectation.identity).await?;
+            let admitted = gate.admits(&head, stored.checkpoint.as_ref()).await;
+            if admitted.map_err(|loss| requests.offer_reset_of(&loss))? {
+                // Worker 0's claim in a hand-over is no reason to stand by.
+                let generation = Some((head.id, head.seat.generation));
+                if self.generation != generation {
+                    (self.generation, self.epoch) = (generation, None);
+                }
+                return Ok(stored);
+            }
         }
     }
 
@@ -202,7 +236,7 @@ impl Ownership {
 }
 
 /// Damage that a new checkpoint would put an end to is no error, and comes beside the rest of what is stored.
-async fn read(destination: &dyn Destination, identity: &Identity) -> Result<(Stored, Option<Loss>)> {
+pub async fn read(destination: &dyn Destination, identity: &Identity) -> Result<(Stored, Option<Loss>)> {
     match destination.read().await {
         Err(fault) if matches!(fault.reason, Reason::ErrCheckpointUnreadable | Reason::ErrCheckpointLost) => {
             match destination.read_damaged(&identity.feed).await {
@@ -212,6 +246,11 @@ async fn read(destination: &dyn Destination, identity: &Identity) -> Result<(Sto
         }
         other => Ok((other?, None)),
     }
+}
+
+pub fn undecidable(location: &str) -> Fault {
+    Fault::new(Reason::ErrSinkUnavailable, format!("{location} has an open transaction that this feed cannot end"))
+        .with_remedy("If it stays, find it with kafka-transactions.sh find-hanging, and abort it.")
 }
 
 /// Whether a worker is running the feed.

@@ -15,11 +15,9 @@ use crate::feed::Feed;
 use crate::observe::Status;
 use crate::ownership::Ownership;
 use crate::pipeline::{Carried, Ended, Failure, Goal, Outcome, Pipeline, Skips, Stages};
-use crate::requests::{Found, Requests, check_copy, new_id};
+use crate::requests::{Found, Requests, check_copy};
+use crate::shares::{Gate, HandOver, Peers, id_in_other_slots};
 use crate::transformed::Opened;
-
-/// One rule can fail for every table, and status has little room.
-const PROBLEMS_TOLD: usize = 3;
 
 pub struct Supervisor {
     feed: Feed,
@@ -41,7 +39,7 @@ impl Supervisor {
         stop: CancellationToken,
     ) -> Self {
         Self {
-            destination: feed.destination(),
+            destination: feed.destination().slot(feed.share.index),
             feed,
             ownership,
             last_status,
@@ -96,7 +94,7 @@ impl Supervisor {
     /// `None`, and needs its source no more.
     async fn start(&mut self) -> Result<Option<(Stages, Checkpoint)>> {
         let requests = Requests::new(&self.feed, &self.status, self.last_status.as_deref());
-        let opened = open_sink(&mut self.ownership, &*self.destination, &self.status, &requests).await;
+        let opened = open_sink(&self.feed, &mut self.ownership, &*self.destination, &self.status, &requests).await;
         if matches!(&opened, Ok((_, _, Some(stored))) if self.feed.has_finished(stored)) {
             return Ok(None);
         }
@@ -112,15 +110,17 @@ impl Supervisor {
         stored.iter().try_for_each(|stored| self.feed.check_handover(stored))?;
         let resume_from = stored.as_ref().map(|stored| stored.position.boundary.clone());
         let opened = self.feed.open_source(resume_from).await;
-        let Opened { source, tables, findings, .. } = opened.map_err(|fault| match &stored {
+        let opened = opened.map_err(|fault| match &stored {
             Some(stored) => requests.offer_reset(stored, fault),
             None => fault,
         })?;
-        findings.problems.into_iter().take(PROBLEMS_TOLD).reduce(Fault::and).map_or(Ok(()), Err)?;
+        opened.check()?;
+        let Opened { source, tables, findings, .. } = opened;
         check_copy(&self.feed, &source.start())?;
         warnings.extend(findings.warnings);
         warnings.extend(self.feed.check_definitions(&source.start()));
         self.status.checked(warnings);
+        self.status.share(&self.feed.share, self.feed.describe_share(&tables, &source.start()));
         self.status.watch_rules(UnmatchedRules::new(&self.feed.settings));
         if let Some(lack) = self.feed.lack_of_tables(&source.start()) {
             tracing::warn!("{lack}");
@@ -133,11 +133,7 @@ impl Supervisor {
                 let position = Position { boundary: source.start(), ..stored.position };
                 Checkpoint { epoch, position, finished: None, at_rest: false, ..stored }
             }
-            None => {
-                let position = Position { boundary: source.start(), partial: source.inherited() };
-                let first = Checkpoint::first(new_id(), self.feed.identity().feed, epoch, position);
-                Checkpoint { requests: self.feed.first_requests(), handled: requests.at_first_start(), ..first }
-            }
+            None => Checkpoint { epoch, ..requests.first_checkpoint(&*source) },
         };
         self.feed.identity().hold(&mut checkpoint);
         sink.barrier(checkpoint.clone()).await?.await?;
@@ -149,21 +145,20 @@ impl Supervisor {
             self.status.streaming();
         }
         let (registry, claims) = (self.feed.registry(), self.feed.claim_store());
-        Ok(Some((Stages { source, encoder: self.feed.encoder(&tables), sink, registry, claims }, checkpoint)))
+        let peers = Peers::watch(&*self.destination, &checkpoint, self.feed.goal().digest, &self.status);
+        Ok(Some((Stages { source, encoder: self.feed.encoder(&tables), sink, registry, claims, peers }, checkpoint)))
     }
 }
 
 /// Returns the sink with this worker's epoch, and the checkpoint that it holds once the requests are handled.
 async fn open_sink(
+    feed: &Feed,
     ownership: &mut Ownership,
     destination: &dyn Destination,
     status: &Status,
     requests: &Requests<'_>,
 ) -> Result<(Box<dyn Sink>, u64, Option<Checkpoint>)> {
-    let (epoch, found) = ownership.acquire(destination, status, requests).await?;
-    if let Found::Checkpoint(stored) = &found {
-        ownership.expect(&stored.id);
-    }
+    let (epoch, found) = take_slot(feed, ownership, destination, status, requests).await?;
     let changed = requests.handle(&found).await?.map(|changed| Checkpoint { epoch, ..changed });
     let state = found.checkpoint().map(|stored| stored.sink.clone()).unwrap_or_default();
     let mut sink = destination.open(epoch, &state).await?;
@@ -173,9 +168,35 @@ async fn open_sink(
         sink.barrier(changed.clone()).await?.await?;
         ownership.expect(&changed.id);
         status.stored(changed);
-        for request in requests.newly_handled(&found, changed) {
-            tracing::info!(token = request.token, action = request.action, outcome = ?request.outcome, "{}", request.message);
-        }
+        requests.log_handled(&found, changed);
     }
     Ok((sink, epoch, changed.or_else(|| found.checkpoint().cloned())))
+}
+
+/// Returns this worker's epoch and what its slot holds, once no hand-over is due.
+async fn take_slot(
+    feed: &Feed,
+    ownership: &mut Ownership,
+    destination: &dyn Destination,
+    status: &Status,
+    requests: &Requests<'_>,
+) -> Result<(u64, Found)> {
+    let gate = Gate::new(feed, destination, status);
+    if gate.is_none()
+        && ownership.expects_none()?
+        && let Some(id) = id_in_other_slots(feed, destination).await
+    {
+        ownership.expect(&id);
+    }
+    loop {
+        let (epoch, found) = ownership.acquire(destination, status, requests, gate.as_ref()).await?;
+        if let Found::Checkpoint(stored) = &found {
+            ownership.expect(&stored.id);
+        }
+        let hand_over = HandOver { feed, destination, epoch, requests, status };
+        if gate.is_some() || !hand_over.is_due(&found).await? {
+            return Ok((epoch, found));
+        }
+        hand_over.run(found, ownership).await?;
+    }
 }

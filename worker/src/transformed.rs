@@ -5,8 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::meters::METERS;
-use changefeed_model::{Boundary, Events, Findings, Partial, Result, Source, TableDef, Transform};
+use changefeed_model::{Boundary, Events, Fault, Findings, Partial, Result, Source, TableDef, Transform};
 use changefeed_source_mysql::MysqlSource;
+
+/// One rule can fail for every table, and status has little room.
+const PROBLEMS_TOLD: usize = 3;
 
 pub struct Opened {
     pub source: Box<dyn Source>,
@@ -14,6 +17,13 @@ pub struct Opened {
     pub tables: Vec<Arc<TableDef>>,
     pub findings: Findings,
     pub is_mariadb: bool,
+}
+
+impl Opened {
+    /// Fails if the feed's rules cannot be applied to its tables.
+    pub fn check(&self) -> Result<()> {
+        self.findings.problems.iter().take(PROBLEMS_TOLD).cloned().reduce(Fault::and).map_or(Ok(()), Err)
+    }
 }
 
 /// Each transform sees what the one before it gives.

@@ -130,6 +130,9 @@ pub struct Meeting {
 pub trait MeetingPlace: fmt::Debug + Send + Sync {
     /// `cursor` is another worker's, as `Cursor::to_json` gave it.
     fn standing(&self, cursor: &serde_json::Value) -> Standing;
+
+    /// Ends this worker's wait, with the stored cursors of the others. The source gives nothing more until then.
+    fn met(&self, _cursors: &[serde_json::Value]) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

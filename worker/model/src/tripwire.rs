@@ -49,6 +49,20 @@ pub enum Step {
     MetadataWritten,
     /// It is stored, and the pipeline has not acted on that.
     Stored,
+    /// Worker 0 has stored that a generation is over, and has claimed no other slot.
+    HandoverBegun,
+    /// It has claimed all slots, and read those of that generation.
+    SlotsClaimed,
+    /// Slot 0 holds the seed, and no other slot does.
+    HandoverStored,
+    /// One more slot holds the seed.
+    SlotSeeded,
+    /// All do, and slot 0 lets the workers start.
+    HandoverDone,
+    /// A worker's checkpoint is right before DDL that concerns others too.
+    MeetingReached,
+    /// The sink has taken that DDL, and no checkpoint is past its transaction.
+    MeetingDelivered,
 }
 
 impl Step {
@@ -73,6 +87,13 @@ impl Step {
             Self::RecordWritten => "record-written",
             Self::MetadataWritten => "metadata-written",
             Self::Stored => "stored",
+            Self::HandoverBegun => "handover-begun",
+            Self::SlotsClaimed => "slots-claimed",
+            Self::HandoverStored => "handover-stored",
+            Self::SlotSeeded => "slot-seeded",
+            Self::HandoverDone => "handover-done",
+            Self::MeetingReached => "meeting-reached",
+            Self::MeetingDelivered => "meeting-delivered",
         }
     }
 }

@@ -19,6 +19,9 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Run {
     /// What `kubectl apply` takes: a Changefeed, and the Secrets that it names
     file: PathBuf,
+    /// Which of the file's spec.workers this process is, from 0
+    #[arg(long, value_name = "INDEX", default_value_t = 0)]
+    worker: u32,
     /// Where to serve /healthz, /readyz, /report and /metrics
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
@@ -41,18 +44,20 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self) -> Result<()> {
-        let feed = Feed::load(&self.file, self.secrets_dir)?;
+        let feed = Feed::load(&self.file, self.secrets_dir)?.for_worker(self.worker)?;
         let cannot_listen = |error| Fault::new(Reason::ErrInternal, format!("cannot listen for signals: {error}"));
         let mut terminate = signal(SignalKind::terminate()).map_err(cannot_listen)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_listen)?;
 
         let status = Status::default();
         status.warn(feed.settings.warnings.clone());
+        status.share(&feed.share, String::new());
         status.trends().note_settings(&feed.settings);
         observe::serve(self.listen, status.clone()).await?;
         tracing::info!(
             namespace = feed.settings.namespace,
             name = feed.settings.name,
+            worker = (!feed.share.is_whole()).then_some(self.worker),
             version = env!("CARGO_PKG_VERSION"),
             "starting"
         );

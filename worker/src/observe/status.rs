@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use changefeed_crds::reason::Retry;
-use changefeed_crds::report::{HandledRequest, LastError, Position, REPORT_VERSION, Report, State};
+use changefeed_crds::report::{HandledRequest, LastError, Position, REPORT_VERSION, Report, ShareReport, State};
 use changefeed_filter::UnmatchedRules;
 use changefeed_model::{Change, Checkpoint, Fault, Reason, SinkStatus, unix_millis};
 use jiff::Timestamp;
@@ -19,6 +19,9 @@ const MAX_CHECKPOINT_AGE: Duration = Duration::from_secs(15);
 
 /// Nor is one that has neither heard from its source nor moved for this long.
 const MAX_STANDSTILL: Duration = Duration::from_secs(20);
+
+/// Workers meet at shared DDL in less, unless one of them is behind.
+const NOTICEABLE_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub struct Status(Arc<Shared>);
@@ -50,6 +53,10 @@ struct Facts {
     checked: Vec<String>,
     retention: Vec<String>,
     claim_store: Vec<String>,
+    peers: Vec<String>,
+    share: Option<ShareReport>,
+    /// Says for which workers this one waits, and where.
+    waiting: Option<String>,
     /// As of the last stored checkpoint.
     unmatched_rules: Vec<String>,
     last_error: Option<LastError>,
@@ -61,6 +68,7 @@ struct Facts {
 enum Phase {
     #[default]
     Starting,
+    HandingOver(String),
     Streaming,
     /// Stays through retries, until there is progress again.
     Troubled(State, Fault),
@@ -79,14 +87,60 @@ impl Status {
 
     /// A run that ends with `Starting` only wants to connect anew.
     pub fn fail(&self, fault: &Fault) {
-        if fault.reason != Reason::Starting {
-            return self.trouble(state_after(fault), fault);
-        }
+        let phase = match fault.reason {
+            Reason::Starting => Phase::Starting,
+            Reason::HandingOver => Phase::HandingOver(fault.message.clone()),
+            _ => return self.trouble(state_after(fault), fault),
+        };
         let mut facts = self.facts();
-        if !matches!(facts.phase, Phase::Starting | Phase::Stopping) {
+        if facts.phase != phase && facts.phase != Phase::Stopping {
             tracing::info!("{}", fault.message);
+            facts.phase = phase;
+        }
+    }
+
+    /// The error of an earlier try stays, since this one may end the same way.
+    pub fn hands_over(&self, step: String) {
+        if !matches!(self.facts().phase, Phase::Troubled(..)) {
+            self.fail(&Fault::new(Reason::HandingOver, step));
+        }
+    }
+
+    pub fn has_handed_over(&self) {
+        let mut facts = self.facts();
+        if matches!(facts.phase, Phase::HandingOver(_)) {
             facts.phase = Phase::Starting;
         }
+    }
+
+    /// A single worker reports none.
+    pub fn share(&self, share: &changefeed_model::Share, description: String) {
+        let (worker, workers) = (share.index, share.layout.workers);
+        self.facts().share = (workers > 1).then(|| ShareReport { worker, workers, description, waits_for: Vec::new() });
+    }
+
+    /// Until `goes_on`. `at` says where.
+    pub fn waits_for_workers(&self, workers: Vec<u32>, at: &str, waited: Duration) {
+        self.waits_for_sink();
+        if waited < NOTICEABLE_WAIT {
+            return;
+        }
+        let (list, plural) = (Vec::from_iter(workers.iter().map(u32::to_string)).join(", "), workers.len() > 1);
+        let message = format!("waiting for worker{} {list} {at}", if plural { "s" } else { "" });
+        let mut facts = self.facts();
+        if facts.waiting.as_ref() != Some(&message) {
+            tracing::info!("{message}");
+            facts.waiting = Some(message);
+        }
+        if let Some(share) = &mut facts.share {
+            share.waits_for = workers;
+        }
+    }
+
+    pub fn goes_on(&self) {
+        let mut facts = self.facts();
+        facts.waiting = None;
+        facts.share.iter_mut().for_each(|share| share.waits_for.clear());
     }
 
     pub fn block(&self, fault: &Fault) {
@@ -216,6 +270,11 @@ impl Status {
         replace_warnings(&mut self.facts().claim_store, warnings);
     }
 
+    /// And these.
+    pub fn peers(&self, warnings: Vec<String>) {
+        replace_warnings(&mut self.facts().peers, warnings);
+    }
+
     /// A new sink counts from zero.
     pub fn sink_opened(&self, sink: SinkStatus) {
         let known = &mut self.facts().sink;
@@ -239,6 +298,7 @@ impl Status {
         let copy = facts.copy.progress(Instant::now());
         let (state, reason, message, remedy) = match &facts.phase {
             Phase::Starting => calm(State::Starting, Reason::Starting, "connecting"),
+            Phase::HandingOver(step) => calm(State::Starting, Reason::HandingOver, step),
             Phase::Streaming if facts.last_stored.is_some_and(|at| at.elapsed() > MAX_CHECKPOINT_AGE) => {
                 let message = format!("the sink has stored no checkpoint for over {} s", MAX_CHECKPOINT_AGE.as_secs());
                 trouble(State::Retrying, &Fault::new(Reason::ErrSinkUnavailable, message))
@@ -247,9 +307,10 @@ impl Status {
                 let message = format!("the source has given nothing for over {} s", MAX_STANDSTILL.as_secs());
                 trouble(State::Retrying, &Fault::new(Reason::ErrSourceUnavailable, message))
             }
-            Phase::Streaming => match copy.as_ref().filter(|_| facts.copy.is_copying()) {
-                Some(progress) => calm(State::Running, Reason::Copying, &describe(progress)),
-                None => calm(State::Running, Reason::Streaming, "following the source"),
+            Phase::Streaming => match (&facts.waiting, copy.as_ref().filter(|_| facts.copy.is_copying())) {
+                (Some(waiting), _) => calm(State::Running, Reason::WaitingForWorkers, waiting),
+                (None, Some(progress)) => calm(State::Running, Reason::Copying, &describe(progress)),
+                (None, None) => calm(State::Running, Reason::Streaming, "following the source"),
             },
             Phase::Finished => calm(State::Finished, Reason::Finished, "delivered all that it was to deliver"),
             Phase::Troubled(state, fault) => trouble(*state, fault),
@@ -272,7 +333,9 @@ impl Status {
             blocked_by: if let Phase::Troubled(_, fault) = &facts.phase { fault.change().cloned() } else { None },
             resettable: facts.resettable.clone().filter(|(cures, _)| *cures == reason).map(|(_, id)| id),
             requests: facts.requests.clone(),
+            share: facts.share.clone(),
             warnings: (facts.retention.iter().chain(&facts.claim_store).chain(&facts.warnings).chain(&facts.checked))
+                .chain(&facts.peers)
                 .chain(&facts.unmatched_rules)
                 .chain(&facts.sink.warnings)
                 .cloned()

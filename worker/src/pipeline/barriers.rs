@@ -1,6 +1,7 @@
 //! Stores checkpoints, and sends the watermarks that they allow.
 //!
-//! A watermark follows the checkpoint that covers it, so no restart can send an unseen change below it.
+//! A watermark follows the checkpoint that covers it, so no restart can send an unseen change below it. With
+//! several workers it follows the checkpoints of all.
 
 use std::time::Duration;
 
@@ -115,7 +116,7 @@ impl Pipeline<'_> {
     }
 
     pub(super) async fn send_watermark(&mut self) -> Result<()> {
-        let whole = self.stored.checkpoint.position.boundary.clock.commit_ts;
+        let whole = self.stored.checkpoint.position.boundary.clock.commit_ts.min(self.others_watermark());
         // One that cannot be written yet must stay due, since an idle source brings no other.
         let schemas = self.encoding.encoder().schemas(Upcoming::Notices)?;
         if whole > self.watermark && schemas.iter().all(|schema| schema.id.get().is_some()) {

@@ -48,6 +48,8 @@ pub(super) enum End {
     RolledBack,
     /// What is encoded ahead does not hold after a skip.
     StartAgain,
+    /// Worker 0 is to gather the checkpoints.
+    Dismissed,
     Failed(Fault),
 }
 
@@ -62,11 +64,13 @@ impl Pipeline<'_> {
     pub async fn run(mut self) -> Result<Ended, Failure> {
         let Err(end) = METERS.send.busy_with(Box::pin(self.pump())).await;
         self.encoding.close();
+        self.status.goes_on();
         self.status.warn(self.encoding.encoder().warnings());
         let ended = match end {
             End::Stopped => self.wind_down().await.map(|()| Ended::ForGood(Outcome::Stopped)),
             End::Finished => self.finish().await.map(|()| Ended::ForGood(Outcome::Finished)),
             End::RolledBack | End::StartAgain => self.wind_down().await.map(|()| Ended::ToStartAgain),
+            End::Dismissed => self.give_way().await.map(|()| Ended::ToStartAgain),
             End::Failed(fault) if fault.reason == Reason::Superseded => Err(fault),
             End::Failed(fault) if self.sink.asks_for_new_run() => Err(fault),
             End::Failed(fault) => {
@@ -96,6 +100,12 @@ impl Pipeline<'_> {
         self.store_now().await?;
         self.status.sink_changed(self.sink.status());
         Ok(())
+    }
+
+    /// Worker 0 waits a moment for a checkpoint that is at rest.
+    async fn give_way(&mut self) -> Result<()> {
+        self.wind_down().await?;
+        self.store_now().await
     }
 
     /// Stores the position after the last change that is safely in the sink.

@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use changefeed_model::{
-    AfterRows, Boundary, Change, Ddl, Fault, Messages, RowBatch, RowEncoder, SubjectSchema, Transaction, TransactionId,
-    unix_millis,
+    AfterRows, Boundary, Change, Ddl, Fault, Meeting, Messages, RowBatch, RowEncoder, SubjectSchema, Transaction,
+    TransactionId, unix_millis,
 };
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -53,6 +53,7 @@ pub enum Note {
     Commit(Boundary),
     Progress(Boundary),
     Milestone(Boundary),
+    Meeting(Box<Meeting>),
     /// Nothing is planned behind this until these have their ids.
     Register(Vec<Arc<SubjectSchema>>),
     /// All that one read of the source gave is gone.

@@ -7,6 +7,7 @@
 //! or a `flush_interval`'s. With an atomic sink a crash repeats nothing either: see `pieces`.
 
 mod barriers;
+mod company;
 mod delivery;
 mod encoding;
 mod ending;
@@ -31,6 +32,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
 
+use self::company::Attendance;
 use self::encoding::Encoding;
 use self::ending::End;
 pub use self::ending::{Ended, Failure, Outcome};
@@ -40,8 +42,9 @@ use self::ledger::Ledger;
 use self::pacing::Isolation;
 use self::pieces::Pieces;
 pub use self::skip::Skips;
-use self::skip::{Book, Condemned};
+use self::skip::{Book, Condemned, FailedChange};
 use crate::observe::Status;
+use crate::shares::Peers;
 
 const TICK: Duration = Duration::from_millis(200);
 /// After a pause this long the process may have been frozen and succeeded, so it sends no more before the sink has
@@ -54,6 +57,8 @@ pub struct Stages {
     pub sink: Box<dyn Sink>,
     pub registry: Option<Arc<dyn Registry>>,
     pub claims: Option<Arc<dyn ClaimStore>>,
+    /// `None` for a feed of one worker.
+    pub peers: Option<Peers>,
 }
 
 /// What one run leaves for the next in the same process.
@@ -73,6 +78,8 @@ pub struct Pipeline<'a> {
     sink: Box<dyn Sink>,
     registry: Option<Arc<dyn Registry>>,
     claims: Option<Arc<dyn ClaimStore>>,
+    peers: Option<Peers>,
+    attendance: Option<Attendance>,
     ledger: Ledger,
     book: Book,
     goal: Goal,
@@ -94,6 +101,8 @@ pub struct Pipeline<'a> {
     under_way: bool,
     /// The run is ending, and the sink takes only a last barrier.
     is_settled: bool,
+    /// All is delivered, and the other workers have come as far or have finished.
+    is_finishing: bool,
     last_tick: Instant,
     last_barrier: Instant,
     last_sign_of_life: Instant,
@@ -115,7 +124,7 @@ struct Reach {
 impl<'a> Pipeline<'a> {
     /// `checkpoint` is stored already, and `source` starts at its boundary.
     pub fn new(
-        Stages { source, encoder, sink, registry, claims }: Stages,
+        Stages { source, encoder, sink, registry, claims, peers }: Stages,
         checkpoint: Checkpoint,
         goal: Goal,
         skips: Skips,
@@ -133,6 +142,8 @@ impl<'a> Pipeline<'a> {
             sink,
             registry,
             claims,
+            peers,
+            attendance: None,
             ledger: Ledger::new(checkpoint.position.clone()),
             book,
             goal,
@@ -146,6 +157,7 @@ impl<'a> Pipeline<'a> {
             blocked: false,
             under_way: false,
             is_settled: false,
+            is_finishing: false,
             last_tick: now,
             last_barrier: now,
             last_sign_of_life: now,
@@ -186,6 +198,11 @@ impl<'a> Pipeline<'a> {
     async fn take(&mut self, step: Step, job: &Job) -> Result<(), End> {
         match step {
             Step::Note(note) => self.note(note).await,
+            Step::Ddl { ddl, .. } if self.only_follows() => Ok(self.sink.follow(&ddl).await?),
+            Step::Failed(failed) if self.only_follows() && matches!(failed.change, FailedChange::Ddl(_)) => {
+                self.fall_out_of_step();
+                Ok(())
+            }
             Step::Failed(failed) => Box::pin(self.meet(*failed)).await,
             Step::Marker { transaction, at } => {
                 self.deliver(Change::Marker, &transaction, &job.others, at, None).await?;
@@ -218,7 +235,7 @@ impl<'a> Pipeline<'a> {
 
     async fn note(&mut self, note: Note) -> Result<(), End> {
         if self.goal.ends_before(&note, self.ledger.boundary())? {
-            return Err(End::Finished);
+            return Box::pin(self.come_to_end()).await;
         }
         let taken = self.sink.taken();
         let concerns_skips = !self.book.is_idle() && self.show_to_book(&note);
@@ -237,7 +254,10 @@ impl<'a> Pipeline<'a> {
                 self.ledger.commit(taken, boundary);
                 self.pieces.iter_mut().for_each(Pieces::end_transaction);
                 self.under_way = true;
-                if std::mem::take(&mut self.isolation) != Isolation::Clear {
+                let was_isolated = std::mem::take(&mut self.isolation) != Isolation::Clear;
+                if let Some(attendance) = self.attendance.take() {
+                    Box::pin(self.leave_meeting(attendance)).await?;
+                } else if was_isolated {
                     Box::pin(self.store_now()).await?;
                 }
             }
@@ -250,9 +270,10 @@ impl<'a> Pipeline<'a> {
                 self.store_now().await?;
                 self.isolation = Isolation::Clear;
             }
+            Note::Meeting(meeting) => Box::pin(self.attend_meeting(&meeting)).await?,
             Note::Register(schemas) => Box::pin(self.register(schemas)).await?,
             Note::Release(room) => drop(room),
-            Note::End => return Err(End::Finished),
+            Note::End => return Box::pin(self.come_to_end()).await,
             Note::Fail(fault) => return Err(fault.into()),
         }
         if concerns_skips { Box::pin(self.settle_skips()).await } else { Ok(()) }
@@ -266,6 +287,9 @@ impl<'a> Pipeline<'a> {
     async fn upkeep(&mut self) -> Result<(), End> {
         if self.stop.is_cancelled() {
             return Err(End::Stopped);
+        }
+        if self.company().is_some_and(|company| company.is_dismissed()) {
+            return Err(End::Dismissed);
         }
         if self.pieces.is_none() && self.last_tick.elapsed() >= SUSPICIOUS_PAUSE {
             // A slow upload is such a pause too, and a barrier after each would only make more of them.

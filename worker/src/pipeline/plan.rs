@@ -88,6 +88,7 @@ impl Planner {
             }
             Event::Progress(boundary) => job.push(Step::Note(Note::Progress(boundary))),
             Event::Milestone(boundary) => job.push(Step::Note(Note::Milestone(boundary))),
+            Event::Meeting(meeting) => job.push(Step::Note(Note::Meeting(meeting))),
             Event::Copied { stamp, batch, after_rows } => {
                 let count = batch.len() as u64;
                 if count == 0 {
@@ -104,6 +105,11 @@ impl Planner {
                 job.push(step);
             }
             Event::Unfit(unfit) => self.unfit(*unfit, job),
+            Event::Rejected(rejected) => {
+                job.push(Step::Note(Note::OfferCopied { count: 1, after_rows: None }));
+                let (fault, change) = (rejected.fault.clone(), FailedChange::Message(rejected));
+                job.push(Step::Failed(Box::new(Failed { fault, change })));
+            }
             Event::End => job.push(Step::Note(Note::End)),
         }
         Ok(None)

@@ -16,10 +16,10 @@ use std::path::Path;
 
 use changefeed_crds::report::RequestOutcome::{self, Applied, Refused};
 use changefeed_crds::settings::{Action, RequestSettings};
-use changefeed_model::{Checkpoint, Fault, Handled, Reason, Result};
+use changefeed_model::{Checkpoint, Fault, Handled, Position, Reason, Result, Source};
 use changefeed_source_mysql::Located;
 
-pub use self::moves::new_id;
+use self::moves::new_id;
 use self::recall::Recalled;
 pub use self::resnapshot::check_copy;
 use self::stranded::Stranded;
@@ -87,7 +87,7 @@ impl<'a> Requests<'a> {
         vetted.inspect_err(|_| self.has_failed_at_source.set(true))
     }
 
-    /// Whether it was `vet` that failed, and so not the sink.
+    /// Whether it was `vet` or `check_source` that failed, and so not the sink.
     pub fn has_failed_at_source(&self) -> bool {
         self.has_failed_at_source.get()
     }
@@ -146,11 +146,32 @@ impl<'a> Requests<'a> {
         Ok(checkpoint)
     }
 
-    /// The requests of a first start are an earlier feed's, whose checkpoint is gone.
-    pub fn at_first_start(&self) -> Handled {
+    /// Fails with the source's problems, if it has any.
+    pub async fn check_source(&self) -> Result<()> {
+        let problem = self.feed.check_source().await.problems.into_iter().reduce(Fault::and);
+        problem.map_or(Ok(()), Err).inspect_err(|_| self.has_failed_at_source.set(true))
+    }
+
+    /// Of a feed that has never run, with its epoch yet to be set. Any requests are an earlier feed's, whose
+    /// checkpoint is gone.
+    pub fn first_checkpoint(&self, source: &dyn Source) -> Checkpoint {
         let mut handled = Handled::default();
         refuse(&mut handled, &self.feed.settings.requests, "the feed had no checkpoint, and started as a new one");
-        handled
+        let position = Position { boundary: source.start(), partial: source.inherited() };
+        let first = Checkpoint::first(new_id(), self.feed.identity().feed, 0, position);
+        Checkpoint { requests: self.feed.first_requests(), handled, ..first }
+    }
+
+    /// Call it once `changed` is stored.
+    pub fn log_handled(&self, found: &Found, changed: &Checkpoint) {
+        for request in self.newly_handled(found, changed) {
+            tracing::info!(token = request.token, action = request.action, outcome = ?request.outcome, "{}", request.message);
+        }
+    }
+
+    /// The loss as an error that tells what a reset must name.
+    pub fn offer_reset_of(&self, loss: &Loss) -> Fault {
+        self.with_offer(&loss.id, loss.fault.clone())
     }
 
     /// Tells what a reset must name, if one cures this failure to resume.
@@ -171,7 +192,7 @@ impl<'a> Requests<'a> {
         let accepts = |request: &&RequestSettings| matches!(&request.action, Action::Reset { checkpoint } if *checkpoint == loss.id);
         match waiting.into_iter().rfind(accepts) {
             Some(reset) => Ok((reset, recalled)),
-            None => Err(self.with_offer(&loss.id, loss.fault.clone())),
+            None => Err(self.offer_reset_of(loss)),
         }
     }
 

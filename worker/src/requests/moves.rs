@@ -86,7 +86,7 @@ impl Requests<'_> {
         let clock = &mut checkpoint.position.boundary.clock;
         *clock = clock.not_before(commit_ts.millis() + 1);
         // Nobody knows any more which tables were copied whole.
-        if self.feed.settings.source.mode != SourceMode::Follow {
+        if self.feed.settings.source.mode() != SourceMode::Follow {
             resnapshot::mark(self.feed, |_| true, &mut checkpoint);
             message += ". Every table is copied again";
         }
@@ -103,7 +103,7 @@ impl Requests<'_> {
             return known.clone();
         }
         // A user who may see no table would find a place without definitions.
-        self.feed.check_source().await.problems.into_iter().reduce(Fault::and).map_or(Ok(()), Err)?;
+        self.check_source().await?;
         let located = self.feed.locate(to, saved).await;
         self.located.borrow_mut().insert(request.token.clone(), located.clone());
         located
@@ -118,7 +118,7 @@ impl Requests<'_> {
         let boundary = Boundary { clock, copy, ..located.position.boundary };
         checkpoint.position = Position { boundary, partial: located.position.partial };
         // A table that was renamed or dropped in between would count as never sent, and its changes as part of a copy.
-        if self.feed.settings.source.mode != SourceMode::Follow {
+        if self.feed.settings.source.mode() != SourceMode::Follow {
             resnapshot::mark(self.feed, |name| !old.catalog.tables.contains_key(name), checkpoint);
         }
         checkpoint.finished = None;
@@ -137,19 +137,26 @@ pub fn new_id() -> String {
 
 /// A clock for the new place that is past every timestamp sent so far, and else as near to the log's own as can be.
 fn clock_at(to: &Located, checkpoint: &Checkpoint) -> Clock {
-    let Position { boundary, partial } = &checkpoint.position;
+    let (reached, is_inside) = furthest(&checkpoint.position);
     // What was sent beyond the stored boundary has timestamps that the checkpoint does not know.
-    let may_have_sent_later = !checkpoint.at_rest || (partial.is_some() && is_back(checkpoint, to));
+    let may_have_sent_later = !checkpoint.at_rest || (is_inside && is_back(checkpoint, to));
     let floor = if may_have_sent_later { to.now_millis } else { to.position.boundary.clock.commit_ts.millis() };
-    let mut clock = boundary.clock.not_before(floor);
-    if partial.is_some() {
+    let mut clock = reached.not_before(floor);
+    if is_inside {
         clock.tick(None, 0);
     }
     clock
 }
 
 fn is_back(checkpoint: &Checkpoint, to: &Located) -> bool {
-    to.position.boundary.clock.commit_ts <= checkpoint.position.boundary.clock.commit_ts
+    to.position.boundary.clock.commit_ts <= furthest(&checkpoint.position).0.commit_ts
+}
+
+/// The highest clock that any worker has stored, and whether one was inside a transaction.
+fn furthest(Position { boundary, partial }: &Position) -> (Clock, bool) {
+    let clock = boundary.floors.iter().map(|floor| floor.clock).max_by_key(|clock| clock.commit_ts);
+    let is_inside = partial.is_some() || boundary.floors.iter().any(|floor| floor.partial.is_some());
+    (clock.filter(|clock| clock.commit_ts > boundary.clock.commit_ts).unwrap_or(boundary.clock), is_inside)
 }
 
 fn whereabouts(position: &Position) -> String {

@@ -44,13 +44,16 @@ pub(super) fn apply(feed: &Feed, tables: &TableFilter, checkpoint: &mut Checkpoi
 /// rows of each, so that one without a key is truncated first.
 pub(super) fn mark(feed: &Feed, wanted: impl Fn(&TableName) -> bool, checkpoint: &mut Checkpoint) -> Vec<TableName> {
     let names: Vec<_> = captured(feed, checkpoint).filter(|name| wanted(name)).cloned().collect();
-    let copy = Arc::make_mut(&mut checkpoint.position.boundary.copy);
-    for name in &names {
-        if copy.tables.get(name) != Some(&Coverage::Stale) {
-            copy.tables.insert(name.clone(), Coverage::Part);
+    let Boundary { copy, floors, .. } = &mut checkpoint.position.boundary;
+    // A table's new owner goes on with the copy as its floor has it.
+    for copy in Arc::make_mut(floors).iter_mut().map(|floor| &mut floor.copy).chain([copy]).map(Arc::make_mut) {
+        for name in &names {
+            if copy.tables.get(name) != Some(&Coverage::Stale) {
+                copy.tables.insert(name.clone(), Coverage::Part);
+            }
+            copy.begun.retain(|begun| begun.name != *name);
+            copy.asked.insert(name.clone());
         }
-        copy.begun.retain(|begun| begun.name != *name);
-        copy.asked.insert(name.clone());
     }
     // A skip held for the copy that it was made in.
     checkpoint.skipped.retain(|skipped| !matches!(&skipped.within, Within::Copy(table) if names.contains(table)));
@@ -77,7 +80,7 @@ fn captured<'a>(feed: &'a Feed, checkpoint: &'a Checkpoint) -> impl Iterator<Ite
 }
 
 fn would_lose_rows(feed: &Feed, checkpoint: &Checkpoint, name: &TableName) -> bool {
-    let mut conditions = feed.settings.source.snapshot.conditions.iter();
+    let mut conditions = feed.settings.source.snapshot_conditions().iter();
     conditions.any(|condition| condition.matcher.matches(&name.schema, &name.table))
         && checkpoint.position.boundary.catalog.known(name).is_some_and(|table| !is_copied_by_key(table))
 }

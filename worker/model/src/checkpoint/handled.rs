@@ -98,6 +98,24 @@ impl Handled {
         self.earlier.drain(..self.earlier.len().saturating_sub(DIGESTS_KEPT));
     }
 
+    /// Takes in what another worker has handled. Each judges a skip by itself, and one that applied it has the last word.
+    pub fn merge(&mut self, other: &Self) {
+        for entry in &other.latest {
+            match self.latest.iter_mut().find(|known| known.token == entry.token) {
+                Some(known) if known.outcome != RequestOutcome::Applied && entry.outcome == RequestOutcome::Applied => {
+                    known.clone_from(entry);
+                }
+                None if !self.earlier.contains(&short_digest(&entry.token)) => self.latest.push(entry.clone()),
+                _ => {}
+            }
+        }
+        let unknown = |digest: &&String| {
+            !self.earlier.contains(digest) && self.latest.iter().all(|entry| short_digest(&entry.token) != **digest)
+        };
+        let unknown: Vec<_> = other.earlier.iter().filter(unknown).cloned().collect();
+        self.earlier.extend(unknown);
+    }
+
     pub fn report(&self) -> Vec<HandledRequest> {
         let report = |entry: &Entry| HandledRequest {
             token: entry.token.clone(),

@@ -17,7 +17,7 @@ pub use chunks::{Chunk, ChunkedTables};
 pub use handled::Handled;
 pub use identity::{Identity, Rival};
 pub use record::Record;
-pub use seat::Seat;
+pub use seat::{Seat, Stage};
 use sha2::{Digest, Sha256};
 pub use skipped::{Skipped, Within};
 

@@ -13,6 +13,8 @@ use crate::{BegunTable, Boundary, Clock, CopyState, Cursor, Partial, Position, R
 pub(super) const FORMAT_VERSION: u32 = 4;
 const CHECKSUM_SINCE: u32 = 2;
 const RIVALS_SINCE: u32 = 2;
+/// A Kafka source has no time before its first message.
+const ZERO_CLOCK_SINCE: u32 = 4;
 const CHECKSUM_MEMBER: &str = r#","checksum":""#;
 
 /// The last millisecond of the year 3000, well inside what a timestamp can hold.
@@ -146,12 +148,17 @@ impl Record {
         self.copy.as_ref().is_none_or(|copy| copy.tally.tables_left == 0).then_some(self.clock.commit_ts)
     }
 
+    pub fn is_at_rest(&self) -> bool {
+        self.at_rest
+    }
+
     pub fn finished(&self) -> Option<&str> {
         self.finished.as_deref()
     }
 
-    pub fn handled(&self) -> &Handled {
-        &self.handled
+    /// The ids that the last few resets gave up.
+    pub fn replaces(&self) -> &[String] {
+        &self.replaces
     }
 
     pub fn sink(&self) -> &serde_json::Value {
@@ -189,7 +196,7 @@ impl Record {
         let members = if version >= CHECKSUM_SINCE { &without_checksum(bytes)? } else { bytes };
         let record: Self = serde_json::from_slice(members).map_err(unreadable)?;
         if record.time_millis.max(record.clock.commit_ts.millis()) > LATEST_MILLIS
-            || !(1_000_000..).contains(&record.clock.commit_ts.millis())
+            || (version < ZERO_CLOCK_SINCE && record.clock.commit_ts.millis() < 1_000_000)
             || record.clock.in_second > 1 << 18
         {
             return Err(unreadable("its clock is out of range"));

@@ -19,6 +19,8 @@ pub enum Within {
     Transaction { series: String, number: u64, ordinal: Option<u64> },
     /// That of this table, which may start over.
     Copy(TableName),
+    /// The source reads it again for as long as a change before it waits.
+    Message { partition: i32, offset: i64 },
 }
 
 impl Within {

@@ -173,7 +173,7 @@ impl Run {
         let uploads = Arc::new(Semaphore::new(100));
         let sink = Gatherer { calls: calls.clone(), uploads: uploads.clone(), taken: 0, is_full, failure: None };
         let (source, encoder, sink) = (Box::new(Log(events)), Box::new(Lines), Box::new(sink));
-        let stages = Stages { source, encoder, sink, registry: None, claims: None };
+        let stages = Stages { source, encoder, sink, registry: None, claims: None, peers: None };
         let first = Checkpoint::first("id".into(), "a/b".into(), 1, Position { boundary: at(0), partial: None });
         let goal = Goal { target_ts: None, trusts_clock: true, digest: String::new() };
         let shared = (status.clone(), stop.clone());

@@ -1,0 +1,74 @@
+//! Makes one checkpoint of those of a generation's workers.
+
+use changefeed_model::{Checkpoint, Destination, Fault, Part, Reason, Result, Seat, Share, Stage};
+
+use super::slot::for_all;
+use crate::feed::Feed;
+use crate::ownership;
+use crate::requests::{Found, Loss};
+
+/// What the slots hold as a whole, while their workers may be running. `head` is slot 0's. It changes nothing.
+pub async fn whole_checkpoint(feed: &Feed, destination: &dyn Destination, head: Checkpoint) -> Result<Found> {
+    if head.seat.share.is_whole() {
+        return Ok(Some(head).into());
+    }
+    let identity = feed.identity();
+    let read = async |index| Ok(ownership::read(&*destination.slot(index), &identity).await?.0.checkpoint);
+    let others = for_all((1..parts_of(&head)).map(read)).await?;
+    join(feed, &head, &others, &destination.checkpoint_location())
+}
+
+/// How many slots hold a part of the feed's position. A seed holds all of it.
+pub(super) fn parts_of(head: &Checkpoint) -> u32 {
+    if head.seat.stage == Stage::Seeding { 1 } else { head.seat.share.layout.workers }
+}
+
+/// `others` are the checkpoints of slots 1 to `parts_of(head)`. The result is that of a single worker.
+pub(super) fn join(feed: &Feed, head: &Checkpoint, others: &[Option<Checkpoint>], location: &str) -> Result<Found> {
+    let seat = Seat { generation: head.seat.generation, ..Seat::default() };
+    let mut whole = Checkpoint { seat, ..head.clone() };
+    if head.seat.stage == Stage::Seeding {
+        return Ok(Some(whole).into());
+    }
+    let mut all = vec![head];
+    for (index, found) in (1..).zip(others) {
+        match found.as_ref().filter(|found| belongs(found, index, head)) {
+            Some(found) => all.push(found),
+            None => return Ok(Found::Loss(loss(index, found.as_ref(), head, location))),
+        }
+    }
+    let part = |of: &&Checkpoint| Part { share: of.seat.share.clone(), position: of.position.clone() };
+    whole.position = feed.join(&Vec::from_iter(all.iter().map(part)))?;
+    for other in &all[1..] {
+        whole.handled.merge(&other.handled);
+        whole.skipped.extend(Vec::from_iter(other.skipped.iter().filter(|it| !whole.skipped.contains(it)).cloned()));
+        whole.finished.take_if(|digest| other.finished.as_ref() != Some(digest));
+        whole.at_rest &= other.at_rest;
+    }
+    // A worker's last watermark passes those that had finished before it, and they may now have more to send.
+    let clock = &mut whole.position.boundary.clock;
+    for finished in all.iter().filter(|it| it.finished.is_some()).map(|it| it.position.boundary.clock) {
+        if finished.commit_ts > clock.commit_ts {
+            *clock = finished;
+        }
+    }
+    Ok(Some(whole).into())
+}
+
+/// Whether it is that worker's in the generation of `head`.
+pub(super) fn belongs(found: &Checkpoint, index: u32, head: &Checkpoint) -> bool {
+    let share = Share { index, layout: head.seat.share.layout.clone() };
+    found.id == head.id && found.seat.generation == head.seat.generation && found.seat.share == share
+}
+
+/// Nobody knows how far that worker came, so the feed's checkpoint is lost as a whole.
+pub(super) fn loss(index: u32, found: Option<&Checkpoint>, head: &Checkpoint, location: &str) -> Loss {
+    let holds = found.map_or("none that can be used".to_owned(), |found| {
+        format!("checkpoint {} in generation {}", found.id, found.seat.generation)
+    });
+    let message = format!(
+        "worker {index} ran with checkpoint {} in generation {}, but for it {location} holds {holds}",
+        head.id, head.seat.generation
+    );
+    Loss { id: head.id.clone(), fault: Fault::new(Reason::ErrCheckpointLost, message) }
+}

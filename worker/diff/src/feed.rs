@@ -59,7 +59,7 @@ impl Feed {
     }
 
     pub(crate) async fn checkpoint(&self) -> Result<Option<Checkpoint>> {
-        Ok(self.destination.read().await?.checkpoint)
+        crate::slots::lowest_checkpoint(&*self.destination).await
     }
 
     /// The log from the checkpoint on; or without one, from now on.
@@ -73,7 +73,7 @@ impl Feed {
 
     pub(crate) fn is_copying(&self, checkpoint: &Checkpoint, table: &TableName) -> bool {
         let copy = &checkpoint.position.boundary.copy;
-        copy.tally.tables_left > 0 && copy.awaits(table, self.settings.source.mode != SourceMode::Follow)
+        copy.tally.tables_left > 0 && copy.awaits(table, self.settings.source.mode() != SourceMode::Follow)
     }
 
     /// `number` is this feed's place among `count`.

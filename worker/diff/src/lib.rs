@@ -18,6 +18,7 @@ mod plan;
 mod report;
 mod scan;
 mod server;
+mod slots;
 mod spool;
 mod survey;
 

@@ -8,11 +8,12 @@ use crate::Cluster;
 const TRANSACTIONAL_ID: &str = "its transactional id";
 
 /// How an action on a topic begins, the operation to allow, and a note on it.
-const OPERATIONS: [(&str, &str, &str); 6] = [
+const OPERATIONS: [(&str, &str, &str); 7] = [
     ("write to", "Write", ""),
     ("read", "Read", ""),
     ("create", "Create", ""),
     ("delete", "Delete", ""),
+    ("add a partition to", "Alter", ""),
     ("look up", "Write", DESCRIBE),
     ("find the end of", "Write", DESCRIBE),
 ];

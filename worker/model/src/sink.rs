@@ -12,13 +12,30 @@ use changefeed_crds::report::Limits;
 use futures::future::BoxFuture;
 
 use crate::{
-    Checkpoint, Ddl, DeadLetter, Fault, Findings, Message, Messages, Position, Result, Rival, RowBatch, TableDef,
-    Transaction,
+    Checkpoint, Ddl, DeadLetter, Fault, Findings, Message, Messages, Position, Record, Result, Rival, RowBatch,
+    TableDef, Transaction,
 };
 
 /// Where a feed writes. It lives as long as the process, and opens a `Sink` for each run of the pipeline.
+///
+/// It stands for one worker's *slot*, which has its own claims, epochs and checkpoint. A sink's constructor gives slot 0.
 #[async_trait]
 pub trait Destination: Send + Sync {
+    /// That worker's slot in the same place. It knows of no claim, even if it has this one's index.
+    fn slot(&self, index: u32) -> Box<dyn Destination>;
+
+    /// The last stored record of each of the first `count` slots, without table definitions. It is cheap enough to call
+    /// several times a second, and may lag, but never shows a record that could still be taken back. One that cannot be
+    /// read is left out, so that a damaged slot stops no other. It may go on reading for as long as `self` lives.
+    async fn records(&self, count: u32) -> Result<Vec<Option<Record>>>;
+
+    /// Ends or awaits what the slot's last worker has left under way, and gives what successors in other slots must know.
+    /// Call it where `open` could be called, with the checkpoint of that `read`. It may be called again.
+    async fn hand_over(&self, stored: Option<&Checkpoint>) -> Result<serde_json::Value>;
+
+    /// The `sink` of every seed, from what `hand_over` has given for all old slots.
+    fn seed_state(&self, states: &[serde_json::Value]) -> Result<serde_json::Value>;
+
     /// Reads the claims and the checkpoint of the highest epoch. It creates and changes nothing.
     async fn read(&self) -> Result<Stored>;
 
@@ -57,7 +74,7 @@ pub trait Destination: Send + Sync {
     /// Leaves a note for the checkpoint's holder, which `read` then lists. It claims nothing.
     async fn announce(&self, rival: &Rival) -> Result<()>;
 
-    /// Removes the checkpoint and the claims, and leaves the data.
+    /// Removes the checkpoints and the claims of all slots, and leaves the data.
     async fn forget(&self) -> Result<()>;
 
     /// Names the checkpoint's place, for errors.
@@ -153,6 +170,17 @@ pub struct Pacing {
 pub trait Sink: Send {
     /// Makes ready for the routed tables, as they are at the stored position. Call it once, before any change.
     async fn prepare(&mut self, _tables: &[Arc<TableDef>], _at: &Position) -> Result<()> {
+        Ok(())
+    }
+
+    /// At a meeting, takes in the `sink` of the others' stored records: the worker that delivers right before it does,
+    /// and each of the others once that one's checkpoint is past it. All that was taken must be behind a stored barrier.
+    async fn meet(&mut self, _states: &[serde_json::Value]) -> Result<()> {
+        Ok(())
+    }
+
+    /// After `meet`, for each DDL that another worker has delivered. It counts as no change.
+    async fn follow(&mut self, _ddl: &Ddl) -> Result<()> {
         Ok(())
     }
 

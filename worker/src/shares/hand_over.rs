@@ -58,7 +58,7 @@ impl HandOver<'_, '_> {
         if feed.request_for_all(head).is_some() || feed.reopens(head.finished.as_deref()) {
             return Ok(true);
         }
-        let records = self.destination.records(layout.workers).await?;
+        let records = self.destination.slot(0).records(layout.workers).await?;
         Ok(of_generation(&records, head).any(|record| feed.reopens(record.finished())))
     }
 
@@ -117,8 +117,9 @@ impl HandOver<'_, '_> {
 
         // A claim would void the last checkpoint of one that is still draining. This wait only spares repeats.
         let until = Instant::now() + peers::period(workers) + GRACE_FOR_PREDECESSOR;
+        let watched = self.destination.slot(0);
         while Instant::now() < until
-            && let Ok(records) = self.destination.records(workers).await
+            && let Ok(records) = watched.records(workers).await
             && !of_generation(records.get(1..).unwrap_or_default(), head).all(Record::is_at_rest)
         {
             sleep(REST_POLL).await;
@@ -172,7 +173,7 @@ pub async fn id_in_other_slots(feed: &Feed, destination: &dyn Destination) -> Op
         return None;
     }
     // What keeps this from working shows again when slot 0 is read.
-    let records = destination.records(feed.share.layout.workers).await.ok()?;
+    let records = destination.slot(0).records(feed.share.layout.workers).await.ok()?;
     let [None, others @ ..] = &records[..] else { return None };
     others.iter().flatten().next().map(|record| record.id().to_owned())
 }

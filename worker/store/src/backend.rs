@@ -61,7 +61,7 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
-    async fn sweep(&self) -> Outcome<()> {
+    async fn sweep(&self, _writer: u32) -> Outcome<()> {
         Ok(())
     }
 

@@ -34,12 +34,13 @@ const MOST_TRIES: u64 = 20;
 pub struct Folder {
     root: PathBuf,
     staging: PathBuf,
+    writer: u32,
 }
 
 impl Folder {
     /// The first write makes it, if need be.
-    pub fn new(root: &str) -> Self {
-        Self { root: root.into(), staging: FilePath::new(root).join(OWN_FOLDER).join("staging") }
+    pub fn new(root: &str, writer: u32) -> Self {
+        Self { root: root.into(), staging: FilePath::new(root).join(OWN_FOLDER).join("staging"), writer }
     }
 
     /// A `Path` has no segment that leads upwards.
@@ -87,8 +88,9 @@ impl Backend for Folder {
 
     async fn create(&self, path: &Path, payload: &Payload) -> Outcome<()> {
         let (staging, file, payload) = (self.staging.clone(), self.locate(path), payload.clone());
+        let mark = creation_mark(self.writer);
         on_a_thread(move || {
-            let staged = Staged::write(&staging, "new-", &payload)?;
+            let staged = Staged::write(&staging, &mark, &payload)?;
             tripwire::pass(Step::FileStaged);
             match in_its_folder(&file, || fs::hard_link(&staged.0, &file)) {
                 Ok(()) => Ok(sync_parent(&file)?),
@@ -135,9 +137,10 @@ impl Backend for Folder {
         .await
     }
 
-    async fn sweep(&self) -> Outcome<()> {
-        let staging = self.staging.clone();
-        blocking(0, move || unlink_staged(&staging, |_| true)).await
+    /// A replacement that is under way only tries again, whoever's it is.
+    async fn sweep(&self, writer: u32) -> Outcome<()> {
+        let (staging, mark) = (self.staging.clone(), creation_mark(writer));
+        blocking(0, move || unlink_staged(&staging, |name| name.starts_with(&mark) || !name.starts_with("new"))).await
     }
 
     async fn check_writable(&self) -> Outcome<()> {
@@ -183,6 +186,10 @@ impl Drop for Staged {
         // What stays is swept at the next claim.
         let _ = fs::remove_file(&self.0);
     }
+}
+
+fn creation_mark(writer: u32) -> String {
+    if writer == 0 { "new-".to_owned() } else { format!("new{writer}-") }
 }
 
 fn unlink_staged(staging: &FilePath, is_meant: impl Fn(&str) -> bool) -> io::Result<()> {

@@ -44,8 +44,13 @@ pub struct Store {
 impl Store {
     /// It connects at first use, and again whenever the Secret has changed.
     pub fn new(settings: &StorageSettings, secrets: Arc<dyn Secrets>) -> Self {
+        Self::for_writer(settings, secrets, 0)
+    }
+
+    /// For one of several that write below the prefix at once. The number tells its half-written files from theirs.
+    pub fn for_writer(settings: &StorageSettings, secrets: Arc<dyn Secrets>, writer: u32) -> Self {
         let backend: Arc<dyn Backend> = match &settings.store {
-            StoreAddress::Folder { path } => Arc::new(Folder::new(path)),
+            StoreAddress::Folder { path } => Arc::new(Folder::new(path, writer)),
             address => Arc::new(Bucket(Client::new(address.clone(), settings.secret.clone(), secrets))),
         };
         let is_folder = matches!(settings.store, StoreAddress::Folder { .. });
@@ -88,9 +93,9 @@ impl Store {
         self.backend.prune(&parse(folder)?).await.map_err(self.cannot("delete from"))
     }
 
-    /// Removes the half-written files that a crash has left on a file system. A creation that is under way fails.
-    pub async fn sweep(&self) -> Result<()> {
-        self.backend.sweep().await.map_err(self.cannot("write to"))
+    /// Removes the half-written files that a crash of `writer` has left on a file system. Its creations under way fail.
+    pub async fn sweep(&self, writer: u32) -> Result<()> {
+        self.backend.sweep(writer).await.map_err(self.cannot("write to"))
     }
 
     /// Stores the object, whole and durably, unless the name is taken. After an error it may yet appear.

@@ -143,6 +143,10 @@ impl Record {
         self.clock.commit_ts
     }
 
+    pub fn time_millis(&self) -> u64 {
+        self.time_millis
+    }
+
     /// As `Boundary::complete_up_to`.
     pub fn complete_up_to(&self) -> Option<Tso> {
         self.copy.as_ref().is_none_or(|copy| copy.tally.tables_left == 0).then_some(self.clock.commit_ts)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use changefeed_model::{Fault, Reason, Result};
 use rdkafka::admin::{
-    AdminOptions, ConfigEntry, NewTopic, OwnedResourceSpecifier, ResourceSpecifier, TopicReplication,
+    AdminOptions, ConfigEntry, NewPartitions, NewTopic, OwnedResourceSpecifier, ResourceSpecifier, TopicReplication,
 };
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use tokio::time::{Instant, sleep};
@@ -98,9 +98,23 @@ impl Admin {
                     Err((topic, code)) => return Err(fault_of_code(&format!("create topic {topic}"), code)),
                 }
             }
-            self.wait_until_shown(some).await?;
+            self.wait_until_shown(some, 1).await?;
         }
         Ok(())
+    }
+
+    /// Gives the topic that many partitions unless someone else just has, and waits until they show.
+    pub(crate) async fn grow(&self, topic: &str, partitions: i32) -> Result<()> {
+        let (action, request) =
+            (format!("add a partition to topic {topic}"), NewPartitions::new(topic, partitions as usize));
+        let results = self.client()?.create_partitions([&request], &self.options()).await;
+        for result in results.map_err(|error| self.fault(&action, &error))? {
+            match result {
+                Ok(_) | Err((_, RDKafkaErrorCode::InvalidPartitions)) => {}
+                Err((_, code)) => return Err(fault_of_code(&action, code)),
+            }
+        }
+        self.wait_until_shown(&[topic.to_owned()], partitions).await
     }
 
     /// Creates nothing. Returns the error that creating it would meet.
@@ -111,11 +125,12 @@ impl Admin {
         Ok(results.into_iter().find_map(|result| Some(result.err()?.1)))
     }
 
-    async fn wait_until_shown(&self, topics: &[String]) -> Result<()> {
+    async fn wait_until_shown(&self, topics: &[String], partitions: i32) -> Result<()> {
         let (deadline, mut pause) = (Instant::now() + self.timeout, Duration::from_millis(5));
         loop {
             let shown = self.partition_counts(topics).await?;
-            let Some(topic) = topics.iter().find(|topic| !shown.contains_key(*topic)) else { return Ok(()) };
+            let is_awaited = |topic: &&String| shown.get(*topic).is_none_or(|&count| count < partitions);
+            let Some(topic) = topics.iter().find(is_awaited) else { return Ok(()) };
             if Instant::now() > deadline {
                 let message = format!("topic {topic} was created, but does not show yet");
                 return Err(Fault::new(Reason::ErrSinkUnavailable, message));
@@ -164,16 +179,16 @@ impl Admin {
         described.entries.into_iter().find(|entry| entry.name == name)?.value
     }
 
-    /// The offset that the next record in the topic's first partition will get.
-    pub(crate) async fn end_offset(&self, topic: &str) -> Result<i64> {
-        self.offsets(topic).await.map(|(_, end)| end)
+    /// The offset that the next record in the slot's partition will get.
+    pub(crate) async fn end_of_slot(&self) -> Result<i64> {
+        self.offsets_of_slot().await.map(|(_, end)| end)
     }
 
-    /// Where the first partition begins, and where it ends.
-    pub(crate) async fn offsets(&self, topic: &str) -> Result<(i64, i64)> {
-        let (admin, topic) = (self.clone(), topic.to_owned());
+    /// Where the slot's partition begins, and where it ends.
+    pub(crate) async fn offsets_of_slot(&self) -> Result<(i64, i64)> {
+        let (admin, topic) = (self.clone(), self.connector.settings.checkpoint_topic.clone());
         blocking(move || {
-            let offsets = admin.client()?.inner().fetch_watermarks(&topic, 0, admin.timeout);
+            let offsets = admin.client()?.inner().fetch_watermarks(&topic, admin.connector.slot, admin.timeout);
             offsets.map_err(|error| admin.fault(&format!("find the end of topic {topic}"), &error))
         })
         .await

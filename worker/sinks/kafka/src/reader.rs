@@ -104,7 +104,8 @@ fn read(
     visit: impl FnMut(Fetched<'_>) -> ControlFlow<()>,
 ) -> Result<()> {
     let consumer = consumer(connector, follow, Isolation::Committed)?;
-    drain(connector, consumer, topics, from, follow, visit).map(drop)
+    let partitions = topics.iter().flat_map(|(topic, &count)| (0..count).map(move |index| (topic.as_str(), index)));
+    drain(connector, consumer, &Vec::from_iter(partitions), from, follow, visit).map(drop)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,24 +121,24 @@ pub(crate) struct Ends {
     pub(crate) reached: Option<i64>,
 }
 
-/// Shows `visit` the first partition from that offset to its end. Blocks the thread.
-pub(crate) fn read_first_partition(
+/// Shows `visit` the slot's partition of the checkpoint topic, from that offset to its end. Blocks the thread.
+pub(crate) fn read_slot(
     connector: &Connector,
-    topic: &str,
     from: Offset,
     isolation: Isolation,
     visit: impl FnMut(Fetched<'_>) -> ControlFlow<()>,
 ) -> Result<Ends> {
     let (consumer, patience) = (consumer(connector, false, isolation)?, connector.settings.dial_timeout);
+    let topic = connector.settings.checkpoint_topic.as_str();
     let (_, announced) = consumer
         .fetch_metadata(Some(topic), patience)
-        .and_then(|_| consumer.fetch_watermarks(topic, 0, patience))
+        .and_then(|_| consumer.fetch_watermarks(topic, connector.slot, patience))
         .map_err(|error| connector.explain(fault(&format!("read topic {topic}"), &error)))?;
-    drain(connector, consumer, &[(topic.to_owned(), 1)].into(), from, false, visit)
+    drain(connector, consumer, &[(topic, connector.slot)], from, false, visit)
         .map(|reached| Ends { announced, reached })
 }
 
-fn consumer(connector: &Connector, follow: bool, isolation: Isolation) -> Result<BaseConsumer<Context>> {
+pub(crate) fn consumer(connector: &Connector, follow: bool, isolation: Isolation) -> Result<BaseConsumer<Context>> {
     let (settings, mut config) = (&connector.settings, connector.config());
     config
         .set("isolation.level", if isolation == Isolation::Committed { "read_committed" } else { "read_uncommitted" })
@@ -161,20 +162,21 @@ fn consumer(connector: &Connector, follow: bool, isolation: Isolation) -> Result
 fn drain(
     connector: &Connector,
     consumer: BaseConsumer<Context>,
-    topics: &HashMap<String, i32>,
+    partitions: &[(&str, i32)],
     from: Offset,
     follow: bool,
     mut visit: impl FnMut(Fetched<'_>) -> ControlFlow<()>,
 ) -> Result<Option<i64>> {
-    let action = format!("read topic {}", topics.keys().next().map_or("", String::as_str));
+    let first_topic = partitions.first().map(|&(topic, _)| topic);
+    let action = format!("read topic {}", first_topic.unwrap_or_default());
     let (settings, failed) = (&connector.settings, |error: KafkaError| fault(&action, &error));
     // The client by itself would put this off for up to a second. Any trouble shows again below.
     if !follow {
-        let _ = consumer.fetch_metadata(topics.keys().next().map(String::as_str), settings.dial_timeout);
+        let _ = consumer.fetch_metadata(first_topic, settings.dial_timeout);
     }
     let mut assignment = TopicPartitionList::new();
     let mut unfinished = HashSet::new();
-    for (topic, partition) in topics.iter().flat_map(|(topic, &count)| (0..count).map(move |index| (topic, index))) {
+    for &(topic, partition) in partitions {
         assignment.add_partition_offset(topic, partition, from).map_err(failed)?;
         unfinished.insert(partition);
     }

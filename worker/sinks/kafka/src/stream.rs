@@ -79,7 +79,7 @@ struct Lane {
 }
 
 impl Stream {
-    /// `window` must have nothing in flight. Under exactly-once this fences the feed's other producers.
+    /// `window` must have nothing in flight. Under exactly-once this fences the slot's other producers.
     pub(crate) async fn new(topics: &Topics, window: Arc<Window>) -> Result<Self> {
         let batch_bytes = topics.batch_bytes();
         let connector = &topics.admin.connector;
@@ -161,7 +161,7 @@ impl Stream {
         {
             let _turn = self.pacer.between_pushes();
             let sequence = self.window.try_open(u64::MAX, lane, batch_size(record), 1).ok_or_else(failure)?.sequence;
-            if let Err(code) = self.native.produce(0, 0, record, sequence as usize) {
+            if let Err(code) = self.native.produce(0, self.connector.slot, record, sequence as usize) {
                 self.window.decide(sequence, Err(code));
             }
         }

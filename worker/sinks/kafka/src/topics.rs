@@ -52,6 +52,21 @@ impl State {
             Fault::new(Reason::ErrCheckpointUnreadable, format!("the checkpoint is not a Kafka sink's: {error}"))
         })
     }
+
+    pub(crate) fn is_transactional(state: &serde_json::Value) -> Result<bool> {
+        Ok(Self::parse(state)?.is_some_and(|state| state.transactional))
+    }
+
+    /// Successors keep keys on their partitions. No transaction is open once all slots have handed over.
+    pub(crate) fn seed(states: &[serde_json::Value]) -> Result<serde_json::Value> {
+        let mut partitions = BTreeMap::<String, i32>::new();
+        for state in states {
+            for (topic, count) in Self::parse(state)?.into_iter().flat_map(|state| state.partitions) {
+                partitions.entry(topic).and_modify(|lowest| *lowest = count.min(*lowest)).or_insert(count);
+            }
+        }
+        Ok(serde_json::json!({ "partitions": partitions }))
+    }
 }
 
 impl Topics {

@@ -26,12 +26,12 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) fn configure(config: &mut ClientConfig, connector: &Connector) {
     config
-        .set("transactional.id", &connector.settings.checkpoint_topic)
+        .set("transactional.id", connector.transactional_id())
         .set("transaction.timeout.ms", LIFETIME.as_millis().to_string())
         .set("socket.timeout.ms", REQUEST_TIMEOUT.as_millis().to_string());
 }
 
-/// Ends the transaction of any earlier producer of this feed.
+/// Ends the transaction of any earlier producer of this slot.
 pub(crate) async fn end_predecessors(connector: &Connector) -> Result<()> {
     let mut config = connector.producer_config();
     configure(&mut config, connector);
@@ -51,7 +51,7 @@ pub(crate) async fn begin_after<C: ProducerContext + 'static>(
         TransactionCall::Commit => ("commit under", DELIVERY_TIMEOUT),
         TransactionCall::Abort => ("abort under", REQUEST_TIMEOUT),
     };
-    let action = format!("{action} transactional id {}", connector.settings.checkpoint_topic);
+    let action = format!("{action} transactional id {}", connector.transactional_id());
     let producer = producer.clone();
     let outcome = blocking(move || Ok(native::transact(&producer, call, patience))).await?;
     outcome.map_err(|code| match code {

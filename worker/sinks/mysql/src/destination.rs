@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use changefeed_crds::settings::TargetSettings;
 use changefeed_model::{
-    Checkpoint, Damaged, Destination, Findings, Result, Rival, Secrets, Sink, SourceSchema, Stored, TableDef,
+    Checkpoint, Damaged, Destination, Findings, Record, Result, Rival, Secrets, Sink, SourceSchema, Stored, TableDef,
 };
 
 use crate::checkpoint::{self, Checkpoints, Claim, Fence, Keeper, Reading, with_all_rights};
+use crate::schema::Inherited;
 use crate::session::Target;
 use crate::sink::{MysqlSink, Suspects};
 
@@ -19,7 +20,10 @@ pub fn destination(
     secrets: Arc<dyn Secrets>,
     source: Arc<dyn SourceSchema>,
 ) -> Box<dyn Destination> {
-    let checkpoints = Checkpoints::new(settings, feed, secrets);
+    of_slot(Checkpoints::new(settings, feed, secrets), source)
+}
+
+fn of_slot(checkpoints: Checkpoints, source: Arc<dyn SourceSchema>) -> Box<dyn Destination> {
     let (target, claim) = (checkpoints.target.clone(), Mutex::new(Claim::none()));
     Box::new(MysqlDestination { target, checkpoints, source, claim, suspects: Suspects::default() })
 }
@@ -45,6 +49,23 @@ impl MysqlDestination {
 
 #[async_trait]
 impl Destination for MysqlDestination {
+    fn slot(&self, index: u32) -> Box<dyn Destination> {
+        of_slot(self.checkpoints.slot(index), self.source.clone())
+    }
+
+    async fn records(&self, count: u32) -> Result<Vec<Option<Record>>> {
+        self.checkpoints.records(count).await
+    }
+
+    async fn hand_over(&self, stored: Option<&Checkpoint>) -> Result<serde_json::Value> {
+        let fence = Fence::new(self.target.clone(), self.last_claim());
+        Ok(crate::schema::hand_over(&fence, stored).await?.to_state())
+    }
+
+    fn seed_state(&self, states: &[serde_json::Value]) -> Result<serde_json::Value> {
+        Ok(Inherited::seed(states)?.to_state())
+    }
+
     async fn read(&self) -> Result<Stored> {
         Reading::of(&self.checkpoints)
             .await
@@ -81,12 +102,13 @@ impl Destination for MysqlDestination {
         Ok(())
     }
 
-    async fn open(&self, _epoch: u64, _state: &serde_json::Value) -> Result<Box<dyn Sink>> {
+    async fn open(&self, _epoch: u64, state: &serde_json::Value) -> Result<Box<dyn Sink>> {
+        let inherited = Inherited::parse(state)?;
         self.checkpoints.disconnect().await;
         self.claim_mut().has_run = true;
         let fence = Fence::new(self.target.clone(), self.last_claim());
         let keeper = Keeper::open(fence.clone()).await?;
-        Ok(Box::new(MysqlSink::new(fence, keeper, self.source.clone(), self.suspects.clone())))
+        Ok(Box::new(MysqlSink::new(fence, keeper, self.source.clone(), self.suspects.clone(), inherited)))
     }
 
     async fn announce(&self, rival: &Rival) -> Result<()> {

@@ -17,13 +17,33 @@ const IDLE_SECONDS: u64 = 2_147_483;
 pub(crate) struct Target {
     pub(crate) settings: Arc<TargetSettings>,
     pub(crate) endpoint: Endpoint,
-    /// `namespace/name`, which keys this feed's rows in the checkpoint database.
+    /// `namespace/name`, which keys the rows of the checkpoint database that all of its workers share.
     pub(crate) feed: Arc<str>,
+    /// The worker's.
+    pub(crate) index: u32,
 }
 
 impl Target {
     pub(crate) fn new(settings: TargetSettings, feed: String, secrets: Arc<dyn Secrets>) -> Self {
-        Self { endpoint: Endpoint::target(&settings, secrets), settings: Arc::new(settings), feed: feed.into() }
+        Self {
+            endpoint: Endpoint::target(&settings, secrets),
+            settings: Arc::new(settings),
+            feed: feed.into(),
+            index: 0,
+        }
+    }
+
+    pub(crate) fn slot(&self, index: u32) -> Self {
+        Self { index, ..self.clone() }
+    }
+
+    /// Keys the rows that are one worker's own, in the column `feed` too.
+    pub(crate) fn slot_key(&self) -> String {
+        if self.index == 0 { self.feed.to_string() } else { format!("{}#{}", self.feed, self.index) }
+    }
+
+    pub(crate) fn slot_literal(&self) -> String {
+        sql::bytes(self.slot_key().as_bytes())
     }
 
     /// Only for reading: a successor could not find this connection, to end it. Writers use `Fence::connect`.
@@ -56,6 +76,12 @@ impl Target {
     pub(crate) fn feed_literal(&self) -> String {
         sql::bytes(self.feed.as_bytes())
     }
+}
+
+/// The condition for the rows of all slots of that feed.
+pub(crate) fn of_any_slot(feed: &str) -> String {
+    let [first, from, to] = ["", "#0", "#:"].map(|ending| sql::bytes(format!("{feed}{ending}").as_bytes()));
+    format!("(feed = {first} OR feed > {from} AND feed < {to})")
 }
 
 #[derive(Clone, Debug)]

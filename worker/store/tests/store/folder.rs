@@ -19,7 +19,7 @@ async fn reading_and_checking_create_nothing_and_the_first_write_makes_the_folde
     store.check().await?;
     assert!(store.get("a").await?.is_none() && store.list("").await?.files.is_empty());
     store.delete("a").await?;
-    store.sweep().await?;
+    store.sweep(0).await?;
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
 
     assert_eq!(store.create("a/b", b"x".to_vec()).await?, Created::Now);
@@ -55,7 +55,10 @@ async fn a_write_that_fails_halfway_leaves_nothing_and_a_sweep_removes_what_a_cr
     assert!(store.list("").await?.files.is_empty() && store.list(STAGING).await?.files.is_empty());
 
     fs::write(dir.path().join(STAGING).join("new-1"), "half").unwrap();
-    store.sweep().await?;
+    fs::write(dir.path().join(STAGING).join("new2-1"), "another writer's").unwrap();
+    store.sweep(0).await?;
+    assert_eq!(store.list(STAGING).await?.files, ["new2-1"]);
+    store.sweep(2).await?;
     assert!(store.list(STAGING).await?.files.is_empty());
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The content of the checkpoint topic, as compaction would leave it.
+//! The content of a slot's partition, as compaction would leave it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
@@ -10,11 +10,12 @@ use super::notes::{Claim, parse_rival};
 use super::{Key, epoch_of_claim};
 use crate::admin::Admin;
 use crate::client::blocking;
-use crate::reader::{Ends, Fetched, Isolation, read_first_partition};
+use crate::reader::{Ends, Fetched, Isolation, read_slot};
 use crate::topics::State;
 
 #[derive(Default)]
 pub(crate) struct Log {
+    slot: i32,
     values: BTreeMap<Key, Vec<u8>>,
     pub(crate) owner: Option<u64>,
     /// The value of the owner's claim.
@@ -35,38 +36,39 @@ pub(crate) struct Summary {
 }
 
 impl Log {
-    /// The topic must exist.
+    /// The partition must exist.
     pub(crate) async fn read(admin: &Admin) -> Result<Self> {
         let connector = admin.connector.clone();
-        let end = admin.end_offset(&connector.settings.checkpoint_topic).await?;
+        let end = admin.end_of_slot().await?;
         blocking(move || {
-            let topic = &connector.settings.checkpoint_topic;
-            let mut log = Self { end, ..Self::default() };
+            let (place, slot) = (connector.slot_location(), connector.slot);
+            let mut log = Self { slot, end, ..Self::default() };
             let mut foreign = None;
             let Ends { announced: decided, mut reached } =
-                read_first_partition(&connector, topic, Offset::Beginning, Isolation::Committed, |record| {
+                read_slot(&connector, Offset::Beginning, Isolation::Committed, |record| {
                     log.apply(&record).map_break(|()| foreign = Some(record.offset))
                 })?;
             log.is_undecided = decided < end;
             if log.is_undecided && foreign.is_none() {
                 // Claims are part of no transaction, but an open one hides those that follow it.
-                let is_claim = |record: &Fetched<'_>| record.key.and_then(Key::parse) == Some(Key::Claim);
+                let is_claim =
+                    |record: &Fetched<'_>| record.key.and_then(|key| Key::parse(key, slot)) == Some(Key::Claim);
                 let from = Offset::Offset(reached.unwrap_or(0).min(decided));
-                let tail = read_first_partition(&connector, topic, from, Isolation::Uncommitted, |record| {
+                let tail = read_slot(&connector, from, Isolation::Uncommitted, |record| {
                     if is_claim(&record) { log.apply(&record) } else { ControlFlow::Continue(()) }
                 })?;
                 reached = tail.reached.or(Some(decided));
             }
             // A new leader names no end until it has caught up, but lets consumers read up to an older one.
             if foreign.is_none() && reached.is_some_and(|reached| reached < end) {
-                let message = format!("topic {topic} changed its leader while it was being read");
+                let message = format!("{place} changed its leader while it was being read");
                 return Err(Fault::new(Reason::ErrSinkUnavailable, message));
             }
             match foreign {
                 None => Ok(log),
                 Some(offset) => Err(Fault::new(
                     Reason::ErrCheckpointUnreadable,
-                    format!("topic {topic} has a record at offset {offset} that this version did not write"),
+                    format!("{place} has a record at offset {offset} that this version did not write"),
                 )
                 .with_remedy(
                     "Give the feed a sink.checkpoint-topic of its own, or run the version that wrote this one.",
@@ -78,7 +80,7 @@ impl Log {
 
     /// Breaks at a record that is none of ours.
     fn apply(&mut self, record: &Fetched<'_>) -> ControlFlow<()> {
-        let Some(key) = record.key.and_then(Key::parse) else { return ControlFlow::Break(()) };
+        let Some(key) = record.key.and_then(|key| Key::parse(key, self.slot)) else { return ControlFlow::Break(()) };
         self.end = self.end.max(record.offset + 1);
         match (key, record.value) {
             (Key::Claim, note) => {
@@ -102,7 +104,7 @@ impl Log {
     }
 
     fn holding(&self, checkpoint: Option<Checkpoint>) -> Result<Stored> {
-        self.owner.map_or(Ok(()), |_| Claim::check(&self.claim))?;
+        self.owner.map_or(Ok(()), |_| Claim::check(&self.claim, self.slot))?;
         let rivals = self.rivals().collect::<Result<_>>()?;
         Ok(Stored { owner: self.owner, checkpoint, is_undecided: self.is_undecided, rivals })
     }
@@ -158,4 +160,4 @@ impl Log {
 }
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;

@@ -1,4 +1,5 @@
-//! The checkpoint, in the first partition of a compacted topic.
+//! The checkpoint, in a compacted topic. Each worker's slot is the partition of its index, since in a shared one a
+//! worker's open transaction would hide the others' records.
 //!
 //! | Key | Value |
 //! |---|---|
@@ -14,11 +15,13 @@
 
 mod log;
 mod notes;
+mod peers;
 mod replication;
 mod writer;
 
 pub(crate) use log::{Log, Summary};
 pub(crate) use notes::{Rivals, announce};
+pub(crate) use peers::Peers;
 pub(crate) use writer::{CheckpointWriter, Route, SharedWriter, check, claim};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,25 +33,25 @@ enum Key {
 }
 
 impl Key {
-    fn parse(bytes: &[u8]) -> Option<Self> {
+    fn parse(bytes: &[u8], slot: i32) -> Option<Self> {
         let parts: Vec<&str> = std::str::from_utf8(bytes).ok()?.split('/').collect();
         let key = match parts[..] {
-            ["claim", "0"] => Self::Claim,
-            ["checkpoint", "0", epoch] => Self::Record { epoch: epoch.parse().ok()? },
-            ["tables", "0", epoch, id] => Self::Chunk { epoch: epoch.parse().ok()?, id: id.to_owned() },
-            ["rival", "0", ref name @ ..] => Self::Rival { name: name.join("/") },
+            ["claim", _] => Self::Claim,
+            ["checkpoint", _, epoch] => Self::Record { epoch: epoch.parse().ok()? },
+            ["tables", _, epoch, id] => Self::Chunk { epoch: epoch.parse().ok()?, id: id.to_owned() },
+            ["rival", _, ref name @ ..] => Self::Rival { name: name.join("/") },
             _ => return None,
         };
         // Compaction tells 7 from 07, so a reader must too.
-        (key.text().as_bytes() == bytes).then_some(key)
+        (key.text(slot).as_bytes() == bytes).then_some(key)
     }
 
-    fn text(&self) -> String {
+    fn text(&self, slot: i32) -> String {
         match self {
-            Self::Claim => "claim/0".to_owned(),
-            Self::Record { epoch } => format!("checkpoint/0/{epoch}"),
-            Self::Chunk { epoch, id } => format!("tables/0/{epoch}/{id}"),
-            Self::Rival { name } => format!("rival/0/{name}"),
+            Self::Claim => format!("claim/{slot}"),
+            Self::Record { epoch } => format!("checkpoint/{slot}/{epoch}"),
+            Self::Chunk { epoch, id } => format!("tables/{slot}/{epoch}/{id}"),
+            Self::Rival { name } => format!("rival/{slot}/{name}"),
         }
     }
 

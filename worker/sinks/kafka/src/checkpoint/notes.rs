@@ -23,11 +23,11 @@ impl Claim {
     }
 
     /// A newer worker's claim may mean more than its offset.
-    pub(super) fn check(note: &[u8]) -> Result<()> {
+    pub(super) fn check(note: &[u8], slot: i32) -> Result<()> {
         serde_json::from_slice::<Self>(note).map(drop).map_err(|error| {
             Fault::new(Reason::ErrCheckpointUnreadable, format!("the checkpoint's last claim cannot be read: {error}"))
                 .with_remedy(
-                    r#"Run the version that wrote it. If no worker did, write {"client":"repair","time_millis":0} under the key claim/0 to partition 0 of the checkpoint topic."#,
+                    format!(r#"Run the version that wrote it. If no worker did, write {{"client":"repair","time_millis":0}} under the key claim/{slot} to partition {slot} of the checkpoint topic."#),
                 )
         })
     }
@@ -45,7 +45,8 @@ pub(crate) async fn announce(admin: &Admin, rival: &Rival) -> Result<()> {
     let (topic, identity) = (&settings.checkpoint_topic, &rival.identity);
     let key = Key::Rival { name: format!("{}/{}", identity.feed, identity.uid.as_deref().unwrap_or_default()) };
     producer.look_up(topic, settings).await?;
-    let sent = producer.send(topic, 0, key.text().as_bytes(), Some(&to_bytes(rival))).await;
+    let slot = admin.connector.slot;
+    let sent = producer.send(topic, slot, key.text(slot).as_bytes(), Some(&to_bytes(rival))).await;
     sent.map(drop).map_err(|code| undelivered(topic, code))
 }
 

@@ -20,6 +20,7 @@ use super::{Key, Log, Rivals, Summary, epoch_of_claim, replication};
 use crate::admin::{Admin, POLICY};
 use crate::awaited::Awaited;
 use crate::client::{is_size_refusal, undelivered};
+use crate::connector::Connector;
 use crate::stream::Stream;
 use crate::topic::{alter_command, raise_limit_command, require_auto_create};
 
@@ -37,27 +38,46 @@ const TOPIC_CONFIG: [(&str, &str); 6] = [
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 const LOOK_PATIENCE: Duration = Duration::from_secs(1);
 
-const OPTIONS_BY_HAND: &str = " --partitions 1 --config cleanup.policy=compact";
-
 /// Fails where `claim` would, as far as reading can tell. Returns the warnings.
 pub(crate) async fn check(settings: &KafkaSettings, admin: &Admin) -> Result<Vec<String>> {
     let topic = &settings.checkpoint_topic;
     match admin.partition_count(topic).await? {
-        None => require_auto_create(settings, topic, OPTIONS_BY_HAND).map(|()| Vec::new()),
+        None => require_creation(settings, admin).map(|()| Vec::new()),
+        Some(count) if count <= admin.connector.slot && !settings.auto_create_topic => Err(too_few(settings, count)),
         Some(_) => Ok(Vec::from_iter(check_compaction(settings, admin).await?)),
     }
 }
 
-/// Creates the topic if need be, appends a claim, and returns its epoch.
+/// Creates the topic or the slot's partition if need be, appends a claim, and returns its epoch.
 pub(crate) async fn claim(settings: &KafkaSettings, admin: &Admin, producer: &Awaited) -> Result<u64> {
-    let topic = &settings.checkpoint_topic;
-    if admin.partition_count(topic).await?.is_none() {
-        require_auto_create(settings, topic, OPTIONS_BY_HAND)?;
+    let (topic, needed) = (&settings.checkpoint_topic, admin.connector.slot + 1);
+    let count = admin.partition_count(topic).await?;
+    if count.is_none() {
+        require_creation(settings, admin)?;
         let config: BTreeMap<_, _> = TOPIC_CONFIG.iter().map(|&(k, v)| (k.to_owned(), v.to_owned())).collect();
-        admin.create(std::slice::from_ref(topic), 1, replication::factor(admin).await?, &config).await?;
+        admin.create(std::slice::from_ref(topic), needed, replication::factor(admin).await?, &config).await?;
+    } else if let Some(count) = count.filter(|&count| count < needed) {
+        if !settings.auto_create_topic {
+            return Err(too_few(settings, count));
+        }
+        admin.grow(topic, needed).await?;
     }
     tokio::try_join!(check_compaction(settings, admin), producer.look_up(topic, settings))?;
-    append(settings, producer, &Key::Claim, Some(&Claim::note(&settings.client_id))).await.map(epoch_of_claim)
+    append(&admin.connector, producer, &Key::Claim, Some(&Claim::note(&settings.client_id))).await.map(epoch_of_claim)
+}
+
+fn require_creation(settings: &KafkaSettings, admin: &Admin) -> Result<()> {
+    let options = format!(" --partitions {} --config cleanup.policy=compact", admin.connector.slot + 1);
+    require_auto_create(settings, &settings.checkpoint_topic, &options)
+}
+
+fn too_few(settings: &KafkaSettings, count: i32) -> Fault {
+    let (topic, broker) = (&settings.checkpoint_topic, settings.brokers.join(","));
+    let message = format!("topic {topic} has no partition for worker {count}, and auto-create-topic is false");
+    Fault::new(Reason::ErrTopicConfig, message).with_remedy(format!(
+        "Give it one for each of spec.workers: kafka-topics.sh --bootstrap-server {broker} --alter --topic {topic} \
+         --partitions N"
+    ))
 }
 
 pub(crate) type SharedWriter = Arc<tokio::sync::Mutex<CheckpointWriter>>;
@@ -157,7 +177,7 @@ impl CheckpointWriter {
     /// Fails unless this worker's claim is still the latest.
     pub(crate) async fn confirm_ownership(&mut self) -> Result<()> {
         self.fenced.clone()?;
-        if self.admin.end_offset(&self.settings.checkpoint_topic).await? == self.log.end {
+        if self.admin.end_of_slot().await? == self.log.end {
             return Ok(());
         }
         self.read_claims().await
@@ -169,7 +189,7 @@ impl CheckpointWriter {
         if self.last_look.elapsed() < LOOK_EVERY || self.fenced.is_err() {
             return Ok(());
         }
-        let offsets = timeout(LOOK_PATIENCE, self.admin.offsets(&self.settings.checkpoint_topic)).await;
+        let offsets = timeout(LOOK_PATIENCE, self.admin.offsets_of_slot()).await;
         self.last_look = Instant::now();
         match offsets {
             Ok(Ok((start, end))) if epoch_of_claim(start) > self.epoch || end != self.log.end => {
@@ -181,16 +201,16 @@ impl CheckpointWriter {
 
     async fn write(&mut self, route: &mut Route<'_>, records: Vec<(Key, Option<&[u8]>)>) -> Result<()> {
         self.fenced.clone()?;
-        let (settings, mut offsets) = (&self.settings, Vec::new());
+        let (settings, connector, mut offsets) = (&self.settings, &self.admin.connector, Vec::new());
         match route {
             Route::Direct => {
-                let appends = records.iter().map(|(key, value)| append(settings, &self.producer, key, *value));
+                let appends = records.iter().map(|(key, value)| append(connector, &self.producer, key, *value));
                 offsets = try_join_all(appends).await?;
             }
             Route::Transaction(stream) => {
                 for (key, value) in &records {
                     self.awaits_marker = true;
-                    let offset = stream.append_record(key.text().as_bytes(), *value).await;
+                    let offset = stream.append_record(key.text(connector.slot).as_bytes(), *value).await;
                     offsets.push(offset.map_err(|code| not_appended(settings, *value, code))?);
                 }
             }
@@ -228,7 +248,7 @@ impl CheckpointWriter {
                 Err(Fault::new(Reason::Superseded, format!("another worker has claimed epoch {owner}")))
             }
             _ => {
-                let message = format!("topic {} no longer holds this worker's claim", self.settings.checkpoint_topic);
+                let message = format!("{} no longer holds this worker's claim", self.admin.connector.slot_location());
                 Err(Fault::new(Reason::ErrCheckpointLost, message))
             }
         };
@@ -236,8 +256,9 @@ impl CheckpointWriter {
     }
 }
 
-async fn append(settings: &KafkaSettings, producer: &Awaited, key: &Key, value: Option<&[u8]>) -> Result<i64> {
-    let sent = producer.send(&settings.checkpoint_topic, 0, key.text().as_bytes(), value).await;
+async fn append(connector: &Connector, producer: &Awaited, key: &Key, value: Option<&[u8]>) -> Result<i64> {
+    let (settings, slot) = (&connector.settings, connector.slot);
+    let sent = producer.send(&settings.checkpoint_topic, slot, key.text(slot).as_bytes(), value).await;
     sent.map_err(|code| not_appended(settings, value, code))
 }
 

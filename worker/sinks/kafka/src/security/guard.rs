@@ -10,24 +10,30 @@ use async_trait::async_trait;
 use changefeed_crds::settings::KafkaSettings;
 use changefeed_kafka_client::Rotation;
 use changefeed_model::{
-    Change, Checkpoint, DeadLetter, Destination, Fault, Findings, Message, Messages, Pacing, Result, Rival, Secrets,
-    Sink, SinkStatus, Stored, Storing, Transaction, Written,
+    Change, Checkpoint, DeadLetter, Destination, Fault, Findings, Message, Messages, Pacing, Record, Result, Rival,
+    Secrets, Sink, SinkStatus, Stored, Storing, Transaction, Written,
 };
 
 use super::{Session, rights, rotation};
 use crate::admin::Admin;
 use crate::connector::Connector;
 use crate::destination::KafkaDestination;
+use crate::topics::State;
 
 /// It reads the Secrets and connects at first use.
 pub fn destination(settings: KafkaSettings, secrets: Arc<dyn Secrets>) -> Box<dyn Destination> {
-    let admin = Admin::new(&Connector::new(settings, secrets));
-    Box::new(GuardedDestination { inner: KafkaDestination::new(admin.clone()), admin })
+    of_slot(Arc::new(settings), secrets, 0)
+}
+
+fn of_slot(settings: Arc<KafkaSettings>, secrets: Arc<dyn Secrets>, slot: i32) -> Box<dyn Destination> {
+    let admin = Admin::new(&Connector::of_slot(settings, secrets.clone(), slot));
+    Box::new(GuardedDestination { inner: KafkaDestination::new(admin.clone()), admin, secrets })
 }
 
 struct GuardedDestination {
     inner: KafkaDestination,
     admin: Admin,
+    secrets: Arc<dyn Secrets>,
 }
 
 impl GuardedDestination {
@@ -38,6 +44,27 @@ impl GuardedDestination {
 
 #[async_trait]
 impl Destination for GuardedDestination {
+    fn slot(&self, index: u32) -> Box<dyn Destination> {
+        of_slot(self.admin.connector.settings.clone(), self.secrets.clone(), index.cast_signed())
+    }
+
+    async fn records(&self, count: u32) -> Result<Vec<Option<Record>>> {
+        // A sink may be running, whose credentials change only once the new ones have been tried.
+        let records = self.admin.connector.session()?.guard(self.inner.records(count)).await;
+        if records.is_err() {
+            self.admin.connector.renew()?;
+        }
+        records
+    }
+
+    async fn hand_over(&self, stored: Option<&Checkpoint>) -> Result<serde_json::Value> {
+        self.attempt(self.inner.hand_over(stored)).await
+    }
+
+    fn seed_state(&self, states: &[serde_json::Value]) -> Result<serde_json::Value> {
+        State::seed(states)
+    }
+
     async fn read(&self) -> Result<Stored> {
         self.attempt(self.inner.read()).await
     }
@@ -47,7 +74,7 @@ impl Destination for GuardedDestination {
     }
 
     async fn check(&self) -> Findings {
-        let Self { inner, admin } = self;
+        let Self { inner, admin, .. } = self;
         let examine = async {
             let mut findings = inner.check().await;
             findings.warnings.extend(admin.connector.session()?.warning());
@@ -90,7 +117,7 @@ impl Destination for GuardedDestination {
     }
 
     fn checkpoint_location(&self) -> String {
-        self.inner.checkpoint_location()
+        self.admin.connector.slot_location()
     }
 }
 

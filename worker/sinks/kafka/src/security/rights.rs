@@ -23,11 +23,9 @@ pub(super) async fn of_existing_topics(admin: &Admin) -> Result<()> {
     let (settings, client) = (admin.connector.settings.clone(), admin.client()?);
     blocking(move || {
         let topics = Vec::from_iter(own_topics(&settings).map(String::as_str));
-        for (topic, allowed) in client.allowed_operations(&topics, PATIENCE) {
-            // Having been described, the topic lacks this only on a broker that does not tell.
-            let lacks =
-                |needed| allowed.contains(&Operation::RD_KAFKA_ACL_OPERATION_DESCRIBE) && !allowed.contains(needed);
-            if lacks(&Operation::RD_KAFKA_ACL_OPERATION_WRITE) {
+        for described in client.describe(&topics, PATIENCE).unwrap_or_default() {
+            if described.forbids(Operation::RD_KAFKA_ACL_OPERATION_WRITE) {
+                let topic = described.name;
                 return Err(lacking(&format!("write to topic {topic}"), &format!("Write on topic {topic}")));
             }
         }

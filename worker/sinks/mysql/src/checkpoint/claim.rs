@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::fence::{Fence, Lane};
-use super::reading::Head;
+use super::reading::{Head, slots};
 use super::tables::{self, FEEDS, FORMAT, LANES, RIVALS};
 use super::{connections, location};
 use crate::session::{Session, Target};
@@ -87,7 +87,7 @@ impl Claim {
             Step::NewRun if self.is(head.as_ref()) => self.epoch,
             Step::NewRun => return Ok(Ok(None)),
         };
-        let (feeds, lanes, feed) = (target.table(FEEDS), target.table(LANES), target.feed_literal());
+        let (feeds, lanes, feed) = (target.table(FEEDS), target.table(LANES), target.slot_literal());
         let (owner, run) = (&self.owner, token());
         let rows = Vec::from_iter(Lane::all(target).map(|lane| format!("({feed}, {}, '{run}', 0)", lane.0))).join(", ");
         let statements = [
@@ -118,11 +118,20 @@ impl Claim {
 
 /// Deletes the feed's rows, which fences any worker that still runs. The tables stay, for other feeds.
 pub(crate) async fn forget(target: &Target) -> Result<()> {
+    let slots = slots(target, &mut target.connect().await?, "owner").await?;
+    // The rows that all workers share go with slot 0.
+    for index in slots.into_keys().filter(|&index| index > 0).chain([0]) {
+        forget_slot(&target.slot(index)).await?;
+    }
+    Ok(())
+}
+
+async fn forget_slot(target: &Target) -> Result<()> {
     let mut session = connections::take(target, Lane::CLAIM, None).await?;
     let mut statements = vec!["BEGIN".to_owned()];
     for table in tables::ALL.iter().filter(|table| table.is_forgotten) {
         if table.exists(target, &mut session).await? {
-            statements.push(format!("DELETE FROM {} WHERE feed = {}", target.table(table.name), target.feed_literal()));
+            statements.push(format!("DELETE FROM {} WHERE feed = {}", target.table(table.name), target.slot_literal()));
         }
     }
     if statements.len() == 1 {
@@ -141,7 +150,7 @@ pub(crate) async fn forget(target: &Target) -> Result<()> {
 pub(crate) async fn announce(target: &Target, session: &mut Session, rival: &Rival) -> Result<()> {
     let uid = sql::text(rival.identity.uid.as_deref().unwrap_or_default());
     let note = sql::text(&serde_json::to_string(rival).expect("a note has only string keys"));
-    let (rivals, feed) = (target.table(RIVALS), target.feed_literal());
+    let (rivals, feed) = (target.table(RIVALS), target.slot_literal());
     session.execute(&format!("REPLACE INTO {rivals} (feed, uid, note) VALUES ({feed}, {uid}, {note})")).await.map(drop)
 }
 

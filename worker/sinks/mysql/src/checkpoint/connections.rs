@@ -1,4 +1,4 @@
-//! Finds a feed's connections on the server, and ends them.
+//! Finds a slot's connections on the server, and ends them.
 //!
 //! A writer's connection holds two named locks, which the server releases once it has ended and rolled back. One is its
 //! lane's, so a lane has one connection. The other has the connection's id in its name, since TiDB does not say who holds
@@ -48,7 +48,7 @@ pub(super) async fn end_all(target: &Target, session: &mut Session, warrant: War
     let in_use = format!(
         "SELECT lane FROM {} WHERE feed = {} AND IS_USED_LOCK(CONCAT('{}', lane)) IS NOT NULL",
         target.table(LANES),
-        target.feed_literal(),
+        target.slot_literal(),
         lock_prefix(target),
     );
     for lane in session.query::<u32>(&in_use).await? {
@@ -114,9 +114,14 @@ impl Found {
     }
 }
 
+/// Held by a worker while it prepares its tables.
+pub(crate) fn start_lock(target: &Target) -> String {
+    format!("{}start", lock_prefix(target))
+}
+
 /// A name has at most 64 characters.
 fn lock_prefix(target: &Target) -> String {
-    let feed = format!("{}.{}", sql::name(&target.settings.checkpoint_database), target.feed);
+    let feed = format!("{}.{}", sql::name(&target.settings.checkpoint_database), target.slot_key());
     format!("changefeed-{}-", hex::encode(&Sha256::digest(feed)[..12]))
 }
 

@@ -8,9 +8,9 @@ use changefeed_mysql_client::{Done, Side};
 
 use super::tables::{FEEDS, LANES};
 use super::{Claim, connections, location};
-use crate::session::{Session, Target};
+use crate::session::{Session, Target, of_any_slot};
 
-/// In place of a run's token, where another feed has asked it to start again.
+/// In place of a run's token, where another writer has asked it to start again.
 const INTERRUPTED: &str = "interrupted";
 
 /// A writer with a connection and a row of its own, so that writers do not wait for each other.
@@ -71,10 +71,15 @@ impl Fence {
         Ok(session)
     }
 
+    /// `connect` for a claim under which no run has begun, and so no checkpoint is stored.
+    pub(crate) async fn connect_outside_run(&self, lane: Lane) -> Result<Session> {
+        connections::take(&self.target, lane, Some(self)).await
+    }
+
     /// Every transaction that writes must run this, and pass its outcome to `verify` before it sends COMMIT. It means
     /// the same under any `sql_mode`.
     pub(crate) fn statement(&self, lane: Lane) -> String {
-        let (lanes, feed, run) = (self.target.table(LANES), self.target.feed_literal(), &self.claim.run);
+        let (lanes, feed, run) = (self.target.table(LANES), self.target.slot_literal(), &self.claim.run);
         format!("UPDATE {lanes} SET writes = writes + 1 WHERE feed = {feed} AND lane = {} AND run = '{run}'", lane.0)
     }
 
@@ -92,7 +97,7 @@ impl Fence {
         }
     }
 
-    /// Whether it has failed only because another feed has asked for a new run.
+    /// Whether it has failed only because another writer has asked for a new run.
     pub(crate) fn is_interrupted(&self) -> bool {
         self.is_interrupted.load(Ordering::Relaxed)
     }
@@ -123,7 +128,7 @@ impl Fence {
             Ok(Some((_, owner, run))) if owner == self.owner().as_bytes() && run == INTERRUPTED.as_bytes() => {
                 self.is_interrupted.store(true, Ordering::Relaxed);
                 Side::Sink
-                    .unavailable("another feed has begun to write to one of this feed's tables")
+                    .unavailable("another feed or worker has begun to write to one of this feed's tables")
                     .with_remedy("Nothing: the feed starts again at once, to share the table.")
             }
             Ok(_) => self.lost(),
@@ -136,7 +141,7 @@ impl Fence {
 
     /// The epoch, the owner and the run.
     async fn holder(&self, session: &mut Session) -> Result<Option<(u64, Vec<u8>, Vec<u8>)>> {
-        let (feeds, lanes, feed) = (self.target.table(FEEDS), self.target.table(LANES), self.target.feed_literal());
+        let (feeds, lanes, feed) = (self.target.table(FEEDS), self.target.table(LANES), self.target.slot_literal());
         let query = format!(
             "SELECT f.epoch, f.owner, l.run FROM {feeds} f JOIN {lanes} l ON l.feed = f.feed \
              WHERE f.feed = {feed} AND l.lane = {}",
@@ -154,7 +159,8 @@ impl Fence {
     }
 }
 
-/// Ends the present run of another feed, which then starts a new one.
-pub(crate) fn interrupt_sql(target: &Target, feed_literal: &str) -> String {
-    format!("UPDATE {} SET run = '{INTERRUPTED}' WHERE feed = {feed_literal}", target.table(LANES))
+/// Ends the present run of each of that feed's workers but this one. They then start a new one.
+pub(crate) fn interrupt_sql(target: &Target, feed: &str) -> String {
+    let (lanes, own) = (target.table(LANES), target.slot_literal());
+    format!("UPDATE {lanes} SET run = '{INTERRUPTED}' WHERE {} AND feed <> {own}", of_any_slot(feed))
 }

@@ -133,7 +133,7 @@ impl Keeper {
         }
         tripwire::pass(Step::DefinitionsWritten);
 
-        let (feeds, feed, owner) = (fence.target.table(FEEDS), fence.target.feed_literal(), fence.owner());
+        let (feeds, feed, owner) = (fence.target.table(FEEDS), fence.target.slot_literal(), fence.owner());
         let record = sql::bytes(&Record::new(&checkpoint, &written.tables).to_bytes());
         let update = format!("UPDATE {feeds} SET record = {record} WHERE feed = {feed} AND owner = '{owner}'");
         check_size(session, &update)?;
@@ -148,7 +148,7 @@ impl Keeper {
     /// It asks which are there, and so need not know whether an earlier transaction was committed.
     async fn write_definitions(&self, session: &mut Session, written: &mut Written) -> Result<Result<(), Refusal>> {
         let target = &self.0.fence.target;
-        let (table, feed) = (target.table(DEFINITIONS), target.feed_literal());
+        let (table, feed) = (target.table(DEFINITIONS), target.slot_literal());
         let listing = format!("SELECT id FROM {table} WHERE feed = {feed}");
         let mut obsolete = match session.try_query(&listing).await? {
             Ok(rows) => BTreeSet::from_iter(session.typed::<Vec<u8>>(&listing, rows)?),

@@ -3,7 +3,7 @@
 //! Why nothing stale is ever committed:
 //!
 //! - Each run of the pipeline has a random token. A claim, and each later run of the same worker, puts a new one in all
-//!   of the feed's rows of `lanes`, in one transaction (`claim`).
+//!   of the slot's rows of `lanes`, in one transaction (`claim`).
 //! - Every transaction that writes updates its lane's row where that has its own token, and commits only if one
 //!   matched (`fence`). The row's lock orders the two: the transaction ends before the token changes, or never commits.
 //! - The checkpoint is read after the token has changed, so every earlier COMMIT is decided by then, answered or not.
@@ -25,6 +25,7 @@ pub(crate) mod tables;
 
 use changefeed_model::{Fault, Reason};
 pub(crate) use claim::{Claim, announce, forget};
+pub(crate) use connections::start_lock;
 pub(crate) use fence::{Fence, Lane, interrupt_sql};
 pub(crate) use keeper::Keeper;
 pub use reading::Checkpoints;
@@ -34,7 +35,8 @@ pub(crate) use rights::{check, with_all_rights};
 use crate::session::Target;
 
 pub(crate) fn location(target: &Target) -> String {
-    format!("{}.{} on {}", target.settings.checkpoint_database, tables::FEEDS, target.endpoint.address())
+    let table = format!("{}.{} on {}", target.settings.checkpoint_database, tables::FEEDS, target.endpoint.address());
+    if target.index == 0 { table } else { format!("worker {}'s row of {table}", target.index) }
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Fault {

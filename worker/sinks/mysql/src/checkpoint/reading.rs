@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 
 use super::tables::{DEFINITIONS, FEEDS, FORMAT, LANES, RIVALS};
 use super::{Claim, location, unreadable};
-use crate::session::{Session, Target};
+use crate::session::{Session, Target, of_any_slot};
 
 /// No count gets this far, and counting on from it cannot overflow.
 const HIGHEST_EPOCH: u64 = 1 << 53;
@@ -18,13 +18,26 @@ const HIGHEST_EPOCH: u64 = 1 << 53;
 /// Reads a feed's checkpoint, any number of times, on one connection. It changes nothing.
 pub struct Checkpoints {
     pub(crate) target: Target,
-    idle: Mutex<Option<Session>>,
+    idle: Arc<Mutex<Option<Session>>>,
 }
 
 impl Checkpoints {
     /// `feed` is `namespace/name`. It connects at first use.
     pub fn new(settings: TargetSettings, feed: String, secrets: Arc<dyn Secrets>) -> Self {
-        Self { target: Target::new(settings, feed, secrets), idle: Mutex::default() }
+        Self { target: Target::new(settings, feed, secrets), idle: Arc::default() }
+    }
+
+    /// It shares the connection.
+    pub(crate) fn slot(&self, index: u32) -> Self {
+        Self { target: self.target.slot(index), idle: self.idle.clone() }
+    }
+
+    /// One that cannot be understood is left out.
+    pub(crate) async fn records(&self, count: u32) -> Result<Vec<Option<Record>>> {
+        let mut session = self.session().await?;
+        let records = slots(&self.target, &mut session, "record").await?;
+        self.keep(session).await;
+        Ok((0..count).map(|index| Record::parse(records.get(&index)?.as_deref()?).ok()).collect())
     }
 
     pub async fn read(&self) -> Result<Option<Checkpoint>> {
@@ -55,7 +68,7 @@ impl Checkpoints {
     }
 }
 
-/// The feed's row of `feeds`.
+/// The slot's row of `feeds`.
 pub(super) struct Head {
     pub(super) epoch: u64,
     pub(super) owner: Vec<u8>,
@@ -69,7 +82,7 @@ impl Head {
         session: &mut Session,
         locking: &str,
     ) -> Result<Result<Option<Self>, Refusal>> {
-        let from = format!("FROM {} WHERE feed = {}{locking}", target.table(FEEDS), target.feed_literal());
+        let from = format!("FROM {} WHERE feed = {}{locking}", target.table(FEEDS), target.slot_literal());
         let format = match try_rows::<u64>(session, &format!("SELECT format {from}")).await? {
             Err(refusal) if refusal.code == code::UNKNOWN_COLUMN => {
                 let message = format!("{} is a table of something else: {refusal}", location(target));
@@ -113,7 +126,7 @@ impl Reading {
             None => Ok(None),
             Some(Err(fault)) => Err(fault),
             Some(Ok(record)) => {
-                let chunks = of_feed::<(Vec<u8>, Vec<u8>)>(target, &mut session, "id, content", DEFINITIONS).await?;
+                let chunks = of_slot::<(Vec<u8>, Vec<u8>)>(target, &mut session, "id, content", DEFINITIONS).await?;
                 let chunks = BTreeMap::from_iter(chunks);
                 record.into_checkpoint(|id| chunks.get(id.as_bytes()).map(Vec::as_slice)).map(Some)
             }
@@ -153,19 +166,34 @@ impl Reading {
 /// Changes with each claim, and with each transaction of the owner.
 pub(crate) async fn activity(checkpoints: &Checkpoints) -> Result<u64> {
     let mut session = checkpoints.session().await?;
-    let writes = of_feed::<u64>(&checkpoints.target, &mut session, "writes", LANES).await?;
+    let writes = of_slot::<u64>(&checkpoints.target, &mut session, "writes", LANES).await?;
     checkpoints.keep(session).await;
     Ok(writes.iter().fold(writes.len() as u64, |sum, &writes| sum.wrapping_add(writes)))
 }
 
+/// A column of `feeds`, for each slot that has been claimed.
+pub(super) async fn slots(
+    target: &Target,
+    session: &mut Session,
+    column: &str,
+) -> Result<BTreeMap<u32, Option<Vec<u8>>>> {
+    let query = format!("SELECT feed, {column} FROM {} WHERE {}", target.table(FEEDS), of_any_slot(&target.feed));
+    let index = |key: &str| match key.strip_prefix(&*target.feed)? {
+        "" => Some(0),
+        rest => rest.strip_prefix('#')?.parse().ok(),
+    };
+    let rows = try_rows::<(String, Option<Vec<u8>>)>(session, &query).await??;
+    Ok(rows.into_iter().filter_map(|(key, value)| Some((index(&key)?, value))).collect())
+}
+
 /// A note that cannot be read tells of nobody.
 pub(super) async fn rivals(target: &Target, session: &mut Session) -> Result<Vec<Rival>> {
-    let notes = of_feed::<Vec<u8>>(target, session, "note", RIVALS).await?;
+    let notes = of_slot::<Vec<u8>>(target, session, "note", RIVALS).await?;
     Ok(notes.iter().filter_map(|note| serde_json::from_slice(note).ok()).collect())
 }
 
-async fn of_feed<T: FromRow>(target: &Target, session: &mut Session, columns: &str, table: &str) -> Result<Vec<T>> {
-    let query = format!("SELECT {columns} FROM {} WHERE feed = {}", target.table(table), target.feed_literal());
+async fn of_slot<T: FromRow>(target: &Target, session: &mut Session, columns: &str, table: &str) -> Result<Vec<T>> {
+    let query = format!("SELECT {columns} FROM {} WHERE feed = {}", target.table(table), target.slot_literal());
     Ok(try_rows(session, &query).await??)
 }
 

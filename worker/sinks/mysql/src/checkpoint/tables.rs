@@ -1,4 +1,7 @@
 //! The tables of the checkpoint database. Any number of feeds share them.
+//!
+//! What is about a table (`filled`, `marks`, `members`) is keyed by the feed, and so follows the table from worker to
+//! worker. All else is keyed by the slot.
 
 use changefeed_model::Result;
 use changefeed_mysql_client::{Client, sql};

@@ -62,7 +62,7 @@ impl Members {
             }
             planned => planned?,
         };
-        edit.rolls.values_mut().for_each(|roll| roll.changed_by = Some(self.feed().to_owned()));
+        edit.rolls.values_mut().for_each(|roll| roll.changed_by = Some(self.fence.target.slot_key()));
         let rolls = edit.rolls.clone();
         self.commit(&mut session, edit).await?;
         // The statement may drop the column that the values come from, or forbid the NULL that they replace.
@@ -137,6 +137,7 @@ impl Members {
         let (mut roll, other) = (roll.clone(), other.clone());
         let Some(held) = self.held(session, &other.definition.name).await? else {
             edit.rolls.entry(roll.id).and_modify(|roll| roll.members.clear());
+            edit.evicts = true;
             return Ok(Plan::Alone);
         };
 

@@ -1,11 +1,11 @@
 //! This feed's tables among the members of their targets.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use changefeed_model::{Fault, Reason, Result, SourceSchema, TableDef, TableName};
-use changefeed_mysql_client::{shape, sql};
+use changefeed_mysql_client::shape;
 
 use super::evolution::{Cause, evolve};
 use super::registry::{self, Roll, TargetId};
@@ -40,6 +40,8 @@ struct State {
 pub(super) struct Edit {
     read: BTreeMap<TargetId, Roll>,
     pub rolls: BTreeMap<TargetId, Roll>,
+    /// It removes members whose target has vanished, and whose workers do not know.
+    pub evicts: bool,
 }
 
 /// A target's table as it is now.
@@ -83,6 +85,7 @@ impl Members {
             let mut edit = self.edit(&mut session, &[id], |_| true).await??;
             if shape::show_create(&mut session, name).await?.is_none() {
                 edit.rolls.values_mut().for_each(|roll| roll.members.clear());
+                edit.evicts = true;
             }
             self.commit(&mut session, edit).await?;
         }
@@ -112,7 +115,7 @@ impl Members {
                 let Some(held) = self.held(&mut session, &own[0].name).await? else { continue };
                 if let Some(statement) = self.statement(&held, roll, &Cause::Start, own, Details::default()).await? {
                     statements.push(statement);
-                    roll.changed_by = Some(feed.to_owned());
+                    roll.changed_by = Some(self.fence.target.slot_key());
                 }
             }
             self.commit(&mut session, edit).await?;
@@ -173,12 +176,16 @@ impl Members {
             let read = registry::lock(&self.fence.target, session, ids).await?;
             let busy =
                 read.values().filter(|roll| minds(roll)).find_map(|roll| Some((roll, self.other_changer(roll)?)));
-            let Some((roll, feed)) = busy else { return Ok(Ok(Edit { rolls: read.clone(), read })) };
+            let Some((roll, feed)) = busy else { return Ok(Ok(Edit { rolls: read.clone(), read, evicts: false })) };
             session.execute("ROLLBACK").await?;
             if began.elapsed() > PATIENCE {
                 let name =
                     roll.members.first().map_or("a table".to_owned(), |member| member.definition.name.to_string());
-                let fault = Fault::new(Reason::ErrTargetTable, format!("the feed {feed} is running DDL on {name}"));
+                let changer = match feed.rsplit_once('#') {
+                    Some((feed, index)) => format!("worker {index} of the feed {feed}"),
+                    None => format!("the feed {feed}"),
+                };
+                let fault = Fault::new(Reason::ErrTargetTable, format!("{changer} is running DDL on {name}"));
                 return Ok(Err(fault.with_remedy(
                     "This feed goes on by itself once that has ended. If that feed is stopped, start it or clean it up.",
                 )));
@@ -187,16 +194,22 @@ impl Members {
         }
     }
 
-    pub(super) async fn commit(&self, session: &mut Session, Edit { read, rolls }: Edit) -> Result<()> {
+    pub(super) async fn commit(&self, session: &mut Session, Edit { read, rolls, evicts }: Edit) -> Result<()> {
         let target = &self.fence.target;
         registry::store(target, session, &read, &rolls).await?;
+        let mut interrupted = BTreeSet::new();
         for (old, roll) in read.values().zip(rolls.values()) {
             let is_left = |number| roll.members.iter().all(|member| member.number != number);
-            for member in old.members.iter().filter(|member| member.feed != self.feed()) {
-                if (old.members.len() == 1 && roll.members.len() > 1) || is_left(member.number) {
-                    session.execute(&interrupt_sql(target, &sql::bytes(member.feed.as_bytes()))).await?;
+            let is_joined = old.members.len() == 1 && roll.members.len() > 1;
+            for member in &old.members {
+                // The feed's own DDL removes a member only with the knowledge of its worker.
+                if is_joined || (is_left(member.number) && (evicts || member.feed != self.feed())) {
+                    interrupted.insert(&member.feed);
                 }
             }
+        }
+        for feed in interrupted {
+            session.execute(&interrupt_sql(target, feed)).await?;
         }
         self.fence.prove(session, Lane::MEMBERS).await?;
         session.execute("COMMIT").await?;
@@ -221,7 +234,7 @@ impl Members {
     }
 
     fn other_changer<'a>(&self, roll: &'a Roll) -> Option<&'a str> {
-        roll.changed_by.as_deref().filter(|feed| *feed != self.feed())
+        roll.changed_by.as_deref().filter(|slot| *slot != self.fence.target.slot_key())
     }
 
     pub(super) fn feed(&self) -> &str {

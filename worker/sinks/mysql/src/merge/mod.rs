@@ -14,6 +14,8 @@
 //! - A feed marks a table before it runs DDL on it, and nobody joins or alters a table that another feed has marked.
 //!   So a TRUNCATE or DROP runs as it is only on a table that has no other member (`ddl`).
 //!
+//! A feed's workers are to each other what feeds are, but for one thing: a member is its feed's, whichever worker has it.
+//!
 //! A shard's DDL is turned into what the target lacks as it is now (`evolution`), and into work on that shard's rows
 //! (`sweep`). Both can be done again after a crash.
 
@@ -31,5 +33,5 @@ mod tests;
 pub(crate) use ddl::Plan;
 pub(crate) use members::Members;
 pub use registry::feeds_of_targets;
-pub(crate) use registry::{MEMBERS, OWNERS, TARGETS, forget};
+pub(crate) use registry::{MEMBERS, OWNERS, TARGETS, forget, unmark_sql};
 pub(crate) use share::Share;

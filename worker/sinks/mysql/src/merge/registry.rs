@@ -71,7 +71,7 @@ impl fmt::Display for Member {
 pub(super) struct Roll {
     pub id: TargetId,
     pub last_member: u32,
-    /// The feed that is running DDL on it.
+    /// The slot whose worker is running DDL on it.
     pub changed_by: Option<String>,
     /// By number.
     pub members: Vec<Member>,
@@ -203,8 +203,8 @@ pub(super) async fn discard_entries(target: &Target, session: &mut Session, id: 
     session.execute(&format!("DELETE FROM {} WHERE {unused}", target.table(TARGETS.name))).await.map(drop)
 }
 
-pub(super) fn unmark_sql(target: &Target) -> String {
-    format!("UPDATE {} SET changed_by = NULL WHERE changed_by = {}", target.table(TARGETS.name), target.feed_literal())
+pub(crate) fn unmark_sql(target: &Target) -> String {
+    format!("UPDATE {} SET changed_by = NULL WHERE changed_by = {}", target.table(TARGETS.name), target.slot_literal())
 }
 
 /// For a feed that is cleaned up. It stays a member of a table that other feeds write to, since its rows stay there.

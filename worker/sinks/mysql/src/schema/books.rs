@@ -29,6 +29,8 @@ const ROWS_PER_STATEMENT: usize = 200;
 pub(super) struct Books {
     /// `None` once its statement is wholly behind the checkpoint.
     pub(super) intent: Option<Intent>,
+    /// Those of earlier workers, which had the tables that this one has now.
+    pub(super) inherited: Vec<Intent>,
     /// The target of each, by its name at the source. It stays here when the filter no longer captures it.
     pub(super) tables: BTreeMap<TableName, TableName>,
     /// Those that a rename took out of the filter. One that an edit of the filter took out may have other writers now.
@@ -48,32 +50,46 @@ pub(super) struct Entry {
 impl Books {
     /// `at` is the stored checkpoint's. A target that no feed has claimed has empty books.
     pub(super) async fn read(target: &Target, session: &mut Session, at: Option<&Boundary>) -> Result<Self> {
-        let mut books = Self::default();
-        if let Some(json) = rows::<Vec<u8>>(target, session, INTENTS.name, "intent").await?.pop() {
-            let intent: Intent = serde_json::from_slice(&json).map_err(|why| {
-                let message = format!("the feed's row in {} cannot be read: {why}", target.table(INTENTS.name));
-                Fault::new(Reason::ErrTargetTable, message).with_remedy(
-                    "Run the version of the worker that wrote it. Or see to it that the target has the DDL up to the \
-                     checkpoint and none after, and delete the row.",
-                )
-            })?;
-            // The clock only rises, also across a rewind.
-            books.intent = Some(intent).filter(|intent| at.is_some_and(|at| intent.commit_ts > at.clock.commit_ts.0));
-        }
-        let columns = "source_schema, source_table, target_schema, target_table, is_parked";
-        for (a, b, c, d, is_parked) in
-            rows::<(String, String, String, String, bool)>(target, session, FILLED.name, columns).await?
-        {
-            let source = TableName::new(a, b);
-            books.parked.extend(is_parked.then(|| source.clone()));
-            books.tables.insert(source, TableName::new(c, d));
-        }
+        let mut books = Self { intent: Self::read_intent(target, session, at).await?, ..Self::default() };
+        books.read_tables(target, session).await?;
         Ok(books)
+    }
+
+    pub(super) async fn read_intent(
+        target: &Target,
+        session: &mut Session,
+        at: Option<&Boundary>,
+    ) -> Result<Option<Intent>> {
+        let json = rows::<Vec<u8>>(target, session, INTENTS.name, "intent", &target.slot_literal()).await?.pop();
+        let Some(json) = json else { return Ok(None) };
+        let intent: Intent = serde_json::from_slice(&json).map_err(|why| {
+            let message = format!("the feed's row in {} cannot be read: {why}", target.table(INTENTS.name));
+            Fault::new(Reason::ErrTargetTable, message).with_remedy(
+                "Run the version of the worker that wrote it. Or see to it that the target has the DDL up to the \
+                     checkpoint and none after, and delete the row.",
+            )
+        })?;
+        // The clock only rises, also across a rewind.
+        Ok(Some(intent).filter(|intent| at.is_some_and(|at| intent.commit_ts > at.clock.commit_ts.0)))
+    }
+
+    /// All of the feed's workers keep these.
+    pub(super) async fn read_tables(&mut self, target: &Target, session: &mut Session) -> Result<()> {
+        let columns = "source_schema, source_table, target_schema, target_table, is_parked";
+        let filled: Vec<(String, String, String, String, bool)> =
+            rows(target, session, FILLED.name, columns, &target.feed_literal()).await?;
+        (self.tables, self.parked) = Default::default();
+        for (a, b, c, d, is_parked) in filled {
+            let source = TableName::new(a, b);
+            self.parked.extend(is_parked.then(|| source.clone()));
+            self.tables.insert(source, TableName::new(c, d));
+        }
+        Ok(())
     }
 
     /// Whether the target's table may be ahead of the checkpoint's boundary, so that it cannot be judged by it.
     pub(super) fn is_unsettled(&self, name: &TableName) -> bool {
-        self.intent.as_ref().is_some_and(|intent| intent.touches(name))
+        self.intent.iter().chain(&self.inherited).any(|intent| intent.touches(name))
     }
 
     /// The source's names of the tables that have this target.
@@ -90,8 +106,8 @@ impl Books {
         fence.prove(session, Lane::DDL).await?;
         if let Some(intent) = &entry.intent {
             let json = serde_json::to_string(intent).map_err(|why| Fault::new(Reason::ErrInternal, why.to_string()))?;
-            let (table, json) = (target.table(INTENTS.name), sql::text(&json));
-            session.execute(&format!("REPLACE INTO {table} (feed, intent) VALUES ({feed}, {json})")).await?;
+            let (table, slot, json) = (target.table(INTENTS.name), target.slot_literal(), sql::text(&json));
+            session.execute(&format!("REPLACE INTO {table} (feed, intent) VALUES ({slot}, {json})")).await?;
         }
         let table = target.table(FILLED.name);
         for gone in entry.gone.chunks(ROWS_PER_STATEMENT) {
@@ -119,8 +135,14 @@ impl Books {
     }
 }
 
-async fn rows<T: FromRow>(target: &Target, session: &mut Session, table: &str, columns: &str) -> Result<Vec<T>> {
-    let query = format!("SELECT {columns} FROM {} WHERE feed = {}", target.table(table), target.feed_literal());
+async fn rows<T: FromRow>(
+    target: &Target,
+    session: &mut Session,
+    table: &str,
+    columns: &str,
+    key: &str,
+) -> Result<Vec<T>> {
+    let query = format!("SELECT {columns} FROM {} WHERE feed = {key}", target.table(table));
     match session.try_query(&query).await? {
         Ok(rows) => session.typed(&query, rows),
         Err(refusal) if refusal.is_missing() => Ok(Vec::new()),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use changefeed_model::{Checkpoint, Findings, Reason, Result, SourceSchema, TableDef};
 use changefeed_mysql_client::shape::Shape;
 
+use super::Inherited;
 use super::books::Books;
 use super::plan::creation;
 use super::survey::{Survey, check_replaceable, is_copied_anew};
@@ -36,7 +37,10 @@ async fn examine(
     let survey = Survey::take(target.clone(), source, session).await?;
     findings.problems.extend(survey.check_checkpoint_unread().err());
     let at = stored.map(|stored| &stored.position.boundary);
-    let books = Books::read(target, session, at).await?;
+    let inherited = stored.map(|stored| Inherited::parse(&stored.sink)).transpose()?.unwrap_or_default();
+    let books = Books { inherited: inherited.intents, ..Books::read(target, session, at).await? };
+    // Earlier workers have changed the target's tables beyond this place.
+    let tables = if at.is_some_and(|at| !at.floors.is_empty()) { &[] } else { tables };
     findings.warnings.extend(super::prepare::left_out(target, tables));
     let members = feeds_of_targets(session, &target.settings.checkpoint_database).await?;
     let of_others = members.iter().filter(|(_, feed)| **feed != *target.feed).map(|(name, _)| name);

@@ -24,6 +24,14 @@ impl Steward {
             return Ok(());
         }
         let session = &mut self.fence.connect(Lane::DDL).await?;
+        // These look at tables by more than their present names, and other workers may have entered or removed some.
+        let looks_around = matches!(ddl.kind, DdlKind::DropDatabase | DdlKind::ExchangePartition);
+        if !self.company.is_alone() && (looks_around || ddl.renamed_from.is_some()) {
+            self.books.read_tables(&self.fence.target, session).await?;
+        }
+        if let Some(latest) = Intent::latest(self.books.intent.as_ref(), &self.books.inherited, ddl, commit_ts) {
+            self.books.intent = Some(latest.clone());
+        }
         let mut intent = Intent::after(self.books.intent.as_ref(), ddl, commit_ts);
         let has_run = match &intent.stage {
             Stage::Due => false,

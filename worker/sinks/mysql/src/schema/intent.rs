@@ -23,6 +23,9 @@ pub(super) struct Intent {
     pub(super) swaps: Vec<Swap>,
     /// The statement has moved a partition's rows, which its second change must not do again.
     pub(super) has_traded: bool,
+    /// How many hand-overs it has been through. Of two for one statement, the one with more is the later.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) handovers: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +47,22 @@ pub(super) struct Swap {
     pub(super) went_to: Option<TableName>,
 }
 
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
 impl Intent {
+    /// The last word on the statement of `ddl`: in this worker's own row, or from an earlier worker.
+    pub(super) fn latest<'a>(
+        own: Option<&'a Self>,
+        inherited: &'a [Self],
+        ddl: &Ddl,
+        commit_ts: Tso,
+    ) -> Option<&'a Self> {
+        let new = Self::after(None, ddl, commit_ts);
+        inherited.iter().chain(own).filter(|it| it.is_of_same_statement(&new)).max_by_key(|it| it.handovers)
+    }
+
     /// The one for `ddl`, with what `last` knows of the same change and the same statement.
     pub(super) fn after(last: Option<&Self>, ddl: &Ddl, commit_ts: Tso) -> Self {
         let statement = match ddl.statement.as_ref().map(|statement| &statement.origin) {
@@ -57,10 +75,12 @@ impl Intent {
         let change = serde_json::json!([format!("{:?}", ddl.kind), ddl.renamed_from, ddl.name, sources]).to_string();
         let (touched, swaps) = Default::default();
         let (commit_ts, stage) = (commit_ts.0, Stage::Due);
-        let mut intent = Self { statement, change, commit_ts, stage, parks: false, touched, swaps, has_traded: false };
+        let mut intent =
+            Self { statement, change, commit_ts, stage, parks: false, touched, swaps, has_traded: false, handovers: 0 };
         if let Some(last) = last.filter(|last| last.is_of_same_statement(&intent)) {
             (intent.touched, intent.swaps, intent.has_traded) =
                 (last.touched.clone(), last.swaps.clone(), last.has_traded);
+            intent.handovers = last.handovers;
             // A rewind may have sent rows again since a truncation, and one more does no harm.
             if (&last.statement, &last.change) == (&intent.statement, &intent.change)
                 && ddl.kind != DdlKind::TruncateTable
@@ -90,14 +110,14 @@ impl Intent {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use std::sync::Arc;
 
     use changefeed_model::{BinlogOrigin, DdlStatement, GtidName};
 
     use super::*;
 
-    fn rename(from: &str, to: &str, file: &str, number: u64) -> Ddl {
+    pub(in crate::schema) fn rename(from: &str, to: &str, file: &str, number: u64) -> Ddl {
         let gtid = Some(GtidName { series: "s".into(), separator: ':', number });
         let at =
             BinlogOrigin { server_id: 1, file: file.into(), offset: 4, gtid, thread: None, micros: 0, begin: None };

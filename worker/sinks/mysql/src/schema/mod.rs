@@ -6,6 +6,7 @@
 //! - A table that the feed has filled is on its books, and is not made again unless a copy will fill it (`prepare`).
 //! - DDL is alone between two stored barriers, so only the last statement can come again, and its intent tells whether
 //!   it has run (`execution`).
+//! - No table is judged or made by a definition that another worker has left behind (`meetings`, `handover`).
 //! - Only tables of the feed's own are dropped, and a statement that could lose a column's values on a guess waits for
 //!   a person (`plan`).
 
@@ -15,7 +16,9 @@ mod check;
 pub(crate) mod dialect;
 mod evidence;
 mod execution;
+mod handover;
 mod intent;
+mod meetings;
 mod plan;
 mod prepare;
 mod sender;
@@ -28,7 +31,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use changefeed_model::{Ddl, Fault, Position, Reason, Result, SourceSchema, TableDef, TableName, Transaction};
+use changefeed_model::{
+    Checkpoint, Ddl, Fault, Position, Reason, Result, SourceSchema, TableDef, TableName, Transaction, Tso,
+};
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
@@ -36,6 +41,8 @@ use tokio::time::{Instant, timeout};
 use self::books::Books;
 pub(crate) use self::books::{FILLED, INTENTS};
 pub(crate) use self::check::check;
+pub(crate) use self::handover::{Inherited, hand_over};
+use self::meetings::Company;
 use self::survey::Survey;
 use self::warnings::Warnings;
 use crate::checkpoint::Fence;
@@ -63,6 +70,20 @@ pub(crate) struct Schema {
     /// At most one. It is given up with the sink, and its intent then tells the next run what to look for.
     running: JoinSet<(Result<()>, Duration)>,
     blocked: Option<Blocked>,
+    inherited: Inherited,
+    company: Company,
+    /// The next DDL is a meeting's.
+    is_at_meeting: bool,
+    put_off: Option<PutOff>,
+}
+
+/// The start has prepared no table, since the target was ahead of its checkpoint.
+struct PutOff {
+    until: Tso,
+    /// By the source's names: those that the feed has never made, and that have had no rows since.
+    tables: HashSet<TableName>,
+    /// How many barriers in a row have come that far, without floors. All but the last are stored.
+    barriers: usize,
 }
 
 struct Blocked {
@@ -82,17 +103,48 @@ struct Steward {
     /// The definitions that the target was found to hold, by the source's names.
     judged: HashMap<TableName, Arc<TableDef>>,
     warnings: Warnings,
+    company: Company,
 }
 
 impl Schema {
-    pub(crate) fn new(fence: Fence, source: Arc<dyn SourceSchema>) -> Self {
-        Self { fence, source, warnings: Warnings::default(), prepared: None, running: JoinSet::new(), blocked: None }
+    pub(crate) fn new(fence: Fence, source: Arc<dyn SourceSchema>, inherited: Inherited) -> Self {
+        let (warnings, prepared, running, blocked, company, is_at_meeting, put_off) = Default::default();
+        Self { fence, source, warnings, prepared, running, blocked, inherited, company, is_at_meeting, put_off }
     }
 
-    /// Call it first, with the routed tables at the stored position.
+    /// Call it at each barrier. It gives the sink's part of the checkpoint.
+    pub(crate) fn state_at(&mut self, checkpoint: &Checkpoint) -> serde_json::Value {
+        let at = &checkpoint.position.boundary;
+        self.company = Company { checkpoint_id: checkpoint.id.clone(), workers: checkpoint.seat.share.layout.workers };
+        if let Some(put_off) = &mut self.put_off {
+            let is_due = at.floors.is_empty() && at.clock.commit_ts >= put_off.until;
+            put_off.barriers = if is_due { put_off.barriers + 1 } else { 0 };
+        }
+        self.inherited.advance_to(at);
+        self.inherited.to_state()
+    }
+
+    /// Whether a start from the stored checkpoint would prepare tables that this run has put off.
+    pub(crate) fn awaits_new_start(&self) -> bool {
+        self.put_off.as_ref().is_some_and(|put_off| put_off.barriers > 1 && !put_off.tables.is_empty())
+    }
+
+    pub(crate) fn meet(&mut self) {
+        self.is_at_meeting = true;
+    }
+
+    /// For DDL that another worker has run. No row may be in flight.
+    pub(crate) async fn follow(&mut self, ddl: &Ddl) -> Result<()> {
+        self.is_at_meeting = false;
+        self.steward()?.lock().await.follow(ddl).await
+    }
+
+    /// Call it after the first barrier, with the routed tables at the stored position.
     pub(crate) async fn prepare(&mut self, tables: &[Arc<TableDef>], at: &Position) -> Result<()> {
-        let (fence, source, warnings) = (self.fence.clone(), self.source.clone(), self.warnings.clone());
-        let steward = Steward::prepare(fence, source, warnings, tables, &at.boundary).await?;
+        let (steward, until) = Steward::prepare(self, tables, &at.boundary).await?;
+        let names = tables.iter().filter(|table| steward.survey.delivers(table)).map(|table| table.source_name());
+        let unmade = names.filter(|name| !steward.books.tables.contains_key(name));
+        self.put_off = until.map(|until| PutOff { until, tables: unmade.cloned().collect(), barriers: 0 });
         let members = steward.members.clone();
         self.prepared = Some((Arc::new(Mutex::new(steward)), members));
         Ok(())
@@ -100,6 +152,7 @@ impl Schema {
 
     /// Call it before the first rows of each definition. It asks nothing about one that it has judged.
     pub(crate) async fn ensure(&mut self, table: &Arc<TableDef>) -> Result<()> {
+        self.put_off.iter_mut().for_each(|put_off| _ = put_off.tables.remove(table.source_name()));
         self.steward()?.lock().await.ensure(table).await
     }
 
@@ -111,9 +164,16 @@ impl Schema {
                 return Ok(Progress::Blocked(blocked.fault.clone()));
             }
             let (steward, ddl, commit_ts) = (self.steward()?.clone(), ddl.clone(), transaction.commit_ts);
+            let opens_meeting = std::mem::take(&mut self.is_at_meeting);
             self.running.spawn(async move {
-                let began = Instant::now();
-                (steward.lock().await.apply(&ddl, commit_ts).await, began.elapsed())
+                let (began, mut steward) = (Instant::now(), steward.lock().await);
+                let applied = async {
+                    if opens_meeting {
+                        steward.open_meeting(commit_ts).await?;
+                    }
+                    steward.apply(&ddl, commit_ts).await
+                };
+                (applied.await, began.elapsed())
             });
         }
         let (outcome, took) = match timeout(MOMENT, self.running.join_next()).await {

@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use changefeed_model::{Boundary, Fault, Reason, Result, ShownTable, SourceSchema, TableDef};
+use changefeed_model::{Boundary, Fault, Reason, Result, ShownTable, TableDef, Tso};
 use changefeed_mysql_client::shape::Shape;
 
 use super::books::{Books, Entry};
 use super::plan::{self, Attempt};
 use super::survey::{Survey, check_replaceable, is_copied_anew, leaves_out};
-use super::warnings::Warnings;
-use super::{Steward, blocks};
-use crate::checkpoint::{Fence, Lane};
+use super::{Schema, Steward, blocks};
+use crate::checkpoint::Lane;
 use crate::merge::Members;
 use crate::session::{Session, Target};
 
@@ -19,35 +18,46 @@ use crate::session::{Session, Target};
 const PROBLEMS_TOLD: usize = 3;
 
 impl Steward {
+    /// Where the target may be ahead of `at`, it puts the tables off, and also gives the clock that a start must be at.
     pub(super) async fn prepare(
-        fence: Fence,
-        source: Arc<dyn SourceSchema>,
-        warnings: Warnings,
+        schema: &Schema,
         tables: &[Arc<TableDef>],
         at: &Boundary,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Option<Tso>)> {
+        let (fence, warnings, company) = (schema.fence.clone(), schema.warnings.clone(), schema.company.clone());
         // From here on, no DDL of an earlier run can land.
         let session = &mut fence.connect(Lane::DDL).await?;
-        let survey = Survey::take(fence.target.clone(), source, session).await?;
+        let survey = Survey::take(fence.target.clone(), schema.source.clone(), session).await?;
         survey.check_checkpoint_unread()?;
-        let books = Books::read(&fence.target, session, Some(at)).await?;
+        let meeting = company.meeting_ahead(&fence.target, session, at).await?;
+        let put_off = meeting.or((!at.floors.is_empty()).then_some(at.clock.commit_ts));
+        let inherited = schema.inherited.intents.clone();
+        let books = Books { inherited, ..Books::read(&fence.target, session, Some(at)).await? };
         left_out(&fence.target, tables).into_iter().for_each(|warning| warnings.add(warning));
         let members = Members::new(fence.clone(), survey.dialect, survey.source.clone());
         members.prepare().await?;
 
         // The others are judged once the statement that is under way has come again.
         let is_due = |table: &&Arc<TableDef>| survey.delivers(table) && !books.is_unsettled(&table.name);
-        let due: Vec<_> = tables.iter().filter(is_due).cloned().collect();
-        let is_first = books.tables.is_empty() && books.intent.is_none();
+        let due: Vec<_> = tables.iter().filter(|table| put_off.is_none() && is_due(table)).cloned().collect();
+        let is_new = |table: &Arc<TableDef>| !books.tables.contains_key(table.source_name());
+        let is_first = match company.is_alone() {
+            true => books.tables.is_empty() && books.intent.is_none() && put_off.is_none(),
+            false => !due.is_empty() && due.iter().all(is_new),
+        };
         let names = tables.iter().map(|table| table.source_name());
         let unfilled = names.filter(|name| is_copied_anew(name, &at.copy)).cloned().collect();
-        let mut steward = Self { fence, survey, members, books, unfilled, judged: HashMap::new(), warnings };
+        let mut steward = Self { fence, survey, members, books, unfilled, judged: HashMap::new(), warnings, company };
         let shapes = steward.provide(session, &due).await?;
-        if is_first {
-            steward.copy_views(session, &due).await?;
+        let is_routed = due.iter().any(|table| table.name != *table.source_name());
+        if is_first && steward.company.is_alone() {
+            steward.copy_views(session, is_routed).await?;
         }
         steward.admit(session, &due, shapes).await?;
-        Ok(steward)
+        if is_first && !steward.company.is_alone() {
+            steward.copy_views_if_last(session, at).await?;
+        }
+        Ok((steward, put_off))
     }
 
     pub(super) async fn ensure(&mut self, table: &Arc<TableDef>) -> Result<()> {

@@ -1,8 +1,6 @@
 //! Makes the views that the source has at a feed's first start. They hold no rows, so none stops the feed.
 
-use std::sync::Arc;
-
-use changefeed_model::{Result, TableDef};
+use changefeed_model::{Boundary, Result, TableName};
 use changefeed_mysql_client::shape::Shape;
 use changefeed_mysql_ddl::view_statement;
 
@@ -13,9 +11,20 @@ use crate::checkpoint::Lane;
 use crate::session::Session;
 
 impl Steward {
-    pub(super) async fn copy_views(&self, session: &mut Session, tables: &[Arc<TableDef>]) -> Result<()> {
+    /// A view may read the tables of any worker, so the one that finds all of them made goes on to the views.
+    pub(super) async fn copy_views_if_last(&mut self, session: &mut Session, at: &Boundary) -> Result<()> {
+        self.books.read_tables(&self.fence.target, session).await?;
+        let (survey, filled) = (&self.survey, &self.books.tables);
+        let is_due = |name: &&TableName| survey.source.captures(name) && !leaves_out(&survey.target, name);
+        let mut due = at.catalog.tables.keys().filter(is_due).filter(|name| at.catalog.known(name).is_some());
+        if !due.all(|name| filled.contains_key(name)) {
+            return Ok(());
+        }
+        self.copy_views(session, filled.iter().any(|(source, name)| source != name)).await
+    }
+
+    pub(super) async fn copy_views(&self, session: &mut Session, is_routed: bool) -> Result<()> {
         let survey = &self.survey;
-        let is_routed = tables.iter().any(|table| table.name != *table.source_name());
         let mut due = Vec::new();
         for view in survey.source.views().await? {
             if leaves_out(&survey.target, &view.name) || Shape::read(session, &view.name).await?.is_some() {

@@ -6,6 +6,8 @@
 //! removed until then. To leave it as it is would not do: its outdated values would keep out another row's last change.
 //!
 //! A mark holds only under the checkpoint's id, since a reset may go back to changes that were never applied.
+//!
+//! One more mark tells how far the meetings of the feed's workers have come.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,6 +28,9 @@ pub const MARKS: Table = Table {
     is_forgotten: true,
 };
 
+/// No table's name is without quotes.
+const MEETINGS: &str = "meetings";
+
 pub struct Marks<'a> {
     pub target: &'a Target,
     pub checkpoint_id: &'a str,
@@ -37,16 +42,18 @@ impl Marks<'_> {
         let guarded = changes.iter().filter(|change| change.plan.is_guarded());
         let latest: BTreeMap<_, _> =
             guarded.filter_map(|it| Some((it.plan.table.source_name(), (&it.plan, it.commit_ts?)))).collect();
-        let raise = |(plan, Tso(commit_ts)): (&Arc<Plan>, Tso)| {
-            Statement::plain(format!(
-                "INSERT INTO {} (feed, subject, commit_ts) VALUES ({}, {}, {commit_ts}) \
-                 ON DUPLICATE KEY UPDATE commit_ts = GREATEST(commit_ts, {commit_ts})",
-                self.target.table(MARKS.name),
-                self.target.feed_literal(),
-                self.subject(plan),
-            ))
-        };
+        let raise = |(plan, to): (&Arc<Plan>, Tso)| Statement::plain(self.raising(&self.subject(plan), to));
         latest.into_values().map(raise).collect()
+    }
+
+    pub fn raise_meeting(&self, to: Tso) -> String {
+        self.raising(&self.named(MEETINGS), to)
+    }
+
+    pub async fn last_meeting(&self, session: &mut Session) -> Result<Option<Tso>> {
+        let (marks, feed, subject) = (self.target.table(MARKS.name), self.target.feed_literal(), self.named(MEETINGS));
+        let query = format!("SELECT commit_ts FROM {marks} WHERE feed = {feed} AND subject = {subject}");
+        Ok(session.query::<u64>(&query).await?.pop().map(Tso))
     }
 
     pub async fn has_passed(&self, session: &mut Session, change: &RowChange) -> Result<bool> {
@@ -60,8 +67,20 @@ impl Marks<'_> {
         Ok(session.one::<u64>(&query).await? > 0)
     }
 
+    fn raising(&self, subject: &str, Tso(commit_ts): Tso) -> String {
+        format!(
+            "INSERT INTO {} (feed, subject, commit_ts) VALUES ({}, {subject}, {commit_ts}) \
+             ON DUPLICATE KEY UPDATE commit_ts = GREATEST(commit_ts, {commit_ts})",
+            self.target.table(MARKS.name),
+            self.target.feed_literal(),
+        )
+    }
+
     fn subject(&self, plan: &Plan) -> String {
-        let text = format!("{} {} {}", self.checkpoint_id, sql::table(plan.table.source_name()), plan.name);
-        sql::bytes(&Sha256::digest(text)[..16])
+        self.named(&format!("{} {}", sql::table(plan.table.source_name()), plan.name))
+    }
+
+    fn named(&self, name: &str) -> String {
+        sql::bytes(&Sha256::digest(format!("{} {name}", self.checkpoint_id))[..16])
     }
 }

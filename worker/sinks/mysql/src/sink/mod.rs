@@ -31,14 +31,14 @@ use futures::future::BoxFuture;
 
 use self::lane::Run;
 use self::lanes::Lanes;
-pub(crate) use self::marks::MARKS;
+pub(crate) use self::marks::{MARKS, Marks};
 use self::plans::Plans;
 use self::suspects::Suspect;
 pub use self::suspects::Suspects;
 use crate::checkpoint::{Fence, Keeper};
 use crate::congestion::Governor;
 use crate::rows::{Plan, RowChange};
-use crate::schema::{Progress, Schema};
+use crate::schema::{Inherited, Progress, Schema};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -55,6 +55,8 @@ pub struct MysqlSink {
     offered: Offered,
     /// What the last row that was applied alone has met.
     last_obstacle: Option<Fault>,
+    /// It has asked for a new run, whose start prepares the tables that this one had to leave.
+    starts_over: bool,
 }
 
 /// What became of the last change that was offered.
@@ -66,11 +68,17 @@ enum Offered {
 }
 
 impl MysqlSink {
-    pub fn new(fence: Fence, keeper: Keeper, source: Arc<dyn SourceSchema>, suspects: Suspects) -> Self {
+    pub(crate) fn new(
+        fence: Fence,
+        keeper: Keeper,
+        source: Arc<dyn SourceSchema>,
+        suspects: Suspects,
+        inherited: Inherited,
+    ) -> Self {
         let settings = &fence.target.settings;
         let governor = Governor::new(settings.worker_count, settings.congestion_control);
         Self {
-            schema: Schema::new(fence.clone(), source),
+            schema: Schema::new(fence.clone(), source, inherited),
             plans: Plans::new(fence.target.clone()),
             suspects: suspects.all(),
             lanes: Lanes::new(Run { fence, keeper, governor, checkpoint_id: OnceLock::new() }, suspects),
@@ -79,6 +87,7 @@ impl MysqlSink {
             rolled_back: None,
             offered: Offered::Taken,
             last_obstacle: None,
+            starts_over: false,
         }
     }
 
@@ -147,6 +156,17 @@ impl Sink for MysqlSink {
         self.lanes.watched(self.schema.prepare(tables, at)).await
     }
 
+    async fn meet(&mut self, _: &[serde_json::Value]) -> Result<()> {
+        self.schema.meet();
+        Ok(())
+    }
+
+    async fn follow(&mut self, ddl: &Ddl) -> Result<()> {
+        self.lanes.reach(self.taken).await?;
+        self.plans.clear();
+        self.schema.follow(ddl).await
+    }
+
     async fn write(
         &mut self,
         change: Change<'_>,
@@ -211,7 +231,8 @@ impl Sink for MysqlSink {
         Pacing { flush_interval, isolates_ddl: true, holds_any_transaction: true }
     }
 
-    async fn barrier(&mut self, checkpoint: Checkpoint) -> Result<Storing> {
+    async fn barrier(&mut self, mut checkpoint: Checkpoint) -> Result<Storing> {
+        checkpoint.sink = self.schema.state_at(&checkpoint);
         let (lanes, taken) = (self.lanes.clone(), self.taken);
         lanes.run.checkpoint_id.get_or_init(|| checkpoint.id.clone());
         if self.is_atomic() {
@@ -251,13 +272,18 @@ impl Sink for MysqlSink {
     }
 
     fn asks_for_new_run(&self) -> bool {
-        self.lanes.has_lesson() || self.lanes.run.fence.is_interrupted()
+        self.starts_over || self.lanes.has_lesson() || self.lanes.run.fence.is_interrupted()
     }
 
     async fn refresh(&mut self, _: bool) -> Result<()> {
         self.plans.release_if_idle();
         self.lanes.dispatch(true);
-        self.lanes.check()
+        self.lanes.check()?;
+        self.starts_over = self.offered == Offered::Taken && self.schema.awaits_new_start();
+        if self.starts_over {
+            return Err(Fault::new(Reason::ErrSinkUnavailable, "tables are left to prepare, which a start does"));
+        }
+        Ok(())
     }
 
     fn status(&self) -> SinkStatus {

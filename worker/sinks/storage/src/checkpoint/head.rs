@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 use changefeed_model::{Fault, Result, Rival};
-use changefeed_store::{Store, Version};
+use changefeed_store::Version;
 use serde::{Deserialize, Serialize};
 
-use super::{HEAD, unreadable};
+use super::{Slot, unreadable};
 
 /// Raise it for any change to the first line, or to where things are stored, and go on reading the older ones.
 const FORMAT: u64 = 1;
@@ -50,23 +50,27 @@ enum Flaw {
 }
 
 impl Head {
-    pub(crate) async fn read(store: &Store) -> Result<Self> {
-        let found = store.get(HEAD).await?;
-        Ok(found.map_or_else(Self::default, |found| Self { version: Some(found.version), ..Self::parse(found.bytes) }))
+    pub(crate) async fn read(slot: &Slot) -> Result<Self> {
+        let path = slot.head();
+        let found = slot.store.get(&path).await?;
+        Ok(found.map_or_else(Self::default, |found| Self {
+            version: Some(found.version),
+            ..Self::parse(found.bytes, &path)
+        }))
     }
 
-    fn parse(bytes: Bytes) -> Self {
+    fn parse(bytes: Bytes, path: &str) -> Self {
         let end = bytes.iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |at| at + 1);
         let (text, body) = (&bytes[..end], bytes.slice(end..));
         let format = serde_json::from_slice::<serde_json::Value>(text).unwrap_or_default()["format"].as_u64();
         let flaw = match (format, serde_json::from_slice::<FirstLine>(text)) {
             (Some(newer), _) if newer > FORMAT => Flaw::Newer(
-                unreadable(format!("{HEAD} has format {newer}, and this worker reads up to {FORMAT}"))
+                unreadable(format!("{path} has format {newer}, and this worker reads up to {FORMAT}"))
                     .with_remedy("Run the version that wrote the checkpoint, or a later one."),
             ),
-            (_, Err(error)) => Flaw::Damaged(unreadable(format!("the first line of {HEAD}: {error}"))),
+            (_, Err(error)) => Flaw::Damaged(unreadable(format!("the first line of {path}: {error}"))),
             (_, Ok(line)) if line.format == 0 || line.claim.epoch.max(line.beat) > HIGHEST_COUNT => {
-                Flaw::Damaged(unreadable(format!("the first line of {HEAD} has a number out of range")))
+                Flaw::Damaged(unreadable(format!("the first line of {path} has a number out of range")))
             }
             (_, Ok(line)) => {
                 let line = FirstLine { has_record: line.has_record || !body.is_empty(), ..line };
@@ -127,12 +131,12 @@ impl Head {
     }
 
     /// Returns false, with nothing written, if the object has changed since it was read.
-    pub(crate) async fn write(self, store: &Store) -> Result<bool> {
+    pub(crate) async fn write(self, slot: &Slot) -> Result<bool> {
         if self.is_newer() {
             self.check()?;
         }
         let line = serde_json::to_vec(&FirstLine { format: FORMAT, ..self.line }).expect("it has only string keys");
         let bytes = [&line[..], b"\n", &self.body].concat();
-        Ok(store.replace(HEAD, bytes.into(), self.version.as_ref()).await?.is_some())
+        Ok(slot.store.replace(&slot.head(), bytes.into(), self.version.as_ref()).await?.is_some())
     }
 }

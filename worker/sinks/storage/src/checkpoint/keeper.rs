@@ -7,10 +7,9 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use changefeed_model::tripwire::{self, Step};
 use changefeed_model::{Checkpoint, ChunkedTables, Fault, Reason, Record, Result, Rival, unix_millis};
-use changefeed_store::Store;
 
 use super::tables::{self, ChunkName};
-use super::{Claim, HEAD, Head, State};
+use super::{Claim, Head, Slot, State};
 
 /// A bucket's lifecycle rule may expire a chunk, which never changes. It is then written again.
 const LIST_CHUNKS_EVERY: Duration = Duration::from_secs(60);
@@ -20,7 +19,7 @@ const LIST_CHUNKS_EVERY: Duration = Duration::from_secs(60);
 pub(crate) struct Keeper(Arc<Shared>);
 
 struct Shared {
-    store: Store,
+    slot: Slot,
     claim: Claim,
     fenced: OnceLock<Fault>,
     rivals: Mutex<Vec<Rival>>,
@@ -37,11 +36,15 @@ struct Written {
 
 impl Keeper {
     /// Fails unless the claim stands.
-    pub(crate) async fn open(store: Store, claim: Claim) -> Result<Self> {
+    pub(crate) async fn open(slot: Slot, claim: Claim) -> Result<Self> {
         let (fenced, rivals, written) = Default::default();
-        let keeper = Self(Arc::new(Shared { store, claim, fenced, rivals, written }));
+        let keeper = Self(Arc::new(Shared { slot, claim, fenced, rivals, written }));
         keeper.confirm().await?;
         Ok(keeper)
+    }
+
+    pub(crate) fn slot(&self) -> &Slot {
+        &self.0.slot
     }
 
     pub(crate) async fn store(&self, checkpoint: &Checkpoint, state: &State) -> Result<()> {
@@ -73,12 +76,12 @@ impl Keeper {
     }
 
     async fn store_in_turn(&self, written: &mut Written, checkpoint: Checkpoint, state: &State) -> Result<()> {
-        let (store, epoch) = (&self.0.store, self.0.claim.epoch);
+        let (slot, epoch) = (&self.0.slot, self.0.claim.epoch);
         let sink = serde_json::to_value(state).expect("the state has only string keys");
         let checkpoint = Checkpoint { epoch, sink, ..checkpoint };
         let (listed_at, mut present) = match written.chunks.take() {
             Some((at, known)) if at.elapsed() < LIST_CHUNKS_EVERY => (at, known),
-            _ => (Instant::now(), tables::list(store).await?),
+            _ => (Instant::now(), tables::list(slot).await?),
         };
         // A chunk that an earlier run has left may be damaged, which writing it again finds out.
         let is_first = written.last.is_none();
@@ -92,7 +95,7 @@ impl Keeper {
         }
         if !missing.is_empty() {
             self.confirm().await?;
-            tables::write(store, missing).await?;
+            tables::write(slot, missing).await?;
             tripwire::pass(Step::NewDefinitionsWritten);
         }
         tripwire::pass(Step::DefinitionsWritten);
@@ -103,7 +106,7 @@ impl Keeper {
 
         let obsolete = present.difference(&needed).filter(|name| name.epoch <= epoch).cloned().collect();
         // The checkpoint is stored all the same, and the next listing finds them again.
-        if let Err(error) = tables::remove(store, obsolete).await {
+        if let Err(error) = tables::remove(slot, obsolete).await {
             tracing::warn!(%error, "old table definitions were left beside the checkpoint");
         }
         written.chunks = Some((listed_at, needed));
@@ -117,16 +120,16 @@ impl Keeper {
             let mut head = self.own_head().await?;
             record.into_iter().for_each(|record| head.set_record(record));
             head.beat();
-            if head.write(&self.0.store).await? {
+            if head.write(&self.0.slot).await? {
                 return Ok(());
             }
         }
     }
 
     async fn own_head(&self) -> Result<Head> {
-        let Shared { store, claim, fenced, rivals, .. } = &*self.0;
+        let Shared { slot, claim, fenced, rivals, .. } = &*self.0;
         fenced.get().map_or(Ok(()), |fault| Err(fault.clone()))?;
-        let head = Head::read(store).await?;
+        let head = Head::read(slot).await?;
         let fault = match (head.check(), head.claim()) {
             (Err(fault), _) => fault,
             (_, Some(found)) if found == claim => {
@@ -137,7 +140,7 @@ impl Keeper {
                 Fault::new(Reason::Superseded, format!("another worker has claimed epoch {}", found.epoch))
             }
             _ => {
-                let message = format!("{}/{HEAD} no longer holds this worker's claim", store.uri());
+                let message = format!("{} no longer holds this worker's claim", slot.location());
                 Fault::new(Reason::ErrCheckpointLost, message)
             }
         };

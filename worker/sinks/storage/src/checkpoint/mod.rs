@@ -5,26 +5,27 @@
 //! | `checkpoint` | the head: a line with the owner's claim, and a line with the record |
 //! | `tables/<epoch>-<id>` | a chunk of table definitions |
 //! | `probe` | nothing of meaning. It tests the store's conditions, and marks the prefix as one that a feed has used |
+//! | `workers/<index>/` | the same three, for each worker but the first |
 //!
 //! Why a stale worker cannot move it: claim and record are one object, which is only ever replaced on condition that
 //! it is still the version just read, and a worker stores a record only over its own claim. A claim keeps the record
 //! that it finds, so a successor reads whatever was stored before it. Chunks are written before the record that names
 //! them. A worker removes only those of its own epoch and of lower ones, and only once its own record is stored.
 
+mod handover;
 mod head;
 mod keeper;
 mod reading;
+mod slot;
 pub(crate) mod state;
 mod tables;
 
 pub(crate) use head::{Claim, Head};
 pub(crate) use keeper::Keeper;
 pub(crate) use reading::Reading;
+pub(crate) use slot::Slot;
 pub(crate) use state::State;
-pub(crate) use tables::{TABLES, highest_epoch, remove_chunks};
-
-pub(crate) const HEAD: &str = ".changefeed/checkpoint";
-pub(crate) const PROBE: &str = ".changefeed/probe";
+pub(crate) use tables::highest_epoch;
 
 use changefeed_model::{Fault, Reason, Result};
 

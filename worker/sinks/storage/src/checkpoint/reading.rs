@@ -1,9 +1,8 @@
 //! The head together with the checkpoint that it names.
 
 use changefeed_model::{Checkpoint, Damaged, Fault, Reason, Record, Result, Stored};
-use changefeed_store::Store;
 
-use super::{Claim, HEAD, Head, State, tables};
+use super::{Claim, Head, Slot, State, tables};
 
 /// An owner removes the chunks of a record once it has stored the next.
 const MOST_READINGS: usize = 10;
@@ -15,26 +14,26 @@ pub(crate) struct Reading {
 
 impl Reading {
     /// Fails only if the store does.
-    pub(crate) async fn of(store: &Store) -> Result<Self> {
-        let mut head = Head::read(store).await?;
+    pub(crate) async fn of(slot: &Slot) -> Result<Self> {
+        let mut head = Head::read(slot).await?;
         for _ in 0..MOST_READINGS {
             let record = match head.check().and_then(|()| head.record().map(Record::parse).transpose()) {
                 Ok(Some(record)) => record,
                 other => return Ok(Self { head, checkpoint: other.map(|_| None) }),
             };
-            let chunks = tables::read(store, record.epoch(), record.chunk_ids()).await?;
+            let chunks = tables::read(slot, record.epoch(), record.chunk_ids()).await?;
             let checkpoint = record.into_checkpoint(|id| chunks.get(id).map(|bytes| &bytes[..]));
             let checkpoint = checkpoint.and_then(|found| State::from_stored(&found.sink).map(|_| Some(found)));
             if checkpoint.is_ok() {
                 return Ok(Self { head, checkpoint });
             }
-            let again = Head::read(store).await?;
+            let again = Head::read(slot).await?;
             if again.record() == head.record() {
                 return Ok(Self { head: again, checkpoint });
             }
             head = again;
         }
-        let message = format!("{}/{HEAD} changes faster than it can be read", store.uri());
+        let message = format!("{} changes faster than it can be read", slot.location());
         Err(Fault::new(Reason::ErrSinkUnavailable, message))
     }
 

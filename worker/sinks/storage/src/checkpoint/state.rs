@@ -3,6 +3,9 @@
 use changefeed_model::{TableName, Tso};
 use serde::{Deserialize, Serialize};
 
+/// Beyond it, the oldest is closed for all tables. That costs each a schema file at the next start.
+const MOST_CLOSED: usize = 100;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct State {
@@ -20,6 +23,24 @@ pub(crate) struct State {
     /// Kept until another transaction's change comes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) last_ddl: Option<DdlTransaction>,
+    /// The `last_ddl` of earlier workers, for as long as it may come.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) inherited: Vec<DdlTransaction>,
+}
+
+impl State {
+    pub(crate) fn close(&mut self, subject: &TableName, below: Tso) {
+        let earlier = self.closed.extract_if(.., |closed| closed.subject == *subject);
+        let below = earlier.map(|closed| closed.below).fold(below, Tso::max);
+        self.closed.push(Closed { subject: subject.clone(), below });
+    }
+
+    pub(crate) fn limit_closed(&mut self) {
+        let surplus = self.closed.len().saturating_sub(MOST_CLOSED);
+        for closed in self.closed.drain(..surplus) {
+            self.closed_below = self.closed_below.max(closed.below);
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,17 +12,24 @@ use crate::layout;
 /// The path of each version's schema file.
 pub type Versions = BTreeMap<Tso, String>;
 
-/// By the folder of each table and database. No version is in it unless all that were written before it are.
+/// By the folder of each table and database. No version is in it unless all that it follows on are.
 pub async fn survey(store: &Store, is_known: impl Fn(&str, Tso) -> bool) -> Result<BTreeMap<String, Versions>> {
     let first = walk(store).await?;
     if first.iter().all(|(subject, versions)| versions.keys().all(|version| is_known(subject, *version))) {
         return Ok(first);
     }
     // The walk may have passed one table before its DDL, and then have seen another's later one.
-    let horizon = first.into_values().flat_map(Versions::into_keys).max();
-    let mut second = walk(store).await?;
-    second.values_mut().for_each(|versions| versions.retain(|version, _| Some(*version) <= horizon));
-    Ok(second)
+    let horizon = first.values().flat_map(Versions::keys).max().copied();
+    let count = |found: &BTreeMap<String, Versions>| found.values().map(Versions::len).sum::<usize>();
+    let mut earlier = count(&first);
+    loop {
+        let mut next = walk(store).await?;
+        next.values_mut().for_each(|versions| versions.retain(|version, _| Some(*version) <= horizon));
+        // A worker that lags behind the others still adds versions below it.
+        if count(&next) <= std::mem::replace(&mut earlier, count(&next)) {
+            return Ok(next);
+        }
+    }
 }
 
 pub async fn of(store: &Store, subject: &str) -> Result<Versions> {

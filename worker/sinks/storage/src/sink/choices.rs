@@ -5,6 +5,9 @@
 //!
 //! Versions rise over the whole prefix. A DDL has one to itself, and a version that rows begin lies between those of the
 //! DDL before and after. So sorting by version gives the source's order, for renames and databases too.
+//!
+//! With several workers that holds among each one's tables. Where a DDL concerns more than one, they take in each
+//! other's highest version before and after it, so it holds for whatever depends on each other.
 
 use std::sync::OnceLock;
 
@@ -18,8 +21,6 @@ use super::ddl::includes;
 use crate::checkpoint::state::{Closed, DdlPart, DdlTransaction};
 use crate::checkpoint::{Keeper, State};
 
-/// Beyond it, the oldest is closed for all tables. That costs each a schema file at the next start.
-const MOST_CLOSED: usize = 100;
 /// More than time zones differ by.
 const FAR_AHEAD: SignedDuration = SignedDuration::from_hours(48);
 
@@ -38,6 +39,10 @@ struct Made {
     state: State,
     /// The lowest version that may begin now. Known from the first barrier on.
     floor: Option<Tso>,
+    /// As of the last barrier, an earlier worker had come further, and its last DDL may lie that far ahead.
+    is_catching_up: bool,
+    /// The others' states at the last meeting.
+    met: Vec<State>,
 }
 
 pub(super) struct DdlChoice {
@@ -61,14 +66,15 @@ impl Choices {
             date_length: date.len(),
             time_zone: settings.time_zone.clone(),
             naming: format!("{date}/{}.{extension}", settings.file_index_digits),
-            made: Mutex::new(Made { state, floor: None }),
+            made: Mutex::new(Made { state, floor: None, is_catching_up: false, met: Vec::new() }),
             future_date: OnceLock::new(),
         }
     }
 
     /// Stores the checkpoint, and all choices with it.
     pub(super) async fn store_with(&self, checkpoint: &Checkpoint) -> Result<()> {
-        let Made { state, floor } = &mut *self.made.lock().await;
+        let Made { state, floor, is_catching_up, .. } = &mut *self.made.lock().await;
+        *is_catching_up = !checkpoint.position.boundary.floors.is_empty();
         let floor = *floor.get_or_insert(checkpoint.position.boundary.clock.commit_ts.max(after(state.highest)));
         // Also without a state, since nothing is known then of the files that are there.
         if state.naming != self.naming {
@@ -110,7 +116,7 @@ impl Choices {
             self.promise(&mut made, |state| {
                 state.highest = state.highest.max(version);
                 if replaces {
-                    close(state, table, version);
+                    state.close(table, version);
                 }
             })
             .await?;
@@ -129,7 +135,12 @@ impl Choices {
         let mut made = self.made.lock().await;
         let version = made.lowest_after(latest)?.max(after(made.state.highest)).max(commit_ts);
         let mut choice = DdlChoice { version, repeats_text: false, part: None };
+        let is_catching_up = made.is_catching_up;
         self.promise(&mut made, |state| {
+            if let Some((name, _)) = ddl.statement.as_ref().and_then(|statement| identify(&statement.origin)) {
+                state.inherited.retain(|earlier| is_catching_up || earlier.name == name);
+                state.take_up(&name, &ddl.name, digest(&ddl.sql));
+            }
             if let Some(transaction) = ddl.statement.as_ref().and_then(|statement| enter(state, &statement.origin)) {
                 choice = choose_part(transaction, ddl, version);
             }
@@ -137,11 +148,8 @@ impl Choices {
             // Rows under a name that has been given up belong to another table, whose DDL may be filtered.
             let given_up = ddl.renamed_from.as_ref();
             let own = (!ddl.name.table.is_empty() || ddl.kind == DdlKind::DropDatabase).then_some(&ddl.name);
-            given_up.into_iter().chain(own).for_each(|subject| close(state, subject, choice.version));
-            let surplus = state.closed.len().saturating_sub(MOST_CLOSED);
-            for closed in state.closed.drain(..surplus) {
-                state.closed_below = state.closed_below.max(closed.below);
-            }
+            given_up.into_iter().chain(own).for_each(|subject| state.close(subject, choice.version));
+            state.limit_closed();
         })
         .await?;
         made.floor = Some(after(made.state.highest));
@@ -162,9 +170,49 @@ impl Choices {
     /// Returns whether DDL is still remembered. After other transactions' rows it comes again only by a rewind, and
     /// must then follow those rows anew.
     pub(super) async fn note_rows(&self, origin: &Origin) -> bool {
-        let last_ddl = &mut self.made.lock().await.state.last_ddl;
-        last_ddl.take_if(|last| identify(origin).is_none_or(|(name, _)| name != last.name));
-        last_ddl.is_some()
+        let Made { state, is_catching_up, .. } = &mut *self.made.lock().await;
+        let is_of_it = |ddl: &DdlTransaction| identify(origin).is_some_and(|(name, _)| name == ddl.name);
+        state.last_ddl.take_if(|last| !is_of_it(last));
+        state.inherited.retain(|earlier| *is_catching_up || is_of_it(earlier));
+        state.last_ddl.is_some() || !state.inherited.is_empty()
+    }
+
+    /// From now on, each new version lies above all that those workers have given out.
+    pub(super) async fn meet(&self, others: Vec<State>) -> Result<()> {
+        let mut made = self.made.lock().await;
+        if let Some(highest) = others.iter().map(|other| other.highest).max().filter(|it| *it > made.state.highest) {
+            self.promise(&mut made, |state| state.highest = highest).await?;
+        }
+        made.floor = Some(made.lowest_after(Some(made.state.highest))?);
+        made.met = others;
+        Ok(())
+    }
+
+    /// Closes what the worker that has stored the DDL has closed for it.
+    pub(super) async fn follow(&self, ddl: &Ddl) -> Result<()> {
+        let mut made = self.made.lock().await;
+        let below = |subject: &TableName| {
+            let of = |other: &State| {
+                let singly = other.closed.iter().filter(|closed| closed.subject == *subject);
+                singly.map(|closed| closed.below).fold(other.closed_below, Tso::max)
+            };
+            made.met.iter().map(of).max().filter(|below| *below > made.state.closed_below)
+        };
+        let own = (!ddl.name.table.is_empty() || ddl.kind == DdlKind::DropDatabase).then_some(&ddl.name);
+        let closed = Vec::from_iter(ddl.renamed_from.iter().chain(own).filter_map(|it| Some((it, below(it)?))));
+        if closed.is_empty() {
+            return Ok(());
+        }
+        self.promise(&mut made, |state| {
+            for (subject, below) in closed {
+                state.close(subject, below);
+                state.highest = state.highest.max(Tso(below.0 - 1));
+            }
+            state.limit_closed();
+        })
+        .await?;
+        made.floor = Some(made.lowest_after(Some(made.state.highest))?);
+        Ok(())
     }
 
     pub(super) fn warning(&self) -> Option<String> {
@@ -200,12 +248,6 @@ impl Made {
 
 fn after(version: Tso) -> Tso {
     Tso(version.0.saturating_add(1))
-}
-
-fn close(state: &mut State, subject: &TableName, below: Tso) {
-    let earlier = state.closed.extract_if(.., |closed| closed.subject == *subject);
-    let below = earlier.map(|closed| closed.below).fold(below, Tso::max);
-    state.closed.push(Closed { subject: subject.clone(), below });
 }
 
 /// The name and the place of a transaction of the log.

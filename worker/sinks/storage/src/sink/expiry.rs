@@ -9,13 +9,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use changefeed_crds::settings::Expiry;
 use changefeed_model::meters::METERS;
-use changefeed_model::{Boundary, Result, unix_millis};
+use changefeed_model::{Result, unix_millis};
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tokio::task::JoinSet;
 
 use super::Target;
+use super::completeness::Reached;
 use crate::layout::{self, Directory};
 
 const DAY_MILLIS: u64 = 24 * 60 * 60 * 1000;
@@ -26,14 +27,14 @@ pub(super) struct Sweeper {
     task: JoinSet<()>,
 }
 
-/// The stored checkpoint's time in milliseconds, or 0 while nothing may expire.
+/// The earliest stored checkpoint's time in milliseconds, or 0 while nothing may expire.
 #[derive(Clone, Default)]
 pub(super) struct Horizon(Arc<AtomicU64>);
 
 impl Horizon {
     /// During a copy `metadata` stands still, so a loader that waits for it has not read anything since.
-    pub(super) fn follow(&self, stored: &Boundary) {
-        self.0.store(stored.complete_up_to().map_or(0, |_| stored.time_millis), Relaxed);
+    pub(super) fn follow(&self, reached: Option<Reached>) {
+        self.0.store(reached.map_or(0, |reached| reached.time_millis), Relaxed);
     }
 
     pub(super) fn millis(&self) -> u64 {
@@ -44,7 +45,8 @@ impl Horizon {
 impl Sweeper {
     pub(super) fn start(target: Arc<Target>) -> Self {
         let mut sweeper = Self { horizon: Horizon::default(), warning: Arc::default(), task: JoinSet::new() };
-        if let Some(expiry) = target.settings.expiry.clone() {
+        // One worker sweeps the whole prefix.
+        if let Some(expiry) = target.settings.expiry.clone().filter(|_| target.keeper.slot().index == 0) {
             sweeper.task.spawn(run(target, expiry, sweeper.horizon(), sweeper.warning.clone()));
         }
         sweeper

@@ -36,7 +36,18 @@ impl Mark {
 
     /// Stores `content`, which stands for `value`, unless the object holds as much already.
     pub(super) async fn raise(&mut self, target: &Target, value: u64, content: String) -> Result<()> {
-        for _ in 0..MOST_CONFLICTS {
+        self.raise_among(1, target, value, content).await
+    }
+
+    /// The same for an object that several workers raise.
+    pub(super) async fn raise_among(
+        &mut self,
+        writers: usize,
+        target: &Target,
+        value: u64,
+        content: String,
+    ) -> Result<()> {
+        for _ in 0..MOST_CONFLICTS * writers {
             if !self.is_known {
                 self.read(target).await?;
             }

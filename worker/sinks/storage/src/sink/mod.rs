@@ -2,7 +2,7 @@
 //!
 //! Why nothing is lost: a line that was taken is in an open file or a closed one. A barrier closes all open files, and
 //! stores the checkpoint only once each file closed until then is stored, with its schema file before it and its index
-//! after it. `metadata` follows the checkpoint. After any failure no checkpoint is stored, so the next run starts from
+//! after it. `metadata` follows all checkpoints. After any failure no checkpoint is stored, so the next run starts from
 //! the last one.
 //!
 //! Why nothing is reordered: a table's files are stored one after another (`uploads`), each under a version and a date
@@ -13,6 +13,7 @@
 //! ```
 
 mod choices;
+mod completeness;
 mod ddl;
 mod expiry;
 mod gathering;
@@ -42,12 +43,11 @@ use futures::future::BoxFuture;
 use tokio::sync::Mutex;
 
 use self::choices::Choices;
+use self::completeness::Completeness;
 use self::expiry::Sweeper;
 use self::gathering::Gathering;
-use self::mark::Mark;
 use self::uploads::Uploads;
 use crate::checkpoint::{Keeper, State};
-use crate::layout;
 
 /// What the sink and its tasks share.
 struct Target {
@@ -63,7 +63,7 @@ pub(crate) struct StorageSink {
     gathering: Gathering,
     uploads: Uploads,
     sweeper: Sweeper,
-    metadata: Arc<Mutex<Mark>>,
+    completeness: Arc<Mutex<Completeness>>,
     taken: u64,
     /// What the last stored barrier covers.
     acknowledged: Arc<AtomicU64>,
@@ -82,13 +82,12 @@ impl StorageSink {
     ) -> Result<Self> {
         let choices = Choices::new(&settings, format.extension(), keeper.clone(), state);
         let target = Arc::new(Target { settings, store, format, keeper, choices });
+        let sweeper = Sweeper::start(target.clone());
         Ok(Self {
             gathering: Gathering::new(&target.settings, target.format.clone()),
             uploads: Uploads::new(target.clone()),
-            sweeper: Sweeper::start(target.clone()),
-            metadata: Arc::new(Mutex::new(Mark::unread(layout::METADATA.to_owned(), |stored| {
-                Some(layout::parse_metadata(stored)?.0)
-            }))),
+            completeness: Arc::new(Mutex::new(Completeness::new(sweeper.horizon()))),
+            sweeper,
             target,
             taken: 0,
             acknowledged: Arc::default(),
@@ -132,6 +131,18 @@ impl StorageSink {
 
 #[async_trait]
 impl Sink for StorageSink {
+    async fn meet(&mut self, states: &[serde_json::Value]) -> Result<()> {
+        let states = states.iter().map(State::from_stored).collect::<Result<_>>()?;
+        self.target.choices.meet(states).await
+    }
+
+    async fn follow(&mut self, ddl: &Ddl) -> Result<()> {
+        self.close_files();
+        self.uploads.all_stored().await?;
+        self.uploads.forget_lanes(|table| ddl::concerns(ddl, table));
+        self.target.choices.follow(ddl).await
+    }
+
     async fn write(
         &mut self,
         change: Change<'_>,
@@ -200,21 +211,14 @@ impl Sink for StorageSink {
             self.close_files();
             Box::pin(self.uploads.all_stored())
         };
-        let (target, metadata, horizon) = (self.target.clone(), self.metadata.clone(), self.sweeper.horizon());
+        let (target, completeness) = (self.target.clone(), self.completeness.clone());
         let (taken, acknowledged) = (self.taken, self.acknowledged.clone());
         Ok(Box::pin(self.uploads.fail_with(async move {
             files.await?;
             tripwire::pass(Step::Acknowledged);
             target.choices.store_with(&checkpoint).await?;
             acknowledged.store(taken, Relaxed);
-
-            let boundary = &checkpoint.position.boundary;
-            horizon.follow(boundary);
-            if let Some(complete) = boundary.complete_up_to() {
-                metadata.lock().await.raise(&target, complete.0, layout::metadata(complete)).await?;
-                tripwire::pass(Step::MetadataWritten);
-            }
-            Ok(())
+            completeness.lock().await.follow(&target, &checkpoint).await
         })))
     }
 

@@ -14,7 +14,7 @@ fn log(records: &[(&str, Option<&str>)]) -> Log {
     log
 }
 
-fn record(id: &str, epoch: u64) -> String {
+pub(in crate::checkpoint) fn record(id: &str, epoch: u64) -> String {
     format!(
         r#"{{"version":1,"id":"{id}","feed":"a/b","epoch":{epoch},"share":{{"index":0,"of":1}},"time_millis":1,"partial":null,"sink":null,
         "clock":{{"commit_ts":445644800000000001,"in_second":1}},"source":{{"text":"","state":null}},"requests":{{}},"tables":[]}}"#
@@ -50,8 +50,10 @@ fn a_note_is_neither_removed_by_the_holder_nor_left_for_one_that_cannot_read_it(
 #[test]
 fn a_key_has_one_spelling() {
     for key in ["checkpoint/0/07", "checkpoint/0/+7", "checkpoint/1/7", "claim/0/", "rival/0"] {
-        assert_eq!(Key::parse(key.as_bytes()), None, "{key}");
+        assert_eq!(Key::parse(key.as_bytes(), 0), None, "{key}");
     }
+    assert_eq!(Key::parse(b"checkpoint/1/7", 1), Some(Key::Record { epoch: 7 }));
+    assert_eq!(Key::parse(b"claim/01", 1), None);
 }
 
 #[test]

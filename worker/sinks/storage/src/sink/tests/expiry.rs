@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::{self, TimeZone};
 
 use super::*;
+use crate::sink::completeness::Reached;
 use crate::sink::expiry::{Horizon, first_kept};
 
 fn millis(time: &str) -> u64 {
@@ -42,7 +43,7 @@ fn nothing_expires_during_a_copy() {
     let mut boundary = Boundary::new(Arc::new(Anywhere), Clock::starting_at(time), time, Catalog::default());
     for (tables_left, expected) in [(0, Some("2020-03-09")), (1, None)] {
         Arc::make_mut(&mut boundary.copy).tally.tables_left = tables_left;
-        horizon.follow(&boundary);
+        horizon.follow(Reached::of(&boundary));
         assert_eq!(first_kept(horizon.millis(), 1, &TimeZone::UTC).as_deref(), expected);
     }
 }

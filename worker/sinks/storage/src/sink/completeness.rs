@@ -1,0 +1,85 @@
+//! How far the whole feed has come: `metadata`, and the time from which files expire.
+//!
+//! Each worker reads the others' checkpoints after it has stored its own. So of two that store at once, at least one
+//! sees both, and the last worker to finish leaves the final `metadata`.
+
+use std::collections::BTreeMap;
+
+use changefeed_model::tripwire::{self, Step};
+use changefeed_model::{Boundary, Checkpoint, Record, Result, Tso};
+
+use super::Target;
+use super::expiry::Horizon;
+use super::mark::Mark;
+use crate::layout;
+
+pub(super) struct Completeness {
+    metadata: Mark,
+    horizon: Horizon,
+    /// By index, for those whose last record that was read is of this generation, and has no copy under way.
+    others: BTreeMap<u32, Reached>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reached {
+    commit_ts: Tso,
+    pub(super) time_millis: u64,
+}
+
+impl Reached {
+    /// `None` during a copy.
+    pub(super) fn of(boundary: &Boundary) -> Option<Self> {
+        Some(Self { commit_ts: boundary.complete_up_to()?, time_millis: boundary.time_millis })
+    }
+}
+
+impl Completeness {
+    pub(super) fn new(horizon: Horizon) -> Self {
+        let metadata = Mark::unread(layout::METADATA.to_owned(), |stored| Some(layout::parse_metadata(stored)?.0));
+        Self { metadata, horizon, others: BTreeMap::new() }
+    }
+
+    /// Call it once the checkpoint is stored.
+    pub(super) async fn follow(&mut self, target: &Target, stored: &Checkpoint) -> Result<()> {
+        let reached = self.reached_by_all(target, stored).await?;
+        self.horizon.follow(reached);
+        let Some(Reached { commit_ts, .. }) = reached else { return Ok(()) };
+        let writers = stored.seat.share.layout.workers as usize;
+        self.metadata.raise_among(writers, target, commit_ts.0, layout::metadata(commit_ts)).await?;
+        tripwire::pass(Step::MetadataWritten);
+        Ok(())
+    }
+
+    async fn reached_by_all(&mut self, target: &Target, stored: &Checkpoint) -> Result<Option<Reached>> {
+        let Some(own) = Reached::of(&stored.position.boundary) else { return Ok(None) };
+        let share = &stored.seat.share;
+        // Only worker 0 deletes expired files. One that is known to be far enough need not be read again.
+        let minds_time = share.index == 0 && target.settings.expiry.is_some();
+        let is_ahead =
+            |it: &Reached| it.commit_ts >= own.commit_ts && !(minds_time && it.time_millis < own.time_millis);
+        let others = || (0..share.layout.workers).filter(|&index| index != share.index);
+        let due = Vec::from_iter(others().filter(|index| !self.others.get(index).is_some_and(is_ahead)));
+        let records = target.keeper.slot().records(due.iter().copied()).await?;
+        let is_peer = |record: &Record| record.id() == stored.id && record.seat().generation == stored.seat.generation;
+        for (index, record) in due.into_iter().zip(records) {
+            let reached = record.filter(is_peer).and_then(|record| {
+                // Workers that only copy end at different times, and once all have, no row is left to come.
+                if stored.finished.is_some() && record.finished() == stored.finished.as_deref() {
+                    return Some(own);
+                }
+                Some(Reached { commit_ts: record.complete_up_to()?, time_millis: record.time_millis() })
+            });
+            match reached {
+                Some(reached) => self.others.insert(index, reached),
+                None => self.others.remove(&index),
+            };
+        }
+        Ok(others().try_fold(own, |lowest, index| {
+            let Reached { commit_ts, time_millis } = *self.others.get(&index)?;
+            Some(Reached {
+                commit_ts: commit_ts.min(lowest.commit_ts),
+                time_millis: time_millis.min(lowest.time_millis),
+            })
+        }))
+    }
+}

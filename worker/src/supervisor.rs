@@ -108,7 +108,7 @@ impl Supervisor {
             (Err(of_sink), Some(of_source)) => return Err(of_sink.and(of_source)),
         };
         stored.iter().try_for_each(|stored| self.feed.check_handover(stored))?;
-        let resume_from = stored.as_ref().map(|stored| stored.position.boundary.clone());
+        let resume_from = stored.as_ref().map(|stored| stored.position.clone());
         let opened = self.feed.open_source(resume_from).await;
         let opened = opened.map_err(|fault| match &stored {
             Some(stored) => requests.offer_reset(stored, fault),
@@ -130,8 +130,9 @@ impl Supervisor {
         let mut checkpoint = match stored {
             Some(stored) => {
                 // The source has brought what is left to copy in line with the filter.
+                let finished = self.feed.still_ending(&stored);
                 let position = Position { boundary: source.start(), ..stored.position };
-                Checkpoint { epoch, position, finished: None, at_rest: false, ..stored }
+                Checkpoint { epoch, position, finished, at_rest: false, ..stored }
             }
             None => Checkpoint { epoch, ..requests.first_checkpoint(&*source) },
         };

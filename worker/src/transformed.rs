@@ -6,7 +6,6 @@ use async_trait::async_trait;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::meters::METERS;
 use changefeed_model::{Boundary, Events, Fault, Findings, Partial, Result, Source, TableDef, Transform};
-use changefeed_source_mysql::MysqlSource;
 
 /// One rule can fail for every table, and status has little room.
 const PROBLEMS_TOLD: usize = 3;
@@ -26,18 +25,25 @@ impl Opened {
     }
 }
 
+/// The tables that the filter takes, as they are at the source's start.
+pub fn captured(source: &dyn Source, filter: &TableFilter) -> Vec<Arc<TableDef>> {
+    let at = source.start();
+    let names = at.catalog.tables.keys().filter(|name| filter.matches(&name.schema, &name.table));
+    names.filter_map(|name| at.catalog.known(name)).cloned().collect()
+}
+
 /// Each transform sees what the one before it gives.
-pub fn open(mut server: MysqlSource, captured: &TableFilter, transforms: Vec<Box<dyn Transform>>) -> Opened {
-    let is_mariadb = server.is_mariadb();
-    let mut source: Box<dyn Source> = Box::new(server);
+pub fn open(
+    mut source: Box<dyn Source>,
+    mut tables: Vec<Arc<TableDef>>,
+    transforms: Vec<Box<dyn Transform>>,
+) -> Opened {
     let (at, mut findings) = (source.start(), Findings::default());
-    let names = at.catalog.tables.keys().filter(|name| captured.matches(&name.schema, &name.table));
-    let mut tables: Vec<_> = names.filter_map(|name| at.catalog.known(name)).cloned().collect();
     for mut transform in transforms {
         tables = transform.start(&at, tables, &mut findings);
         source = through(source, transform);
     }
-    Opened { source, tables, findings, is_mariadb }
+    Opened { source, tables, findings, is_mariadb: false }
 }
 
 pub fn through(source: Box<dyn Source>, transform: Box<dyn Transform>) -> Box<dyn Source> {

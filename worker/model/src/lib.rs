@@ -21,6 +21,7 @@ mod key_change;
 mod message;
 pub mod meters;
 mod origin;
+pub mod packed;
 mod position;
 mod reading;
 mod registry;
@@ -39,7 +40,9 @@ mod value;
 
 pub use batch::{Row, RowBatch, RowBatchBuilder, RowImage, RowOp};
 pub use catalog::{Catalog, DatabaseDef, TableEntry};
-pub use checkpoint::{Checkpoint, Chunk, ChunkedTables, Handled, Identity, Record, Rival, Seat, Skipped, Within};
+pub use checkpoint::{
+    Checkpoint, Chunk, ChunkedTables, Handled, Identity, Record, Rival, Seat, Skipped, Stage, Within, ending, goal_of,
+};
 pub use claim::{Claim, ClaimStore};
 pub use codec::{Encoder, RowEncoder, Upcoming};
 pub use column::{Column, ColumnDefault, ColumnType, Generated, IntSize, LobSize, OtherType, PeriodBound};
@@ -49,7 +52,7 @@ pub use fault::{Fault, Findings, Reason, Result};
 pub use files::{Described, FileFormat, SchemaFile};
 pub use key_change::UniqueColumns;
 pub use message::{Draft, Joining, Message, Messages, Placement};
-pub use origin::{BeginEvent, BinlogOrigin, CopyEdges, CopyOrigin, GtidName, Origin};
+pub use origin::{BeginEvent, BinlogOrigin, CopyEdges, CopyOrigin, GtidName, KafkaOrigin, Origin};
 pub use position::{Boundary, Cursor, Partial, Position, TransactionId};
 pub use reading::{MessageFormat, MessageReader, Need, ReadRows, Reading, Unread};
 pub use registry::{Registry, SubjectSchema};
@@ -57,7 +60,7 @@ pub use route::{Concealment, Outbox, Partitioner, Route};
 pub use secrets::Secrets;
 pub use share::{Floor, Layout, Meeting, MeetingPlace, Part, Pin, Share, Standing};
 pub use sink::{Change, Damaged, Destination, Pacing, Sink, SinkStatus, Stored, Storing, Written};
-pub use skip::{DeadLetter, Unfit, UnfitChange};
+pub use skip::{DeadLetter, Rejected, Unfit, UnfitChange};
 pub use source::{Events, Source};
 pub use source_schema::{DdlSession, ShownDatabase, ShownTable, ShownView, SourceSchema, SourceServer};
 pub use table::{Index, IndexDetail, IndexPart, IndexRole, TableDef, TableName};

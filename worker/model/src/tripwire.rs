@@ -11,6 +11,10 @@ use rustix::process::{Signal, getpid, kill_process};
 /// The steps from a change to its checkpoint, in order.
 #[derive(Clone, Copy)]
 pub enum Step {
+    /// The sorter has written a run to disk.
+    SorterSpilled,
+    /// Rows have left the sorter, and no checkpoint covers them.
+    SorterReleased,
     /// Rows are with the sink, and may not be acknowledged.
     Sent,
     /// A target's transaction has its rows, and has not proved its epoch.
@@ -68,6 +72,8 @@ pub enum Step {
 impl Step {
     fn name(self) -> &'static str {
         match self {
+            Self::SorterSpilled => "sorter-spilled",
+            Self::SorterReleased => "sorter-released",
             Self::Sent => "sent",
             Self::RowsWritten => "rows-written",
             Self::EpochProved => "epoch-proved",

@@ -10,7 +10,8 @@ use serde_json::json;
 
 use crate::feed::Feed;
 use crate::observe::Status;
-use crate::requests::Requests;
+use crate::requests::{Found, Requests};
+use crate::shares::survey;
 use crate::transformed::Opened;
 
 #[derive(clap::Args)]
@@ -59,13 +60,20 @@ async fn examine(feed: &Feed) -> Result<Findings> {
     let checkpoint = match stored {
         Ok(stored) => {
             taken = feed.identity().check(&stored, &destination.checkpoint_location()).err();
-            findings.merge(destination.check().await);
+            findings.merge(destination.slot(feed.settings.workers.count - 1).check().await);
             // Among the requests may be a reset, for a feed whose own files these are.
             if stored.checkpoint.is_none() && feed.settings.requests.is_empty() {
                 findings.problems.extend(destination.check_vacant().await.err());
             }
             if source_answers && taken.is_none() {
-                Requests::new(feed, &Status::default(), None).preview(stored.checkpoint.into(), &mut findings).await
+                let found = match stored.checkpoint {
+                    Some(head) => survey(feed, &*destination, head.clone()).await.unwrap_or_else(|fault| {
+                        findings.problems.push(fault);
+                        Some(head).into()
+                    }),
+                    None => Found::Nothing,
+                };
+                Requests::new(feed, &Status::default(), None).preview(found, &mut findings).await
             } else {
                 stored.checkpoint
             }
@@ -75,7 +83,8 @@ async fn examine(feed: &Feed) -> Result<Findings> {
             None
         }
     };
-    if source_answers && let Ok(retention) = feed.retention().await {
+    let cursor = checkpoint.as_ref().map(|found| &*found.position.boundary.cursor);
+    if source_answers && let Ok(retention) = feed.retention(cursor).await {
         let running = checkpoint.as_ref().map(|found| found.position.boundary.time_millis);
         let behind = running.map(|millis| Duration::from_millis(unix_millis().saturating_sub(millis)));
         findings.warnings.extend(retention.warnings(behind));
@@ -84,7 +93,7 @@ async fn examine(feed: &Feed) -> Result<Findings> {
     if let Some(unsuitable) = taken.or_else(|| feed.check_handover(checkpoint.as_ref()?).err()) {
         findings.problems.push(unsuitable);
     } else if source_answers {
-        match feed.open_source(checkpoint.as_ref().map(|found| found.position.boundary.clone())).await {
+        match feed.open_source(checkpoint.as_ref().map(|found| found.position.clone())).await {
             Ok(Opened { source, tables, findings: of_tables, is_mariadb }) => {
                 findings.merge(of_tables);
                 if sink_answers {
@@ -100,6 +109,7 @@ async fn examine(feed: &Feed) -> Result<Findings> {
             Err(fault) => findings.problems.push(fault),
         }
     }
+    findings.merge(feed.check_source_registry().await);
     if let Some(registry) = feed.registry() {
         findings.merge(registry.check(&schemas).await);
     }

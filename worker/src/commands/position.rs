@@ -5,6 +5,7 @@ use changefeed_source_mysql::debezium_offset;
 use serde_json::json;
 
 use crate::feed::Feed;
+use crate::shares::whole_checkpoint;
 
 #[derive(clap::Args)]
 pub struct Position {
@@ -38,12 +39,19 @@ impl Position {
                 .with_remedy("Give the file of a feed that has run, with the same name and namespace.")
         })?;
         checkpoint.check_feed(&feed.identity().feed, &location)?;
-        let position = checkpoint.position;
+        let position = whole_checkpoint(&feed, &*destination, checkpoint).await?.position;
         if self.format == Format::Text {
             println!("{position}");
             return Ok(());
         }
 
+        if feed.settings.source.kafka().is_some() {
+            return Err(Fault::new(
+                Reason::ErrInvalidSpec,
+                "a Debezium offset is a place in a binlog, and the feed reads a topic",
+            )
+            .with_remedy("Give the file of the feed that writes the topic, or leave out --format."));
+        }
         let prefix = feed.connect_settings().and_then(|connect| Some(connect.topics.as_ref()?.prefix.clone()));
         let prefix = self.topic_prefix.or(prefix).ok_or_else(|| {
             Fault::new(Reason::ErrInvalidSpec, "Debezium keeps an offset under its topic.prefix, and the feed has none")
@@ -55,6 +63,12 @@ impl Position {
                 "warning: the feed has sent a part of transaction {}. The offset lies before it, so Debezium sends \
                  that part again.",
                 partial.transaction
+            );
+        }
+        if !position.boundary.floors.is_empty() {
+            eprintln!(
+                "warning: the offset is that of the worker that is furthest behind, so Debezium sends again what \
+                 others have delivered beyond it. To avoid that, set spec.workers to 1 and let the feed catch up."
             );
         }
         println!("{}", json!({"offsets": [{"partition": {"server": prefix}, "offset": offset}]}));

@@ -9,7 +9,7 @@
 
 use std::sync::Arc;
 
-use changefeed_model::{Meeting, Tso, tripwire};
+use changefeed_model::{Meeting, Tso, ending, tripwire};
 use tokio::time::{Instant, timeout};
 
 use super::{End, Pipeline, TICK};
@@ -67,6 +67,10 @@ impl Pipeline<'_> {
     /// Ends the run. A finished worker sends nothing more, so it stays until its last watermark holds for all.
     pub(super) async fn come_to_end(&mut self) -> Result<(), End> {
         if self.peers.is_some() {
+            self.book.finish();
+            self.store_now().await?;
+            // So that none waits for this one at a meeting, while this one waits for it here.
+            self.stored.checkpoint.finished = Some(ending(&self.goal.digest));
             self.store_now().await?;
             let last = self.stored.checkpoint.position.boundary.clock.commit_ts;
             self.wait_for_others("at the feed's end", |company| company.has_reached(last)).await?;

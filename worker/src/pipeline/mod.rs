@@ -165,6 +165,9 @@ impl<'a> Pipeline<'a> {
     }
 
     async fn pump(&mut self) -> Result<std::convert::Infallible, End> {
+        if self.stored.checkpoint.finished.is_some() {
+            Box::pin(self.come_to_end()).await?;
+        }
         let mut ticks = interval(self.pacing.flush_interval.map_or(TICK, |period| (period / 4).clamp(TICK / 10, TICK)));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {

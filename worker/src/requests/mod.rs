@@ -232,5 +232,8 @@ fn refused(why: impl Into<String>) -> Verdict {
 
 /// Whether the server has said that it cannot go on from a position.
 fn is_unresumable(fault: &Fault) -> bool {
-    matches!(fault.reason, Reason::ErrBinlogPurged | Reason::ErrSourceChanged | Reason::ErrCheckpointUnreadable)
+    matches!(
+        fault.reason,
+        Reason::ErrBinlogPurged | Reason::ErrOffsetsLost | Reason::ErrSourceChanged | Reason::ErrCheckpointUnreadable
+    )
 }

@@ -39,7 +39,7 @@ impl Requests<'_> {
             ));
         }
         let first_second = located.position.boundary.clock.commit_ts.millis() / 1000;
-        let mut ignored = self.feed.settings.changes.ignored_start_ts.iter();
+        let mut ignored = self.feed.settings.changes.ignored_start_ts.iter().filter(|_| !self.keeps_timestamps());
         if let Some(start_ts) = ignored.find(|start_ts| Tso(**start_ts).commit_second() >= first_second) {
             return Ok(refused(format!(
                 "filter.ignore-txn-start-ts has {start_ts}, which may lie after that place, and would be delivered \
@@ -65,7 +65,10 @@ impl Requests<'_> {
             Err(fault) if is_unresumable(&fault) => fault,
             Err(fault) => return Err(fault),
         };
-        let located = self.locate(request, &StartFrom::Latest, None).await?;
+        let located = match self.feed.past_gap(&checkpoint.position, &cause).await? {
+            Some(located) => located,
+            None => self.locate(request, &StartFrom::Latest, None).await?,
+        };
         let message = gap(&cause, &whereabouts(&checkpoint.position), &located);
         self.move_to(request, located, checkpoint);
         checkpoint.replaces.push(std::mem::replace(&mut checkpoint.id, new_id()));
@@ -109,8 +112,14 @@ impl Requests<'_> {
         located
     }
 
+    /// A topic's changes bear their writer's, however often they are read.
+    fn keeps_timestamps(&self) -> bool {
+        self.feed.settings.source.kafka().is_some()
+    }
+
     fn move_to(&self, request: &RequestSettings, located: Located, checkpoint: &mut Checkpoint) {
         let (old, clock) = (checkpoint.position.boundary.clone(), clock_at(&located, checkpoint));
+        let clock = if self.keeps_timestamps() { old.clock } else { clock };
         // The ranges that are left of a table leave out rows that were to come by the stream, and DDL may have
         // changed their order.
         let mut copy = old.copy.clone();

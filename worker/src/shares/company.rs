@@ -2,12 +2,12 @@
 //!
 //! A record may be old, and within a generation a worker only moves on. So all that is concluded here still holds.
 
-use changefeed_model::{Checkpoint, Meeting, Record, Seat, Stage, Standing, Tso};
+use changefeed_model::{Checkpoint, Meeting, Record, Seat, Stage, Standing, Tso, goal_of};
 
 pub struct Company {
     id: String,
     seat: Seat,
-    /// What a worker that has finished under this one's settings stores.
+    /// The digest of where the feed ends.
     goal: String,
     /// By slot.
     records: Vec<Option<Record>>,
@@ -46,7 +46,9 @@ impl Company {
     /// Whether this worker should end its run for a hand-over: worker 0 has begun one, or is this one and has one to do.
     pub fn is_dismissed(&self) -> bool {
         if self.seat.share.index == 0 {
-            return self.others().any(|(_, it)| it.and_then(Record::finished).is_some_and(|goal| goal != self.goal));
+            return self
+                .others()
+                .any(|(_, it)| it.and_then(Record::finished).is_some_and(|it| goal_of(it) != self.goal));
         }
         let Some(Some(head)) = self.records.first() else { return false };
         let Seat { generation, stage, .. } = *head.seat();
@@ -98,8 +100,9 @@ impl Company {
         if awaited.is_empty() { Ok(()) } else { Err(awaited) }
     }
 
+    /// It sends no more changes.
     fn has_finished(&self, record: &Record) -> bool {
-        record.finished() == Some(&self.goal)
+        record.finished().is_some_and(|finished| goal_of(finished) == self.goal)
     }
 
     fn others(&self) -> impl Iterator<Item = (u32, Option<&Record>)> {

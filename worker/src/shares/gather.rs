@@ -7,8 +7,16 @@ use crate::feed::Feed;
 use crate::ownership;
 use crate::requests::{Found, Loss};
 
-/// What the slots hold as a whole, while their workers may be running. `head` is slot 0's. It changes nothing.
-pub async fn whole_checkpoint(feed: &Feed, destination: &dyn Destination, head: Checkpoint) -> Result<Found> {
+/// The feed's checkpoint, as a single worker would go on from it. `head` is slot 0's. It changes nothing.
+pub async fn whole_checkpoint(feed: &Feed, destination: &dyn Destination, head: Checkpoint) -> Result<Checkpoint> {
+    match survey(feed, destination, head.clone()).await? {
+        Found::Loss(loss) => Err(loss.fault),
+        found => Ok(found.checkpoint().cloned().unwrap_or(head)),
+    }
+}
+
+/// What the slots hold as a whole, while their workers may be running. It changes nothing.
+pub async fn survey(feed: &Feed, destination: &dyn Destination, head: Checkpoint) -> Result<Found> {
     if head.seat.share.is_whole() {
         return Ok(Some(head).into());
     }

@@ -107,7 +107,7 @@ impl HandOver<'_, '_> {
 
     /// Tells the workers of `head`'s generation to stop, unless the feed could not go on from where they are.
     async fn close(&self, own: &Slot<'_>, head: &Checkpoint) -> Result<()> {
-        self.requests.vet(&gather::whole_checkpoint(self.feed, self.destination, head.clone()).await?).await?;
+        self.requests.vet(&gather::survey(self.feed, self.destination, head.clone()).await?).await?;
         let (identity, workers) = (self.feed.identity(), head.seat.share.layout.workers);
         self.status.hands_over(format!("gathering the checkpoints of {workers} workers"));
         let mut closing = Checkpoint { seat: Seat { stage: Stage::Closing, ..head.seat.clone() }, ..head.clone() };

@@ -14,11 +14,11 @@ mod slot;
 mod tests;
 
 use changefeed_crds::settings::{self, Action};
-use changefeed_model::{Checkpoint, Fault, Layout, Pin, Reason, Result, Share};
+use changefeed_model::{Checkpoint, Fault, Layout, Pin, Reason, Result, Share, ending, goal_of};
 
 pub use self::company::{Company, Role};
 pub use self::gate::Gate;
-pub use self::gather::whole_checkpoint;
+pub use self::gather::{survey, whole_checkpoint};
 pub use self::hand_over::{HandOver, id_in_other_slots};
 pub use self::peers::Peers;
 use crate::feed::Feed;
@@ -62,6 +62,11 @@ impl Feed {
 
     /// Whether a checkpoint's `finished` is of other settings, so that its worker has more to do.
     fn reopens(&self, finished: Option<&str>) -> bool {
-        finished.is_some_and(|digest| digest != self.goal().digest)
+        finished.is_some_and(|finished| goal_of(finished) != self.goal().digest)
+    }
+
+    /// What a run that starts from this checkpoint keeps of its `finished`. The others may have relied on it.
+    pub fn still_ending(&self, stored: &Checkpoint) -> Option<String> {
+        stored.finished.clone().filter(|finished| *finished == ending(&self.goal().digest))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use changefeed_model::{
     Boundary, Catalog, Checkpoint, ChunkedTables, Clock, Cursor, Layout, Meeting, MeetingPlace, Position, Record, Seat,
-    Share, Stage, Standing, Tso,
+    Share, Stage, Standing, Tso, ending,
 };
 use serde_json::{Value, json};
 
@@ -100,7 +100,7 @@ fn one_worker_delivers_when_all_have_arrived_and_the_others_follow_when_it_is_pa
 
 #[test]
 fn the_next_worker_delivers_for_one_that_has_finished_before_the_meeting() {
-    let gone = || finished(at(1, 3), GOAL);
+    let gone = || finished(at(1, 3), &ending(GOAL));
     assert_eq!(turn(0, [gone(), at(2, 5)]).unwrap().0, Role::Delivers);
     assert_eq!(turn(2, [gone(), at(0, 5)]), Err(vec![0]));
     assert_eq!(turn(2, [gone(), at(0, 6)]), Ok((Role::Follows, vec![json!(0)])));

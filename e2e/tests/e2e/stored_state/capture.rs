@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use changefeed_e2e::{Feed, Flavor, Kafka, Mysql, MysqlOptions, Orders, Worker, product};
+use changefeed_e2e::{Feed, Flavor, Kafka, Mysql, MysqlOptions, Orders, Signal, Worker, Workers, product, scratch_dir};
 use serde_json::{Value, json};
 
 use super::{CheckpointTopic, ready, stop, with_uid};
@@ -72,6 +72,13 @@ async fn write_missing_fixtures() -> Result<()> {
     deliver(&mysql, &gtid, "DO 1", 1).await?;
     save("gtid", &gtid, kafka).await?;
 
+    let source = json!({"uri": format!("kafka://{}/{}", kafka.address(), gtid.topic), "protocol": "debezium", "start-from": "earliest"});
+    let relay = feed("kafka-source", &mysql, kafka).set("source", source);
+    let worker = ready(&relay.manifest()).await?;
+    Orders::existing(&mysql, "shop", kafka, &relay.topic).wait_for_exactly(&[1]).await?;
+    stop(worker).await?;
+    save("kafka-source", &relay, kafka).await?;
+
     let cut = feed("mid-transaction", &mysql, kafka);
     block(&mysql, &cut, &[(2, 1), (3, 1), (4, 60_000)]).await?;
     save("mid-transaction", &cut, kafka).await?;
@@ -105,6 +112,20 @@ async fn write_missing_fixtures() -> Result<()> {
     let copy = feed("copy", &mysql, kafka).set("source.mode", "snapshot-and-follow");
     block(&mysql, &copy, &[(1, 1), (2, 1), (3, 60_000), (4, 1)]).await?;
     save("copy", &copy, kafka).await?;
+
+    // The rows above block the copy of worker 1.
+    let spread = feed("hand-over", &mysql, kafka).set("source.mode", "snapshot-and-follow").set("workers", 2);
+    let spread = spread.set("worker-pins", json!([{"matcher": ["shop.orders"], "worker": 1}]));
+    kafka.create_topic(&spread.topic, 1, &[("max.message.bytes", "50000")]).await?;
+    let workers = Workers::start(&spread)?;
+    workers[0].wait_until_ready().await?;
+    workers[1].wait_for_reason("ErrMessageTooLarge").await?;
+    workers.stop(Signal::TERM).await?;
+    let dir = scratch_dir("tripwire")?;
+    fs::write(dir.path().join("order"), "handover-stored kill")?;
+    let wider = spread.set("workers", 3);
+    Worker::start_armed(&wider.manifest(), &[], &dir.path().join("order"))?.wait_for_exit().await?;
+    save("hand-over", &wider, kafka).await?;
 
     let finished = feed("finished", &mysql, kafka).set("source.mode", "snapshot");
     Worker::start(&finished.manifest())?.wait_for_exit().await?;
@@ -145,7 +166,9 @@ async fn save(name: &str, feed: &Feed, kafka: &Kafka) -> Result<()> {
     let folder = fixtures().join(format!("v{}", topic.record().await?["version"]));
     let file = folder.join(format!("{name}.json"));
     if !file.exists() {
-        let lines: Vec<_> = topic.live().await?.iter().map(|entry| json!(entry).to_string()).collect();
+        let mut of_slot_0 = topic.live().await?;
+        of_slot_0.retain(|(_, key, _)| key.split('/').nth(1) == Some("0"));
+        let lines: Vec<_> = of_slot_0.iter().map(|entry| json!(entry).to_string()).collect();
         fs::create_dir_all(folder)?;
         fs::write(file, format!("[\n{}\n]\n", lines.join(",\n")))?;
     }

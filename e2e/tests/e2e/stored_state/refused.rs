@@ -11,8 +11,8 @@ type Damage = fn(&mut Vec<Entry>);
 
 /// Each with what the error must say.
 const DAMAGES: [(Damage, &str); 12] = [
-    (|topic| edit(topic, "checkpoint/", r#"{"version":3"#, r#"{"version":4"#), "format version 4"),
-    (|topic| edit(topic, "checkpoint/", r#"{"version":3"#, r#"{"version":1"#), "unknown field `checksum`"),
+    (|topic| edit(topic, "checkpoint/", r#"{"version":4"#, r#"{"version":5"#), "format version 5"),
+    (|topic| edit(topic, "checkpoint/", r#"{"version":4"#, r#"{"version":1"#), "unknown field `checksum`"),
     (|topic| edit(topic, "checkpoint/", r#""offset":"#, r#""offset":1"#), "checksum"),
     (|topic| edit(topic, "checkpoint/", r#""requests""#, r#""novel":1,"requests""#), "checksum"),
     (|topic| find(topic, "checkpoint/").2.truncate(200), "EOF"),

@@ -62,11 +62,19 @@ fn each_version_has_fixtures_of_every_kind_of_state() {
         ("a skip inside a transaction", |r| r["skipped"][0]["within"]["transaction"].is_object()),
         ("a skip inside a copy", |r| !r["skipped"][0]["within"]["copy"].is_null()),
     ];
+    let since_4: [Kind; 3] = [
+        ("a seed", |r| r["share"]["stage"] == "seeding" && r["share"]["generation"].is_u64()),
+        ("pins", |r| r["share"]["pins"][0]["tables"][0].is_string()),
+        ("a Kafka source", |r| r["source"]["state"]["kind"] == "kafka"),
+    ];
     for version in 1..=FORMAT_VERSION {
         let records: Vec<Value> =
             fixtures(version).iter().map(|f| serde_json::from_slice(&f.record).unwrap()).collect();
         assert!(records.iter().all(|record| record["version"] == version));
-        for (kind, shows) in kinds.iter().chain(since_3.iter().filter(|_| version >= 3)) {
+        let later = [(3, &since_3[..]), (4, &since_4[..])];
+        for (kind, shows) in
+            kinds.iter().chain(later.into_iter().filter(|(since, _)| version >= *since).flat_map(|it| it.1))
+        {
             assert!(records.iter().any(shows), "version {version} has no fixture with {kind}");
         }
     }
@@ -91,6 +99,17 @@ fn each_opens_and_loses_nothing_and_the_present_version_is_written_back_byte_for
             }
         }
     }
+}
+
+#[test]
+fn a_floor_keeps_its_own_copy_apart_from_the_seeds() {
+    let all = fixtures(FORMAT_VERSION);
+    let Fixture { record, chunks, .. } = all.iter().find(|it| it.path.ends_with("hand-over.json")).unwrap();
+    let seed = Record::parse(record).unwrap().into_checkpoint(|id| chunks.get(id).map(Vec::as_slice)).unwrap();
+    let floors = &seed.position.boundary.floors;
+    assert_eq!(Vec::from_iter(floors.iter().map(|floor| floor.share.to_string())), ["worker 0 of 2", "worker 1 of 2"]);
+    assert_eq!(Vec::from_iter(floors.iter().map(|floor| floor.copy.begun.len())), [0, 1]);
+    assert!(floors[0].copy.tables.is_empty() && floors[1].copy.tables.len() == 1);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! does not. So the newest record is always whole, and one that is not is refused rather than used.
 
 mod chunks;
+mod finish;
 mod handled;
 mod identity;
 mod record;
@@ -14,6 +15,7 @@ mod skipped;
 use std::collections::BTreeMap;
 
 pub use chunks::{Chunk, ChunkedTables};
+pub use finish::{ending, goal_of};
 pub use handled::Handled;
 pub use identity::{Identity, Rival};
 pub use record::Record;
@@ -45,7 +47,7 @@ pub struct Checkpoint {
     pub skipped: Vec<Skipped>,
     /// The sink's own state, where it has any.
     pub sink: serde_json::Value,
-    /// Set once the feed has finished, to a digest of the settings that say where it ends.
+    /// Set once the feed has finished, to a digest of the settings that say where it ends. See `ending`.
     pub finished: Option<String>,
     /// Its writer sends nothing more before it has stored another, so a successor need not wait for it.
     pub at_rest: bool,

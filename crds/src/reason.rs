@@ -58,6 +58,10 @@ reasons! {
     Finished: since 1, NotNeeded, "";
     /// Delivering what was read before the process exits.
     Draining: since 0, NotNeeded, "";
+    /// Worker 0 deals the shares anew, or this worker waits for it to.
+    HandingOver: since 2, NotNeeded, "";
+    /// At a statement that concerns other workers too, until they have reached or passed it.
+    WaitingForWorkers: since 2, NotNeeded, "";
     /// Stands in for a code that is newer than the reader.
     Unspecified: since 0, Automatic, "Read the message, and upgrade the operator to the worker's version.";
 
@@ -73,19 +77,19 @@ reasons! {
         "Correct the Secret: certificates and unencrypted private keys in PEM, and everything else in UTF-8.";
 
     ErrSourceUnavailable: since 1, Automatic,
-        "Check that the database is up and that source.uri can be reached from the worker.";
+        "Check that the database or the brokers are up, and that source.uri and the brokers' advertised addresses can be reached from the worker.";
     ErrSourceLoginFailed: since 1, AfterRemedy,
         "Correct the username and password in the Secret. Check too that the account may log in from the worker's address, and that the Secret has the client certificate that it requires, if any.";
     /// The user has logged in, and lacks a privilege.
     ErrSourceAccessDenied: since 1, AfterRemedy,
-        "Grant the feed's user SELECT, REPLICATION SLAVE and REPLICATION CLIENT.";
+        "In MySQL, grant the feed's user SELECT, REPLICATION SLAVE and REPLICATION CLIENT. In Kafka, allow it Read and Describe on the source's topic.";
     /// The server's certificate has an unknown authority, or is not valid.
     ErrSourceUntrusted: since 1, AfterRemedy,
         "Put the certificate of the server's authority in the source's Secret as ca.crt, or name it in source.credentials.ca.";
     ErrSourceHostMismatch: since 1, AfterRemedy,
         "Put a name that the certificate lists in source.uri or source.tls.server-name. For one that lists none, as those that MySQL makes itself, set source.tls.mode: verify-ca.";
     /// Any other reason why there is no TLS session.
-    ErrSourceTls: since 1, AfterRemedy, "Make the server's TLS settings and source.tls agree. TLS 1.2 or 1.3 is needed.";
+    ErrSourceTls: since 1, AfterRemedy, "Make the server's TLS settings and source.tls, or for Kafka source.kafka-config, agree. TLS 1.2 or 1.3 is needed.";
     ErrSourceSettings: since 1, AfterRemedy, "Change the server setting that the message names.";
     /// The log no longer holds the checkpoint's position.
     ErrBinlogPurged: since 1, AfterRemedy,
@@ -104,7 +108,7 @@ reasons! {
     ErrBinlogCorrupt: since 1, Automatic,
         "If it persists, check the binlog with mysqlbinlog --verify-binlog-checksum. To accept a gap and go on from now: kubectl changefeed rewind NAME --to-latest.";
     /// `source.start-from` names no place that the server can serve.
-    ErrStartPosition: since 1, AfterRemedy, "Set source.start-from to a place that the server's binlog holds.";
+    ErrStartPosition: since 1, AfterRemedy, "Set source.start-from to a place that the server's binlog, or the topic, holds.";
     /// What must wait fits neither in the quota nor on the disk.
     ErrSpillFull: since 1, AfterRemedy, "Raise source.spill-quota, or free the worker's disk. Nothing is lost.";
     /// A table cannot be copied.
@@ -112,6 +116,22 @@ reasons! {
         "Remove the cause that the message names, or exclude the table in filter.rules.";
     /// `target-ts` passed before the copy was complete.
     ErrTargetBeforeCopy: since 1, AfterRemedy, "Raise or remove target-ts, so that the copy can complete.";
+
+    /// The source's topic, or a partition that the spec names, does not exist.
+    ErrSourceTopic: since 2, AfterRemedy,
+        "Create the topic, or correct source.uri or source.partitions. The feed goes on by itself.";
+    /// The topic no longer holds the checkpoint's offsets.
+    ErrOffsetsLost: since 2, AfterRemedy,
+        "Raise the topic's retention, so that it does not recur. To accept the gap and go on with the oldest messages that remain: kubectl changefeed reset NAME.";
+    /// A consumed message cannot be decoded, or has an unknown operation. None of it is applied.
+    ErrMessageRejected: since 2, AfterRemedy,
+        "Make source.protocol and its options agree with the topic's writer. To leave the message out: kubectl changefeed skip NAME.";
+    /// A consumed message lacks what the sink needs: it has only the row's key, or no old row.
+    ErrIncompleteRow: since 2, AfterRemedy,
+        "Have the topic's writer send whole rows, or claim checks for the large ones. To leave the row out: kubectl changefeed skip NAME.";
+    /// Something turns out to need a single worker.
+    ErrCannotSplit: since 2, AfterRemedy,
+        "Give the tables that the message names to one worker in spec.worker-pins, or set spec.workers to 1.";
 
     /// An expression or a condition does not suit a table, or cannot be judged for a row.
     ErrFilterFailed: since 1, AfterRemedy, "Correct the entry of spec.filter that the message names.";
@@ -179,16 +199,16 @@ reasons! {
         "Make the foreign key RESTRICT or NO ACTION at the source, or exclude its table in filter.rules.";
 
     ErrRegistryUnavailable: since 1, Automatic,
-        "Check that the schema registry is up and that sink.schema-registry can be reached from the worker.";
+        "Check that the schema registry is up and that its URL in schema-registry can be reached from the worker.";
     ErrRegistryAccessDenied: since 1, AfterRemedy,
-        "Check the credentials in the Secret that sink.schema-registry-secret names.";
+        "Check the credentials in the Secret that schema-registry-secret names.";
     /// The registry refuses a schema, or lacks one that the feed may not register.
     ErrSchemaRejected: since 1, AfterRemedy,
         "Change the subject's compatibility level in the registry. The feed goes on by itself.";
     ErrClaimStoreUnavailable: since 1, Automatic,
         "Check that the store at claim-check-storage-uri is up, has room, and can be reached from the worker.";
     ErrClaimStoreAccessDenied: since 1, AfterRemedy,
-        "Check that the bucket exists, and that the credentials in claim-check-secret may write to it.";
+        "Check that the bucket exists, and that the credentials in claim-check-secret may write to it, or for a source read it.";
 
     /// The feed has run before, and the sink has no checkpoint or another one.
     ErrCheckpointLost: since 1, AfterRemedy,

@@ -1,4 +1,4 @@
-//! Measures how much binlog lies beyond the checkpoint.
+//! Measures how much of the log lies beyond the checkpoint.
 //!
 //! It runs beside the pipeline, so that it works while that is blocked. Only the metrics show the result, so a worker
 //! that nobody scrapes never asks.
@@ -16,16 +16,16 @@ pub async fn watch(feed: Feed, status: Status) {
     let mut asked = None::<Instant>;
     loop {
         if status.has_finished() {
-            return status.trends().figures.distance_bytes = None;
+            return status.trends().figures.distance = None;
         }
         // A worker on standby does not follow the checkpoint.
         let follows = !status.is_on_standby();
         let cursor = status.trends().cursor_if_scraped().filter(|_| follows);
         match cursor {
-            None => (status.trends().figures.distance_bytes, asked) = (None, None),
+            None => (status.trends().figures.distance, asked) = (None, None),
             Some(cursor) if asked.is_none_or(|at| at.elapsed() >= PERIOD) => {
-                let distance = feed.bytes_after(&*cursor).await.ok().flatten();
-                (status.trends().figures.distance_bytes, asked) = (distance, Some(Instant::now()));
+                let distance = feed.distance(&*cursor).await.ok().flatten();
+                (status.trends().figures.distance, asked) = (distance, Some(Instant::now()));
             }
             Some(_) => {}
         }

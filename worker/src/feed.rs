@@ -1,24 +1,25 @@
 //! A feed's file, and the source, encoder and destination that it describes.
 
+mod upstream;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use changefeed_crds::manifest::Manifest;
-use changefeed_crds::settings::{ConnectSettings, LargeMessages, Settings, SinkSettings, SourceMode, StartFrom};
+use changefeed_crds::settings::{ConnectSettings, Settings, SinkSettings, SourceMode, StartFrom};
 use changefeed_model::{
-    Boundary, Checkpoint, ClaimStore, Destination, Encoder, Fault, Findings, Identity, Reason, Registry, Result,
+    Boundary, Checkpoint, ClaimStore, Destination, Encoder, Fault, Findings, Identity, Reason, Registry, Result, Share,
     TableDef, Tso,
 };
-use changefeed_source_mysql::{
-    MysqlSource, Retention, Server, captures_a_table, check_position, check_readable, check_server, check_tables,
-};
+use changefeed_source_mysql::{captures_a_table, check_readable, check_tables};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+pub use self::upstream::{Distance, Retention};
+use self::upstream::{Upstream, claims_of};
 use crate::pipeline::Goal;
 use crate::secrets::FeedSecrets;
-use crate::transformed::{self, Opened};
 
 /// The kind of request that a Debezium offset is.
 const HANDOVER: &str = "debezium-offset";
@@ -27,7 +28,9 @@ const HANDOVER: &str = "debezium-offset";
 pub struct Feed {
     pub settings: Settings,
     pub secrets: FeedSecrets,
-    server: Server,
+    /// The whole feed, but for `for_worker`.
+    pub share: Share,
+    upstream: Upstream,
 }
 
 impl Feed {
@@ -36,8 +39,8 @@ impl Feed {
         let manifest = read_manifest(path)?;
         let settings = manifest.settings().map_err(|error| invalid(path, error))?;
         let secrets = FeedSecrets::new(settings.namespace.clone(), path.to_owned(), manifest, secrets_dir);
-        let server = Server::new(settings.source.clone(), Arc::new(secrets.clone()));
-        Ok(Self { settings, secrets, server })
+        let upstream = Upstream::new(&settings.source, Arc::new(secrets.clone()));
+        Ok(Self { settings, secrets, share: Share::default(), upstream })
     }
 
     pub fn identity(&self) -> Identity {
@@ -51,14 +54,14 @@ impl Feed {
         // Checkpoints hold the digest, so it must stay the same for a feed that ignores case.
         let tables = if filter.is_case_sensitive { json!([rules, "case-sensitive"]) } else { json!([rules]) };
         // Only a snapshot has more to do when tables are added.
-        let end = json!([target_ts, (source.mode == SourceMode::Snapshot).then_some(tables)]);
+        let end = json!([target_ts, (source.mode() == SourceMode::Snapshot).then_some(tables)]);
         let digest = hex::encode(&Sha256::digest(end.to_string())[..16]);
         Goal { target_ts: target_ts.map(Tso), trusts_clock: true, digest }
     }
 
     /// The requests that a first start handles.
     pub fn first_requests(&self) -> BTreeMap<String, String> {
-        match &self.settings.source.start_from {
+        match self.settings.source.start_from() {
             StartFrom::Debezium(offset) => [(HANDOVER.to_owned(), offset.to_string())].into(),
             _ => BTreeMap::new(),
         }
@@ -96,14 +99,6 @@ impl Feed {
         stored.finished == Some(self.goal().digest)
     }
 
-    pub async fn check_position(&self, stored: &Checkpoint) -> Result<()> {
-        check_position(self.server.clone(), &*stored.position.boundary.cursor).await
-    }
-
-    pub async fn locate(&self, to: &StartFrom, saved: Option<&Boundary>) -> Result<changefeed_source_mysql::Located> {
-        changefeed_source_mysql::locate(self.server.clone(), &self.settings.filter, to, saved).await
-    }
-
     pub fn destination(&self) -> Box<dyn Destination> {
         let (Settings { sink, protocol, codec, .. }, secrets) = (&self.settings, Arc::new(self.secrets.clone()));
         match sink.clone() {
@@ -112,7 +107,7 @@ impl Feed {
                 changefeed_sink_storage::destination(storage, changefeed_codecs::file_format(protocol, codec), secrets)
             }
             SinkSettings::Mysql(target) => {
-                let source = changefeed_source_mysql::source_schema(self.server.clone(), self.settings.filter.clone());
+                let source = self.source_schema();
                 changefeed_sink_mysql::destination(target, self.identity().feed, secrets, source)
             }
         }
@@ -130,20 +125,8 @@ impl Feed {
     }
 
     pub fn claim_store(&self) -> Option<Arc<dyn ClaimStore>> {
-        let LargeMessages::ClaimCheck(store) = &self.settings.codec.large_messages else { return None };
+        let store = claims_of(&self.settings.codec)?;
         Some(changefeed_claims::store(store.clone(), Arc::new(self.secrets.clone())))
-    }
-
-    pub async fn check_source(&self) -> Findings {
-        check_server(&self.server, &self.settings.filter).await
-    }
-
-    pub async fn retention(&self) -> Result<Retention> {
-        Retention::read(self.server.clone()).await
-    }
-
-    pub async fn bytes_after(&self, position: &dyn changefeed_model::Cursor) -> Result<Option<u64>> {
-        changefeed_source_mysql::bytes_after(self.server.clone(), position).await
     }
 
     /// Returns warnings about the tables as they are at that place, and about the rules that match none.
@@ -161,23 +144,10 @@ impl Feed {
 
     /// A hint for the log and for `check`. Status names each rule instead, for as long as it matches nothing.
     pub fn lack_of_tables(&self, at: &Boundary) -> Option<&'static str> {
-        (!captures_a_table(&at.catalog, &self.settings.filter)).then_some(
+        (self.settings.source.mysql().is_some() && !captures_a_table(&at.catalog, &self.settings.filter)).then_some(
             "filter.rules match no table that the user can see yet. Rules are wildcards such as shop.*, and not \
              regular expressions.",
         )
-    }
-
-    pub async fn open_source(&self, resume_from: Option<Boundary>) -> Result<Opened> {
-        let settings = &self.settings;
-        // Filters judge the source's own names and values. Masks must see even the DDL that a filter drops.
-        let transforms = [
-            changefeed_route::guard(settings),
-            changefeed_filter::transform(settings)?,
-            changefeed_route::transform(settings, &self.secrets)?,
-        ];
-        let (filter, announces) = (settings.filter.clone(), self.connect_settings().is_some());
-        let source = MysqlSource::open(self.server.clone(), filter, announces, resume_from).await?;
-        Ok(transformed::open(source, &settings.filter, transforms.into_iter().flatten().collect()))
     }
 
     /// `None` unless the feed writes Debezium's own dialect.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::client::DefaultClientContext;
+use rdkafka::{Offset, TopicPartitionList};
 
 use super::Kafka;
 use super::wire::Request;
@@ -58,6 +59,14 @@ impl Kafka {
             Ok(())
         })
         .await
+    }
+
+    /// Deletes a partition's records below that offset, as retention does.
+    pub async fn delete_records(&self, topic: &str, partition: i32, below: i64) -> Result<()> {
+        let mut offsets = TopicPartitionList::new();
+        offsets.add_partition_offset(topic, partition, Offset::Offset(below))?;
+        let oldest = self.admin()?.delete_records(&offsets, &AdminOptions::new()).await?;
+        Ok(oldest.elements().iter().try_for_each(|partition| partition.error())?)
     }
 
     pub async fn delete_topic(&self, topic: &str) -> Result<()> {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use changefeed_crds::settings::{Matcher, Settings, SourceMode, StartFrom};
+use changefeed_crds::settings::{Matcher, MysqlSettings, Settings, SourceMode, StartFrom};
 use changefeed_model::{
-    Boundary, Checkpoint, Concealment, Destination, Findings, Result, Secrets, TableDef, TableEntry, TableName,
+    Boundary, Checkpoint, Concealment, Destination, Fault, Findings, Reason, Result, Secrets, TableDef, TableEntry,
+    TableName,
 };
 use changefeed_source_mysql::{Server, Trail, locate};
 
@@ -12,6 +13,7 @@ use crate::plan::condition;
 
 pub struct Feed {
     pub(crate) settings: Settings,
+    pub(crate) source: MysqlSettings,
     pub(crate) secrets: Arc<dyn Secrets>,
     destination: Box<dyn Destination>,
     server: Server,
@@ -50,8 +52,16 @@ pub(crate) struct Captured {
 
 impl Feed {
     /// Of `destination` only the checkpoint is read.
-    pub fn new(settings: Settings, secrets: Arc<dyn Secrets>, destination: Box<dyn Destination>) -> Self {
-        Self { server: Server::new(settings.source.clone(), secrets.clone()), settings, secrets, destination }
+    pub fn new(settings: Settings, secrets: Arc<dyn Secrets>, destination: Box<dyn Destination>) -> Result<Self> {
+        let Some(source) = settings.source.mysql().cloned() else {
+            let message =
+                format!("the feed {}/{} reads a topic, which has no tables", settings.namespace, settings.name);
+            return Err(Fault::new(Reason::ErrInvalidSpec, message).with_remedy(
+                "Give a copy of its file with another name, whose source is the database that the topic comes from. \
+                 Compare with --wait 0, once the changes have stopped and the feed has caught up.",
+            ));
+        };
+        Ok(Self { server: Server::new(source.clone(), secrets.clone()), source, settings, secrets, destination })
     }
 
     pub(crate) fn name(&self) -> String {
@@ -123,7 +133,7 @@ impl Feed {
         if !changes.ignored_start_ts.is_empty() {
             gaps.push("spec.filter.ignore-txn-start-ts");
         }
-        if source.snapshot.conditions.iter().any(|entry| entry.matcher.matches(&name.schema, &name.table)) {
+        if source.snapshot_conditions().iter().any(|entry| entry.matcher.matches(&name.schema, &name.table)) {
             gaps.push("spec.source.snapshot-filter");
         }
         notes.extend(gaps.iter().map(|field| format!("what {field} has left out shows as a difference")));

@@ -55,7 +55,7 @@ impl<'a> Survey<'a> {
         let (target, mut sources) = (Arc::new(Server::open(target, options.threads).await?), Vec::new());
         for feed in feeds {
             sources.push(Arc::new(
-                Server::open(Endpoint::source(&feed.settings.source, feed.secrets.clone()), options.threads).await?,
+                Server::open(Endpoint::source(&feed.source, feed.secrets.clone()), options.threads).await?,
             ));
         }
         Ok(Self {

@@ -69,7 +69,7 @@ impl Transform for Sieve {
                 }
                 true
             }
-            Event::End => true,
+            Event::Rejected(_) | Event::End => true,
         };
         if stays {
             out.events.push(event);
@@ -99,7 +99,7 @@ impl Sieve {
     }
 
     fn awaits_copy(&self, name: &TableName) -> bool {
-        let copies_all = self.entries.settings.source.mode != SourceMode::Follow;
+        let copies_all = self.entries.settings.source.mode() != SourceMode::Follow;
         self.copy.awaits(name, copies_all) && self.created.as_ref() != Some(name)
     }
 

@@ -34,6 +34,8 @@ impl UnmatchedRules {
                 witness: None,
             })
         });
+        // A topic names a table only when that changes.
+        let patterns = patterns.filter(|_| settings.source.mysql().is_some());
         Self { captured: settings.filter.clone(), patterns: patterns.collect(), seen: None }
     }
 

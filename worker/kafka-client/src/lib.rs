@@ -21,7 +21,7 @@ use changefeed_model::{Fault, Reason, Result};
 
 pub use cluster::{Cluster, Side};
 pub use connector::{Connector, Context, HearsVerdicts, is_harmless};
-pub use native::PolledAdmin;
+pub use native::{Described, PolledAdmin, headers};
 pub use rights::{denied, lacking};
 pub use rotation::Rotation;
 pub use session::Session;

@@ -1,4 +1,4 @@
-//! What the `rdkafka` crate does not offer for secure connections.
+//! What the `rdkafka` crate does not offer for secure connections, topics and headers.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -9,11 +9,12 @@ use std::time::Duration;
 use std::{ptr, slice};
 
 use changefeed_model::{Fault, Reason, Result};
-use rdkafka::ClientContext;
 use rdkafka::admin::AdminClient;
 use rdkafka::bindings::{self as sys, rd_kafka_AclOperation_t as Operation};
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::error::KafkaError;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::BorrowedMessage;
+use rdkafka::{ClientContext, TopicPartitionList};
 
 use crate::connector::Context;
 
@@ -28,6 +29,44 @@ pub(crate) fn keep_openssl_at_exit() {
     static ONCE: Once = Once::new();
     // SAFETY: this is OpenSSL's signature since 1.1, and null asks for the default settings.
     ONCE.call_once(|| _ = unsafe { OPENSSL_init_crypto(NO_ATEXIT, ptr::null()) });
+}
+
+pub struct Described {
+    pub name: String,
+    /// If set, the other fields are empty.
+    pub error: Option<RDKafkaErrorCode>,
+    /// As Kafka's tools print it. A topic that is made again has another. `None` before Kafka 2.8.
+    pub id: Option<String>,
+    pub partitions: i32,
+    allowed: Vec<Operation>,
+}
+
+impl Described {
+    /// Whether the ACLs are known not to allow that.
+    pub fn forbids(&self, operation: Operation) -> bool {
+        // Having been described, the topic lacks this only on a broker that does not tell.
+        self.allowed.contains(&Operation::RD_KAFKA_ACL_OPERATION_DESCRIBE) && !self.allowed.contains(&operation)
+    }
+
+    /// `topic` must be a live description.
+    unsafe fn copied(topic: *const sys::rd_kafka_TopicDescription_t) -> Self {
+        // SAFETY: all that the accessors return belongs to the description, and is copied.
+        unsafe {
+            let (mut partitions, mut count) = (0, 0);
+            sys::rd_kafka_TopicDescription_partitions(topic, &mut partitions);
+            let operations = sys::rd_kafka_TopicDescription_authorized_operations(topic, &mut count);
+            let code = RDKafkaErrorCode::from(sys::rd_kafka_error_code(sys::rd_kafka_TopicDescription_error(topic)));
+            let id = text(sys::rd_kafka_Uuid_base64str(sys::rd_kafka_TopicDescription_topic_id(topic)));
+            Self {
+                name: text(sys::rd_kafka_TopicDescription_name(topic)),
+                error: Some(code).filter(|code| *code != RDKafkaErrorCode::NoError),
+                // All its bits are zero where there is none.
+                id: id.bytes().any(|digit| digit != b'A').then(|| id.replace('+', "-").replace('/', "_")),
+                partitions: partitions as i32,
+                allowed: copied(operations, count),
+            }
+        }
+    }
 }
 
 /// The crate's admin client never looks at its errors, nor at its requests for a token. This one has a thread for them.
@@ -58,8 +97,19 @@ impl PolledAdmin {
         }
     }
 
-    /// What the ACLs allow on each of those topics that exists. Empty if there is no answer. Blocks the thread.
-    pub fn allowed_operations(&self, topics: &[&str], patience: Duration) -> Vec<(String, Vec<Operation>)> {
+    /// Replaces each time in the list by its partition's first offset from then on, or by `Offset::End` if there is
+    /// none. `Offset::Beginning` and `Offset::End` ask for those offsets. Blocks the thread.
+    pub fn find_offsets(&self, list: &mut TopicPartitionList, patience: Duration) -> Result<(), RDKafkaErrorCode> {
+        let (client, millis) = (self.client.inner().native_ptr(), patience.as_millis() as c_int);
+        // SAFETY: both are alive, and nothing else uses the list.
+        match unsafe { sys::rd_kafka_offsets_for_times(client, list.ptr(), millis) }.into() {
+            RDKafkaErrorCode::NoError => Ok(()),
+            code => Err(code),
+        }
+    }
+
+    /// Blocks the thread.
+    pub fn describe(&self, topics: &[&str], patience: Duration) -> Result<Vec<Described>, RDKafkaErrorCode> {
         let names: Vec<CString> = topics.iter().filter_map(|topic| CString::new(*topic).ok()).collect();
         let mut names: Vec<*const c_char> = names.iter().map(|name| name.as_ptr()).collect();
         let (client, millis) = (self.client.inner().native_ptr(), patience.as_millis() as c_int);
@@ -74,22 +124,24 @@ impl PolledAdmin {
             let queue = sys::rd_kafka_queue_new(client);
             sys::rd_kafka_DescribeTopics(client, collection, options, queue);
             // The request's own time-out brings an event too.
-            let (event, mut allowed) = (sys::rd_kafka_queue_poll(queue, 2 * millis), Vec::new());
+            let event = sys::rd_kafka_queue_poll(queue, 2 * millis);
+            let mut outcome = Err(RDKafkaErrorCode::OperationTimedOut);
             if !event.is_null() {
-                if sys::rd_kafka_event_error(event) == sys::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR {
-                    let (result, mut count) = (sys::rd_kafka_event_DescribeTopics_result(event), 0);
-                    let described = sys::rd_kafka_DescribeTopics_result_topics(result, &mut count);
-                    for topic in copied(described, count).into_iter().filter(|topic| !topic.is_null()) {
-                        let operations = sys::rd_kafka_TopicDescription_authorized_operations(topic, &mut count);
-                        allowed.push((text(sys::rd_kafka_TopicDescription_name(topic)), copied(operations, count)));
+                outcome = match sys::rd_kafka_event_error(event).into() {
+                    RDKafkaErrorCode::NoError => {
+                        let (result, mut count) = (sys::rd_kafka_event_DescribeTopics_result(event), 0);
+                        let first = sys::rd_kafka_DescribeTopics_result_topics(result, &mut count);
+                        let topics = copied(first, count).into_iter().filter(|topic| !topic.is_null());
+                        Ok(topics.map(|topic| Described::copied(topic)).collect())
                     }
-                }
+                    code => Err(code),
+                };
                 sys::rd_kafka_event_destroy(event);
             }
             sys::rd_kafka_queue_destroy(queue);
             sys::rd_kafka_AdminOptions_destroy(options);
             sys::rd_kafka_TopicCollection_destroy(collection);
-            allowed
+            outcome
         }
     }
 }
@@ -106,6 +158,23 @@ impl Drop for PolledAdmin {
     fn drop(&mut self) {
         self.is_dropped.store(true, Ordering::Relaxed);
     }
+}
+
+/// Each name and value. The crate's own panic at a name that is not UTF-8.
+pub fn headers<'a>(message: &'a BorrowedMessage<'_>) -> Vec<(&'a [u8], Option<&'a [u8]>)> {
+    const FINE: sys::rd_kafka_resp_err_t = sys::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR;
+    let (mut list, mut name, mut value, mut length) = (ptr::null_mut(), ptr::null(), ptr::null(), 0);
+    let mut headers = Vec::new();
+    // SAFETY: a success sets the pointers, to what the message owns. Only a value may be null.
+    unsafe {
+        if sys::rd_kafka_message_headers(message.ptr(), &mut list) == FINE {
+            while sys::rd_kafka_header_get_all(list, headers.len(), &mut name, &mut value, &mut length) == FINE {
+                let bytes = (!value.is_null()).then(|| slice::from_raw_parts(value.cast::<u8>(), length));
+                headers.push((CStr::from_ptr(name).to_bytes(), bytes));
+            }
+        }
+    }
+    headers
 }
 
 /// `event` must be a live event of that client.

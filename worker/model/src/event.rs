@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AfterRows, BeginEvent, Boundary, DdlSession, Meeting, Origin, RowBatch, TableDef, TableName, TransactionId, Tso, Unfit,
+    AfterRows, BeginEvent, Boundary, DdlSession, Meeting, Origin, Rejected, RowBatch, TableDef, TableName,
+    TransactionId, Tso, Unfit,
 };
 
 /// A stream is transactions, `Begin (Rows | Ddl)* Commit`, in commit order. All other events lie between them.
@@ -45,6 +46,8 @@ pub enum Event {
     },
     /// In the place of one row or statement, of the log or of the copy.
     Unfit(Box<Unfit>),
+    /// No earlier boundary is past that message.
+    Rejected(Box<Rejected>),
     /// The source has nothing more to give.
     End,
 }
@@ -119,7 +122,7 @@ impl Ddl {
         self.statement.as_ref().is_some_and(|statement| match &statement.origin {
             Origin::Binlog(binlog) => binlog.gtid.as_ref().is_some_and(|gtid| gtid.separator == '-'),
             Origin::Copy(copy) => copy.is_mariadb,
-            Origin::Snapshot => false,
+            Origin::Kafka(_) | Origin::Snapshot => false,
         })
     }
 

@@ -26,6 +26,8 @@ pub struct KafkaOrigin {
     pub offset: i64,
     /// Kafka's own, set by the producer or by the broker.
     pub timestamp_millis: Option<i64>,
+    /// Its writer sent only the key of a row that was too large, so an encoder must mark the row likewise.
+    pub is_key_only: bool,
 }
 
 impl fmt::Display for KafkaOrigin {

@@ -11,6 +11,11 @@ use crate::{Catalog, Clock, CopyState, Floor, Tso};
 pub trait Cursor: fmt::Display + fmt::Debug + Send + Sync {
     /// What the same kind of source needs to resume here.
     fn to_json(&self) -> serde_json::Value;
+
+    /// Whether a worker that resumed here would read that message of a topic.
+    fn awaits_message(&self, _partition: i32, _offset: i64) -> bool {
+        false
+    }
 }
 
 /// The place between two transactions, with everything needed to go on from it. Cheap to clone.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{AfterRows, Ddl, Event, Fault, RowBatch};
+use crate::{AfterRows, Ddl, Event, Fault, KafkaOrigin, RowBatch};
 
 /// Stands in the place of one change that a stage cannot pass on. The stage goes on as if it had left the change out,
 /// and the pipeline stops here unless a request names the change. Later stages must still hide its secrets.
@@ -31,6 +31,16 @@ impl UnfitChange {
     pub fn because(self, fault: Fault) -> Event {
         Event::Unfit(Box::new(Unfit { fault, change: self }))
     }
+}
+
+/// A message that a source cannot take whole. The source goes on as if it were empty, and the pipeline stops here
+/// unless a request names it. It holds none of the message, which no mask could be applied to.
+#[derive(Debug)]
+pub struct Rejected {
+    pub fault: Fault,
+    pub origin: KafkaOrigin,
+    /// Of its key and value.
+    pub bytes: usize,
 }
 
 /// The record of a skipped change.

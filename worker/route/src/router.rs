@@ -36,7 +36,7 @@ impl Router {
             guard: Guard::new(settings),
             key_ranges: KeyRanges::new(masks.clone()),
             copy: Arc::default(),
-            copies_all: settings.source.mode != SourceMode::Follow,
+            copies_all: settings.source.mode() != SourceMode::Follow,
             _concealment: Concealment::of(move |table, column| masks.hides(table, column)),
             rules,
         })
@@ -47,7 +47,7 @@ impl Router {
     }
 
     fn follow(&mut self, boundary: &Boundary) {
-        self.tables.follow(&boundary.catalog);
+        self.tables.follow(&boundary.catalog, &self.rules);
         self.copy.clone_from(&boundary.copy);
     }
 
@@ -128,7 +128,7 @@ impl Transform for Router {
             Event::Commit(boundary) => Some(Event::Commit(self.boundary(boundary))),
             Event::Progress(boundary) => Some(Event::Progress(self.boundary(boundary))),
             Event::Milestone(boundary) => Some(Event::Milestone(self.boundary(boundary))),
-            Event::Begin(..) | Event::End => Some(event),
+            Event::Begin(..) | Event::Rejected(_) | Event::End => Some(event),
         };
         out.events.extend(event);
         Ok(())

@@ -11,6 +11,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
+use crate::feed::Distance;
 use super::trends::{Figures, StorageFigures};
 
 type Labelled<M> = Family<[(&'static str, &'static str); 1], M>;
@@ -33,13 +34,19 @@ pub(super) fn register(registry: &mut Registry, figures: &Figures, sent_rows: u6
     registry.register("sink_wait_seconds", "Time spent waiting because too much was unacknowledged", waited);
 
     let bytes = |bytes: u64| Some(bytes as f64);
+    let (distance_bytes, distance_offsets) = match figures.distance {
+        Some(Distance::Bytes(count)) => (bytes(count), None),
+        Some(Distance::Offsets(count)) => (None, Some(count as f64)),
+        None => (None, None),
+    };
     for (name, help, value) in [
         ("queue_bytes", "Read from the source, and not yet handed to the sink", bytes(meters.queued_bytes.get())),
         ("sink_unacknowledged_bytes", "Sent, and not yet acknowledged", bytes(meters.unacknowledged_bytes.get())),
         ("spill_bytes", "Rows that wait on disk", bytes(meters.spilled_bytes.get())),
         ("spill_quota_bytes", "The feed's spill-quota", bytes(figures.spill_quota_bytes)),
-        ("source_distance_bytes", "Binlog beyond the checkpoint", figures.distance_bytes.and_then(bytes)),
-        ("source_retention_seconds", "How long the binlog is kept", figures.retention.map(|time| time.as_secs_f64())),
+        ("source_distance_bytes", "Binlog beyond the checkpoint", distance_bytes),
+        ("source_distance_offsets", "Offsets of the topic beyond the checkpoint", distance_offsets),
+        ("source_retention_seconds", "How long the source's log is kept", figures.retention.map(|time| time.as_secs_f64())),
         (
             "source_retention_left_seconds",
             "Time until undelivered changes may be purged",

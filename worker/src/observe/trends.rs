@@ -9,6 +9,8 @@ use changefeed_crds::settings::Settings;
 use changefeed_model::Cursor;
 use changefeed_model::meters::METERS;
 
+use crate::feed::Distance;
+
 const SAMPLE_PERIOD: Duration = Duration::from_secs(1);
 const RATE_WINDOW: Duration = Duration::from_secs(10);
 /// The longest that Prometheus can leave between scrapes without losing the series.
@@ -26,7 +28,7 @@ pub struct Figures {
     pub(super) retention: Option<Duration>,
     /// How much of it is left for the checkpoint.
     pub(super) retention_left: Option<Duration>,
-    pub distance_bytes: Option<u64>,
+    pub distance: Option<Distance>,
     /// The largest recent message, as a share of its topic's limit.
     pub(super) fullest_message: f64,
 }
@@ -57,7 +59,7 @@ pub(super) struct Totals {
 
 impl Trends {
     pub fn note_settings(&mut self, settings: &Settings) {
-        self.figures.spill_quota_bytes = settings.source.spill_quota_bytes;
+        self.figures.spill_quota_bytes = settings.source.spill_quota_bytes();
         self.figures.target_ceiling = settings.sink.mysql().map(|target| target.worker_count);
         self.figures.storage = settings.sink.storage().map(|storage| StorageFigures {
             flush_interval: storage.flush_interval,
@@ -74,6 +76,10 @@ impl Trends {
     pub(super) fn scrape(&mut self) -> Figures {
         self.scraped = Some(Instant::now());
         self.figures
+    }
+
+    pub fn cursor(&self) -> Option<Arc<dyn Cursor>> {
+        self.cursor.clone()
     }
 
     pub fn cursor_if_scraped(&self) -> Option<Arc<dyn Cursor>> {

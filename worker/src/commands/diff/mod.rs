@@ -95,7 +95,7 @@ impl Diff {
         for file in &self.files {
             let feed = Feed::load(file, self.secrets_dir.clone())?;
             let destination = feed.destination();
-            feeds.push(changefeed_diff::Feed::new(feed.settings, Arc::new(feed.secrets), destination));
+            feeds.push(changefeed_diff::Feed::new(feed.settings, Arc::new(feed.secrets), destination)?);
         }
         // A wrong path should show before hours of work.
         let file = self.fix_sql.as_deref().filter(|_| !self.prints_sql()).map(|path| self.create(path)).transpose()?;

@@ -5,9 +5,9 @@
 
 use changefeed_crds::report::RequestOutcome;
 use changefeed_crds::settings::{Action, RequestSettings, Settings};
-use changefeed_model::{Boundary, Checkpoint, Coverage, Fault, Skipped, TransactionId, Within};
+use changefeed_model::{Boundary, Checkpoint, Coverage, Fault, Skipped, TransactionId, Within, unix_millis};
 
-use super::obstacle::{Obstacle, is_id, is_of_log};
+use super::obstacle::{Obstacle, is_id, is_of_copied_row, is_of_log, place_of_message};
 
 /// The checkpoint must fit its topic. A change that drops out blocks again.
 const MOST_STANDING: usize = 200;
@@ -21,6 +21,8 @@ pub struct Skips {
     pub requests: Vec<RequestSettings>,
     /// Messages say how many rows their transaction has.
     pub numbers_rows: bool,
+    /// A run need not meet first the change that stopped the last one.
+    pub reads_partitions: bool,
 }
 
 impl Skips {
@@ -30,6 +32,7 @@ impl Skips {
             name: settings.name.clone(),
             requests: settings.requests.clone(),
             numbers_rows: settings.protocol.connect().is_some_and(|connect| connect.provide_transaction_metadata),
+            reads_partitions: settings.source.kafka().is_some(),
         }
     }
 
@@ -85,7 +88,7 @@ impl Book {
             standing: standing.collect(),
             passed: Vec::new(),
             has_passed_statement: false,
-            start_millis: start.position.boundary.time_millis,
+            start_millis: if skips.reads_partitions { unix_millis() } else { start.position.boundary.time_millis },
             skips,
         };
         book.refuse(|id| !is_id(id), "it is not the id of a change, as status.blockedBy.id gives it");
@@ -142,22 +145,27 @@ impl Book {
     }
 
     pub fn stop_at(&mut self, Obstacle { id, description, .. }: &Obstacle<'_>) {
-        self.refuse(is_of_log, &format!("the feed is stopped at another change: {id}, {description}"));
+        if !self.skips.reads_partitions {
+            self.refuse(is_of_log, &format!("the feed is stopped at another change: {id}, {description}"));
+        }
     }
 
     /// The run has reached a boundary, which ends the transaction `committed` if there is one.
     pub fn reach(&mut self, taken: u64, boundary: &Boundary, committed: Option<&TransactionId>) {
         let is_copied = boundary.copy.tally.tables_left == 0;
         // Without a transaction, only the end of the log moves the time.
-        if committed.is_some() || boundary.time_millis > self.start_millis {
+        if (committed.is_some() && !self.skips.reads_partitions) || boundary.time_millis > self.start_millis {
             self.refuse(is_of_log, NOT_MET);
         }
         if is_copied {
-            self.refuse(|id| !is_of_log(id), NOT_MET);
+            self.refuse(is_of_copied_row, NOT_MET);
         }
+        let is_behind = |(partition, offset)| !boundary.cursor.awaits_message(partition, offset);
+        self.refuse(|id| place_of_message(id).is_some_and(is_behind), NOT_MET);
         for standing in self.standing.iter_mut().filter(|standing| standing.until.is_none()) {
             let is_over = match &standing.skipped.within {
                 Within::Copy(table) => is_copied || boundary.copy.tables.get(table) == Some(&Coverage::Whole),
+                Within::Message { partition, offset } => is_behind((*partition, *offset)),
                 within => committed.is_some_and(|committed| within.is_transaction(committed)),
             };
             standing.until = is_over.then_some(taken);

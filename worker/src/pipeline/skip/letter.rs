@@ -28,9 +28,10 @@ impl<'a> Letter<'a> {
                 RowOp::Delete => "delete",
                 RowOp::Read => "read",
             },
-            Change::Ddl(_) | Change::Marker => "ddl",
+            Change::Ddl(_) => "ddl",
+            Change::Marker => "message",
         };
-        let facts = json!({
+        let mut facts = json!({
             "version": 1,
             "feed": feed,
             "token": token,
@@ -38,13 +39,17 @@ impl<'a> Letter<'a> {
             "time": jiff::Timestamp::now(),
             "position": obstacle.position,
             "transaction": obstacle.transaction.as_ref().map(ToString::to_string),
-            "database": obstacle.table.schema,
+            "database": obstacle.message.is_none().then_some(&obstacle.table.schema),
             "table": Some(&obstacle.table.table).filter(|table| !table.is_empty()),
             "operation": operation,
             "reason": fault.reason,
             "error": fault.message,
             "size": bytes,
         });
+        if let Some(message) = obstacle.message {
+            facts["message"] =
+                json!({"topic": message.topic, "partition": message.partition, "offset": message.offset});
+        }
         Self { key: format!("{feed}/{token}"), facts, change: obstacle.change }
     }
 

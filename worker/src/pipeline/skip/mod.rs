@@ -8,6 +8,7 @@
 //!
 //! Why a request does not wait for ever: an id is shown only with the checkpoint right before its change's transaction.
 //! So if the first transaction of a run does not fail there, none will. A copied row may come at any time in the copy.
+//! Partitions are read in no fixed order, so there a request waits until the run is past its message, or has caught up.
 //!
 //! Why a skipped update does not take its row from a copy that is under way: the copy leaves out rows that the stream
 //! has changed, but never for the first transaction of a run.
@@ -22,7 +23,7 @@ mod tests;
 use std::sync::Arc;
 
 use changefeed_crds::report::BlockedBy;
-use changefeed_model::{Change, Ddl, Fault, Reason, RowBatch, tripwire};
+use changefeed_model::{Change, Ddl, Fault, Reason, Rejected, RowBatch, tripwire};
 
 pub use self::book::{Book, Condemned, Skips};
 use self::letter::Letter;
@@ -39,6 +40,7 @@ pub struct Failed {
 pub enum FailedChange {
     Row { batch: Arc<RowBatch>, index: usize, is_counted: bool },
     Ddl(Box<Ddl>),
+    Message(Box<Rejected>),
 }
 
 impl FailedChange {
@@ -54,13 +56,16 @@ impl FailedChange {
 impl Pipeline<'_> {
     /// Skips the change, or ends the run with its error.
     pub(super) async fn meet(&mut self, Failed { fault, change }: Failed) -> Result<(), End> {
-        let (change, is_counted) = match &change {
+        let (obstacle, is_counted) = match &change {
             FailedChange::Row { batch, index, is_counted } => {
-                (Change::Rows { batch, first: *index, count: 1 }, *is_counted)
+                (self.obstacle(Change::Rows { batch, first: *index, count: 1 }, None), *is_counted)
             }
-            FailedChange::Ddl(ddl) => (Change::Ddl(ddl), false),
+            FailedChange::Ddl(ddl) => (self.obstacle(Change::Ddl(ddl), None), false),
+            FailedChange::Message(rejected) => {
+                (Some(Obstacle::of_message(rejected, &self.ledger.upcoming(self.sink.taken()))), false)
+            }
         };
-        let Some(obstacle) = self.obstacle(change, None) else { return Err(fault.into()) };
+        let Some(obstacle) = obstacle else { return Err(fault.into()) };
         if self.skip(&obstacle, &fault, is_counted).await? {
             return Ok(());
         }

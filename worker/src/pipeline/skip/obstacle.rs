@@ -5,11 +5,14 @@
 //! | a row of the log | its transaction, on any server, and its ordinal | its table and values |
 //! | a statement | its transaction | its text |
 //! | a copied row | its turn among equal ones that fail | its table and values |
+//! | a message of a topic | its topic, partition and offset | its timestamp and size |
 //!
 //! A replica may count a transaction's rows differently, and then the values keep an id from naming another row. They
 //! are the values that consumers would get, so an id tells nothing about a column that is masked or left out.
 
-use changefeed_model::{Change, Ddl, Fault, Origin, Row, RowOp, Skipped, TableName, TransactionId, Within};
+use changefeed_model::{
+    Change, Ddl, Fault, KafkaOrigin, Origin, Rejected, Row, RowOp, Skipped, TableName, TransactionId, Within,
+};
 use sha2::{Digest, Sha256};
 
 use super::book::Condemned;
@@ -17,6 +20,7 @@ use crate::pipeline::ledger::Upcoming;
 
 const OF_LOG: &str = "log-";
 const OF_COPY: &str = "copy-";
+const OF_MESSAGE: &str = "message-";
 const DIGEST_BYTES: usize = 10;
 const CHECK_DIGITS: usize = 4;
 
@@ -33,6 +37,8 @@ pub struct Obstacle<'a> {
     /// `None` if the id could name another change after a restart.
     pub within: Option<Within>,
     pub bytes: Option<usize>,
+    /// Of one that the source has rejected. `change` is then a marker, and `table` is empty.
+    pub message: Option<&'a KafkaOrigin>,
 }
 
 impl<'a> Obstacle<'a> {
@@ -85,7 +91,23 @@ impl<'a> Obstacle<'a> {
             None => what,
         };
         let (position, transaction) = (at.position.to_string(), transaction.cloned());
-        Some(Self { change, id, description, table, position, transaction, within, bytes })
+        Some(Self { change, id, description, table, position, transaction, within, bytes, message: None })
+    }
+
+    pub fn of_message(Rejected { origin, bytes, .. }: &'a Rejected, at: &Upcoming) -> Self {
+        let KafkaOrigin { partition, offset, timestamp_millis, .. } = *origin;
+        let digest = Sha256::new_with_prefix(format!("{origin} {} {bytes}", timestamp_millis.unwrap_or(-1)));
+        Self {
+            change: Change::Marker,
+            id: sealed(&format!("{OF_MESSAGE}{partition}-{offset}-"), digest),
+            description: format!("the message in {origin}"),
+            table: TableName::new("", ""),
+            position: at.position.to_string(),
+            transaction: None,
+            within: Some(Within::Message { partition, offset }),
+            bytes: Some(*bytes),
+            message: Some(origin),
+        }
     }
 
     /// What the next run needs to leave it out before the encoder sees it, if it is a row of the log.
@@ -107,6 +129,16 @@ pub fn is_id(text: &str) -> bool {
 
 pub fn is_of_log(id: &str) -> bool {
     id.starts_with(OF_LOG)
+}
+
+pub fn is_of_copied_row(id: &str) -> bool {
+    id.starts_with(OF_COPY)
+}
+
+/// The partition and the offset, if it is a message's id.
+pub fn place_of_message(id: &str) -> Option<(i32, i64)> {
+    let mut parts = id.strip_prefix(OF_MESSAGE)?.split('-');
+    Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
 }
 
 /// The whole of it, which all of its changes share.

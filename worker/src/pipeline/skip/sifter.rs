@@ -28,7 +28,7 @@ impl Book {
         let all = earlier.chain(requested.map(|condemned| (&condemned.skipped, condemned.fault.clone())));
         let mut rows = Vec::from_iter(all.filter_map(|(skipped, fault)| match skipped.within {
             Within::Transaction { ordinal, .. } => Some((ordinal?, skipped.clone(), fault)),
-            Within::Copy(_) => None,
+            Within::Copy(_) | Within::Message { .. } => None,
         }));
         rows.sort_by_key(|(ordinal, ..)| *ordinal);
         if rows.is_empty() {

@@ -1,0 +1,142 @@
+//! What needs a writer, a store or a broker of its own.
+
+use anyhow::{Result, ensure};
+use changefeed_e2e::AclOperation::Read;
+use changefeed_e2e::{
+    Feed, Grant, Granted, Kafka, Listener, Mysql, PATIENCE, SchemaRegistry, SecureKafka, Signal, Worker, eventually,
+};
+use serde_json::{Value, json};
+
+use super::rig::{Rig, blocked_by, fails, reports, row};
+use crate::security::feed_file::FeedFile;
+
+const LARGE: &str = "kafka-config.large-message-handle";
+
+async fn has_value(kafka: &Kafka, topic: &str, what: &str, check: impl Fn(&Value) -> bool) -> Result<()> {
+    eventually(what, PATIENCE, async || {
+        let records = kafka.records(topic).await?;
+        ensure!(records.iter().any(|record| record.value_json().is_ok_and(|value| check(&value))), "{records:?}");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn claims_schemas_and_definitions_are_fetched_and_a_bare_key_is_never_a_row() -> Result<()> {
+    let (mysql, kafka, registry) = tokio::try_join!(Mysql::start(), Kafka::shared(), SchemaRegistry::shared())?;
+    mysql.exec("CREATE DATABASE d; CREATE TABLE d.t (id INT PRIMARY KEY, note LONGTEXT)").await?;
+    let folder = tempfile::tempdir()?;
+    let store = json!({"claim-check-storage-uri": format!("file://{}", folder.path().display())});
+    let key_only = json!({"large-message-handle-option": "handle-key-only"});
+    let writer = |protocol: &str| Feed::new("writer", &mysql, kafka).set("sink.protocol", protocol);
+    let small = |protocol, handle: &Value| {
+        (writer(protocol).uri_parameter("enable-tidb-extension", true).set(&format!("sink.{LARGE}"), handle.clone()))
+            .set("sink.kafka-config.topic-config", json!({"max.message.bytes": 20000}))
+    };
+    let claims = small("canal-json", &store).set(&format!("sink.{LARGE}.large-message-handle-option"), "claim-check");
+    let keys = small("canal-json", &key_only);
+    let avro = writer("avro").set("sink.schema-registry", registry.url()).uri_parameter("enable-tidb-extension", true);
+    let simple = writer("simple");
+    let mut workers = Vec::new();
+    for feed in [&claims, &keys, &avro, &simple] {
+        workers.push_mut(Worker::start(&feed.manifest())?).wait_until_ready().await?;
+    }
+    mysql.exec("INSERT d.t VALUES (1, 'small')").await?;
+
+    // It starts behind the bootstrap.
+    has_value(kafka, &simple.topic, "the first row", |value| value["type"] == "INSERT").await?;
+    let reader = |of: &Feed, protocol| Feed::from_kafka("reader", kafka, &of.topic, protocol);
+    let late = reader(&simple, "simple").set("source.start-from", "latest");
+    workers.push_mut(Worker::start(&late.manifest())?).wait_until_ready().await?;
+    mysql.exec("INSERT d.t VALUES (2, REPEAT('x', 50000))").await?;
+
+    let with_store = reader(&claims, "canal-json").set(&format!("source.{LARGE}"), store);
+    let with_registry = reader(&avro, "avro").set("source.schema-registry", registry.url());
+    for feed in [&with_store, &with_registry] {
+        workers.push(Worker::start(&feed.manifest())?);
+    }
+    for feed in [&late, &with_store, &with_registry] {
+        let is_whole = |value: &Value| value["payload"]["after"] == json!({"id": 2, "note": "x".repeat(50000)});
+        has_value(kafka, &feed.topic, "the large row", is_whole).await?;
+    }
+
+    let without_store = Worker::start(&reader(&claims, "canal-json").manifest())?;
+    blocked_by(&without_store, "ErrMessageRejected", "needs the claim").await?;
+    let wanting_rows = Worker::start(&reader(&keys, "canal-json").manifest())?;
+    blocked_by(&wanting_rows, "ErrIncompleteRow", "only the key of a row of d.t").await?;
+    let passing = reader(&keys, "canal-json").set("sink.protocol", "canal-json");
+    let passing = passing.uri_parameter("enable-tidb-extension", true).set(&format!("sink.{LARGE}"), key_only);
+    workers.push(Worker::start(&passing.manifest())?);
+    let is_stub = |value: &Value| value["_tidb"]["onlyHandleKey"] == true && value["data"] == json!([{"id": "2"}]);
+    has_value(kafka, &passing.topic, "the stub", is_stub).await
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn a_secured_topic_needs_a_login_and_read_and_names_what_it_lacks() -> Result<()> {
+    let kafka = SecureKafka::start(&[("reader", "right"), ("feed", "other")]).await?;
+    let rig = Rig::on(&kafka, 1).await?;
+    let uri = format!("kafka://{}/{}?sasl-mechanism=plain", kafka.listener(Listener::SaslTls), rig.topic);
+    let file =
+        FeedFile::new(rig.feed().set("source.uri", uri)).source("username", "reader").source("password", "right");
+    file.set("source.kafka-config.enable-tls", true).fails("ErrSourceUntrusted", "ca.crt in source.secret").await?;
+    let file = file.source("ca.crt", &*kafka.authority.cert);
+    file.source("password", "wrong").fails("ErrSourceLoginFailed", "refused the PLAIN login").await?;
+    file.fails("ErrSourceAccessDenied", &format!("lacks Read on topic {}", rig.topic)).await?;
+
+    let grant = Grant { user: "reader".to_owned(), operation: Read, resource: Granted::Topic(rig.topic.clone()) };
+    kafka.set_granted(&grant, true).await?;
+    let worker = file.start()?;
+    rig.send(&[row(0, 1)]).await?;
+    rig.delivers(&file.feed, &[1]).await?;
+    let warnings = worker.wait_until_ready().await?["warnings"].to_string();
+    ensure!(warnings.contains("Allow DescribeConfigs"), "{warnings}");
+
+    kafka.set_granted(&grant, false).await?;
+    reports(&worker, "ErrSourceAccessDenied", "lacks Read").await?;
+    file.source("username", "feed").source("password", "other").give_to(&worker)?;
+    rig.send(&[row(0, 2)]).await?;
+    rig.delivers(&file.feed, &[1, 2]).await
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn an_outage_of_the_sources_brokers_is_reported_and_outlasted() -> Result<()> {
+    let (mut own, shared) = tokio::try_join!(Kafka::start(), Kafka::shared())?;
+    let topic = Rig::on(&own, 1).await?.topic;
+    let sink = Rig { kafka: shared, topic: topic.clone() };
+    let feed = sink.feed().set("source.uri", format!("kafka://{}/{topic}", own.address()));
+    own.produce_all(&topic, &[row(0, 1)]).await?;
+    let worker = Worker::start(&feed.manifest())?;
+    sink.delivers(&feed, &[1]).await?;
+
+    own.stop().await?;
+    worker.wait_for_reason("ErrSourceUnavailable").await?;
+    own.restart().await?;
+    own.produce_all(&topic, &[row(0, 2)]).await?;
+    sink.delivers(&feed, &[1, 2]).await
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn a_feed_that_is_behind_is_warned_and_one_that_runs_notices_a_new_topic() -> Result<()> {
+    let rig = Rig::new(1).await?;
+    let feed = rig.feed();
+    let worker = Worker::start(&feed.manifest())?;
+    worker.wait_until_ready().await?;
+    worker.stop(Signal::TERM).await?;
+    rig.kafka.set_topic_config(&rig.topic, "retention.ms", 3_600_000).await?;
+    let long_ago = jiff::Timestamp::now().as_millisecond() - 2_400_000;
+    rig.kafka.produce_dated(&rig.topic, [(&row(0, 1), Some(long_ago))]).await?;
+    let checked = Worker::command("check", &feed.manifest(), &[]).await?.success()?;
+    ensure!(checked.contains("less than a day") && checked.contains("may be deleted soon"), "{checked}");
+
+    let worker = Worker::start(&feed.manifest())?;
+    rig.delivers(&feed, &[1]).await?;
+    rig.kafka.delete_topic(&rig.topic).await?;
+    reports(&worker, "ErrSourceTopic", "does not exist").await?;
+    rig.kafka.create_topic(&rig.topic, 1, &[]).await?;
+    reports(&worker, "ErrSourceChanged", "it was made again").await?;
+    fails(&feed, "ErrSourceChanged", "it was made again").await
+}

@@ -1,0 +1,6 @@
+//! Feeds that read a Kafka topic.
+
+mod acceptance;
+mod reading;
+mod recovery;
+mod rig;

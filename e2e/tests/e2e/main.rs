@@ -27,6 +27,7 @@ mod registry;
 mod routing;
 mod scale;
 mod security;
+mod split_log;
 mod storage;
 mod stored_state;
 mod worker;

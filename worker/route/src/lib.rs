@@ -12,6 +12,7 @@ mod router;
 mod rules;
 mod select;
 mod tables;
+mod targets;
 
 use changefeed_crds::settings::Settings;
 use changefeed_model::{Result, Secrets, Transform};

@@ -11,6 +11,7 @@ use imbl::ordmap::DiffItem;
 use crate::plan::Plan;
 use crate::rules::{self, Rules};
 use crate::select;
+use crate::targets::Targets;
 
 pub struct Tables {
     /// By the name at the source.
@@ -18,6 +19,8 @@ pub struct Tables {
     last: Option<Arc<Plan>>,
     /// The source of each target. An outbox has no target. Empty if the sink merges.
     sources: HashMap<TableName, TableName>,
+    /// Only with several workers, and unless the sink merges.
+    of_all_workers: Option<Targets>,
     pub merges: bool,
     /// As of the last boundary.
     pub catalog: Arc<Catalog>,
@@ -37,7 +40,9 @@ impl Tables {
             settings.sink.kafka().and_then(|kafka| kafka.topic.as_deref()).filter(|_| rules::shares_subjects(settings));
         let subjects = own_topic.map(|topic| Subjects { own_topic: topic.into(), first_tables: HashMap::new() });
         let merges = settings.sink.mysql().is_some();
-        Self { plans: HashMap::new(), last: None, sources: HashMap::new(), merges, catalog: Arc::default(), subjects }
+        let of_all_workers = (settings.workers.count > 1 && !merges).then(Targets::default);
+        let (plans, last, sources, catalog) = Default::default();
+        Self { plans, last, sources, of_all_workers, merges, catalog, subjects }
     }
 
     /// Makes this version the table's current one.
@@ -56,25 +61,28 @@ impl Tables {
 
     /// Each table's target, and its name at the source.
     pub fn targets(&self) -> impl Iterator<Item = (&TableName, &TableName)> {
-        self.sources.iter()
+        self.sources.iter().chain(self.of_all_workers.iter().flat_map(Targets::iter))
     }
 
     pub fn remove(&mut self, name: &TableName) {
         self.last = None;
+        self.of_all_workers.iter_mut().for_each(|targets| targets.remove(name));
         if let Some(plan) = self.plans.remove(name).filter(|plan| !plan.is_outbox) {
             self.sources.remove(&plan.table.name);
         }
     }
 
     /// Forgets the tables that are gone, also those whose DDL a filter has dropped.
-    pub fn follow(&mut self, catalog: &Arc<Catalog>) {
+    pub fn follow(&mut self, catalog: &Arc<Catalog>, rules: &Rules) {
         if Arc::ptr_eq(&self.catalog, catalog) {
             return;
         }
         let before = std::mem::replace(&mut self.catalog, catalog.clone());
         for difference in before.tables.diff(&catalog.tables) {
-            if let DiffItem::Remove(name, _) = difference {
-                self.remove(name);
+            match (difference, &mut self.of_all_workers) {
+                (DiffItem::Remove(name, _), _) => self.remove(name),
+                (DiffItem::Add(name, _) | DiffItem::Update { new: (name, _), .. }, Some(all)) => all.add(name, rules),
+                _ => {}
             }
         }
     }
@@ -85,7 +93,8 @@ impl Tables {
         if !plan.is_outbox && !self.merges {
             let target = &plan.table.name;
             let holder = self.sources.entry(target.clone()).or_insert_with(|| name.clone());
-            if holder != name {
+            let rival = self.of_all_workers.as_ref().and_then(|all| all.rival(name, target));
+            if let Some(holder) = Some(&*holder).filter(|holder| *holder != name).or(rival) {
                 let message = format!("{holder} and {name} would both be delivered as {target}");
                 return Err(Fault::new(Reason::ErrTableRouteConflict, message));
             }

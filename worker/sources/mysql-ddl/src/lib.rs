@@ -52,7 +52,7 @@ pub use define::charset::{holds_all_of_unicode, max_bytes};
 pub use define::{VERSIONED_BY_TRANSACTION, has_doubtful_labels};
 pub use displace::{Bearing, bearing, creates_table, displaced_tables};
 pub use elsewhere::{Outline, cascades, outline, table_statement, view_statement};
-pub use rename::{renamed_columns, with_names};
+pub use rename::{named_objects, renamed_columns, with_names};
 pub use session::Session;
 pub use spelling::tokens;
 pub use syntax::Token;

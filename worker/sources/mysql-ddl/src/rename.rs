@@ -29,6 +29,12 @@ pub fn with_names(
     })
 }
 
+/// Each database, table, view and sequence that the statement names, in the order of its text. `None` if that cannot be
+/// told.
+pub fn named_objects(sql: &str, session: &Session) -> Option<Vec<TableName>> {
+    Some(mentions(sql, session).ok()?.into_iter().map(|mention| mention.name).collect())
+}
+
 /// Consumers run a change's text in the change's own database. Where that is not the session's, this writes the
 /// session's into the names that rely on it. Changes that shared the text still do, since it must be run only once.
 ///

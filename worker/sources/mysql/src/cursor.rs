@@ -7,6 +7,9 @@ use changefeed_model::{Cursor, Fault, Reason, Result};
 use changefeed_mysql_binlog::{Gtid, GtidSet, MariadbPosition};
 use serde::{Deserialize, Serialize};
 
+use crate::place::Place;
+use crate::resume::mariadb::unread;
+use crate::share::Meetings;
 use crate::xa::{PreparedSet, StoredSet};
 
 /// With MySQL's GTIDs the set is the position, and file and offset only say where it was last seen.
@@ -20,6 +23,7 @@ pub(crate) struct BinlogCursor {
     pub(crate) domains: Option<Domains>,
     /// The XA transactions before this place that have their outcome after it, as far as they are known.
     pub(crate) prepared: PreparedSet,
+    pub(crate) meetings: Meetings,
 }
 
 /// MariaDB's GTID position, which is kept beside the file position for a failover.
@@ -59,6 +63,12 @@ impl Gtids {
         }
     }
 
+    pub(crate) fn contains(&self, gtid: Gtid) -> bool {
+        let has =
+            |(first, last): (Gtid, u64)| first.source == gtid.source && (first.number..=last).contains(&gtid.number);
+        self.run.is_some_and(has) || self.settled.contains(gtid)
+    }
+
     pub(crate) fn to_set(&self) -> GtidSet {
         let mut set = GtidSet::clone(&self.settled);
         if let Some((first, last)) = self.run {
@@ -79,6 +89,8 @@ enum Stored {
         gtids: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         prepared: Option<StoredSet>,
+        #[serde(default, skip_serializing_if = "Meetings::is_empty")]
+        meetings: Meetings,
     },
     Mariadb {
         server: Arc<str>,
@@ -88,12 +100,40 @@ enum Stored {
         gtids: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         prepared: Option<StoredSet>,
+        #[serde(default, skip_serializing_if = "Meetings::is_empty")]
+        meetings: Meetings,
     },
 }
 
 impl BinlogCursor {
     pub(crate) fn in_file(file: Arc<BinlogFile>, offset: u64) -> Self {
-        Self { file, offset, gtids: None, domains: None, prepared: PreparedSet::default() }
+        Self {
+            file,
+            offset,
+            gtids: None,
+            domains: None,
+            prepared: PreparedSet::default(),
+            meetings: Meetings::default(),
+        }
+    }
+
+    /// It means something only on the server of `file`.
+    pub(crate) fn place(&self) -> Place {
+        Place::new(&self.file.name, self.offset)
+    }
+
+    /// Whether every transaction before `mark` is known to lie before this place too.
+    pub(crate) fn has_reached(&self, mark: &Self) -> bool {
+        if let Some((ours, wanted)) = self.gtids.as_ref().zip(mark.gtids.as_ref()) {
+            return wanted.to_set().is_subset(&ours.to_set());
+        }
+        let is_same_log = self.file.server_uuid == mark.file.server_uuid;
+        match self.domains.as_ref().zip(mark.domains.as_ref()) {
+            Some((ours, wanted)) if !is_same_log || wanted.ask_by_gtid => {
+                unread(&ours.position, &wanted.position).is_empty()
+            }
+            _ => is_same_log && self.place() >= mark.place(),
+        }
     }
 
     /// Whether the server is asked by GTID. It then starts at the top of a file and passes over what we have read.
@@ -111,15 +151,16 @@ impl BinlogCursor {
             Ok(Self { prepared, ..Self::in_file(Arc::new(BinlogFile { server_uuid, name, created }), offset) })
         };
         match serde_json::from_value(json).map_err(|error| unreadable(&error))? {
-            Stored::Mysql { server_uuid, file, file_created, offset, gtids, prepared } => {
+            Stored::Mysql { server_uuid, file, file_created, offset, gtids, prepared, meetings } => {
                 let gtids =
                     gtids.map(|text| text.parse().map(Gtids::new)).transpose().map_err(|error| unreadable(&error))?;
-                Ok(Self { gtids, ..place(server_uuid, file, file_created, offset, prepared)? })
+                Ok(Self { gtids, meetings, ..place(server_uuid, file, file_created, offset, prepared)? })
             }
-            Stored::Mariadb { server, file, file_created, offset, gtids, prepared } => {
+            Stored::Mariadb { server, file, file_created, offset, gtids, prepared, meetings } => {
                 let position = Arc::new(gtids.parse().map_err(|error| unreadable(&error))?);
                 Ok(Self {
                     domains: Some(Domains { position, ask_by_gtid: false }),
+                    meetings,
                     ..place(server, file, file_created, offset, prepared)?
                 })
             }
@@ -130,15 +171,15 @@ impl BinlogCursor {
 impl Cursor for BinlogCursor {
     fn to_json(&self) -> serde_json::Value {
         let BinlogFile { server_uuid, name: file, created: file_created } = BinlogFile::clone(&self.file);
-        let (offset, prepared) = (self.offset, self.prepared.to_stored());
+        let (offset, prepared, meetings) = (self.offset, self.prepared.to_stored(), self.meetings.clone());
         serde_json::json!(match &self.domains {
             Some(domains) => {
                 let gtids = domains.position.to_string();
-                Stored::Mariadb { server: server_uuid, file, file_created, offset, gtids, prepared }
+                Stored::Mariadb { server: server_uuid, file, file_created, offset, gtids, prepared, meetings }
             }
             None => {
                 let gtids = self.gtids.as_ref().map(|gtids| gtids.to_set().to_string());
-                Stored::Mysql { server_uuid, file, file_created, offset, gtids, prepared }
+                Stored::Mysql { server_uuid, file, file_created, offset, gtids, prepared, meetings }
             }
         })
     }

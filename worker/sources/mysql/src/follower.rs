@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{
-    Boundary, CopyEdges, CopyOrigin, Events, Fault, Partial, Result, TableName, Transaction, unix_millis,
+    Boundary, CopyEdges, CopyOrigin, Events, Fault, Partial, Result, Share, TableName, Transaction, unix_millis,
 };
 use changefeed_mysql_client::Connection;
 
@@ -17,6 +17,7 @@ use crate::place::Place;
 use crate::replication::{Binlog, Next, Until, dump};
 use crate::reread::{Site, Walk};
 use crate::server::Server;
+use crate::share::{Floors, Holder};
 use crate::spill::Spill;
 use crate::start::Beginning;
 use crate::{definitions, resume, start, xa};
@@ -45,18 +46,28 @@ pub(crate) struct Follower {
 }
 
 impl Follower {
-    pub(crate) async fn open(server: Server, filter: TableFilter, resume_from: Option<Boundary>) -> Result<Self> {
+    pub(crate) async fn open(
+        server: Server,
+        filter: TableFilter,
+        share: &Share,
+        resume_from: Option<Boundary>,
+    ) -> Result<Self> {
         let connection = Connection::open(server.endpoint()).await?;
         let mut control = Control::open(server).await?;
         let end = control.log_end().await?;
         let Beginning { cursor, boundary: start, inherited, mut warnings } = match resume_from {
             Some(boundary) => {
                 let stored = BinlogCursor::from_json(boundary.cursor.to_json())?;
-                let prepared = stored.prepared.clone();
-                Beginning::at(BinlogCursor { prepared, ..resume::verify(&mut control, &end, stored).await? }, boundary)
+                let (prepared, meetings) = (stored.prepared.clone(), stored.meetings.clone());
+                Beginning::at(
+                    BinlogCursor { prepared, meetings, ..resume::verify(&mut control, &end, stored).await? },
+                    boundary,
+                )
             }
             None => start::first(&mut control, &filter).await?,
         };
+        let mut floors = Floors::new(&start.floors)?;
+        floors.verify(&mut control, &end, &cursor).await?;
         definitions::look_ahead(&mut control, &cursor, &start.catalog).await?;
         let binlog = dump(connection, &cursor, Until::Forever).await?;
         tracing::info!(server = control.server.address(), position = %cursor, "following the binlog");
@@ -76,7 +87,8 @@ impl Follower {
             );
         }
         let spill = Spill::new(control.server.settings.spill_quota_bytes);
-        let assembler = Assembler::new(control.facts.clone(), filter, cursor, start.clone(), spill.clone());
+        let assembler = Assembler::new(control.facts.clone(), filter, cursor, start.clone(), spill.clone())
+            .limited_to(Holder::of(share)?, floors);
         Ok(Self {
             control,
             binlog,
@@ -103,6 +115,10 @@ impl Follower {
 
     pub(crate) fn control(&mut self) -> &mut Control {
         &mut self.control
+    }
+
+    pub(crate) fn assembler(&mut self) -> &mut Assembler {
+        &mut self.assembler
     }
 
     pub(crate) fn cursor(&self) -> &BinlogCursor {
@@ -144,7 +160,8 @@ impl Follower {
         self.detour.as_mut().unwrap_or(&mut self.binlog).wait().await
     }
 
-    /// Gives out what has arrived, but no transaction that begins at `until` or after it.
+    /// Gives out what has arrived, but no transaction that begins at `until` or after it. It also stops
+    /// where the assembler halts.
     pub(crate) async fn advance(&mut self, until: Option<Place>, out: &mut Events) -> Result<()> {
         out.warnings.append(&mut self.warnings);
         self.assembler.warn_of_overdue(out);
@@ -159,6 +176,7 @@ impl Follower {
 
     async fn assemble(&mut self, until: Option<Place>, out: &mut Events) -> Result<()> {
         let server_now = unix_millis().saturating_add_signed(self.control.clock_ahead_millis);
+        self.assembler.go_on(out)?;
         loop {
             if self.assembler.is_replaying() {
                 self.detour = None;
@@ -170,7 +188,9 @@ impl Follower {
             if self.detour.is_some() && self.place().is_some() {
                 self.detour = None;
             }
-            let is_enough = out.weight > MAX_BYTES_PER_READ || until.is_some_and(|until| self.place() >= Some(until));
+            let is_enough = out.weight > MAX_BYTES_PER_READ
+                || self.assembler.is_halted()
+                || until.is_some_and(|until| self.place() >= Some(until));
             let binlog = self.detour.as_mut().unwrap_or(&mut self.binlog);
             if is_enough {
                 binlog.pause();

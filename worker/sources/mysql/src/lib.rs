@@ -8,6 +8,7 @@
 //!   the server only when the log shows no DDL for them since the cursor (`definitions`), follow every
 //!   later statement, and are checked against each table map.
 //! - An event that might change a captured table and cannot be read stops the feed (`assembler`).
+//! - Among several workers, each change is exactly one's (`share`).
 
 mod assembler;
 mod control;
@@ -30,6 +31,7 @@ mod retention;
 mod scan;
 mod server;
 mod settings;
+mod share;
 mod shown;
 mod source;
 mod spill;
@@ -44,6 +46,7 @@ pub use preflight::{captures_a_table, check_readable, check_server, check_tables
 pub use resume::check_position;
 pub use retention::Retention;
 pub use server::Server;
+pub use share::{Holder, join};
 pub use shown::source_schema;
 pub use source::MysqlSource;
 pub use start::{Located, locate};

@@ -3,16 +3,20 @@
 use async_trait::async_trait;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::meters::METERS;
-use changefeed_model::{Boundary, Events, Partial, Result, Source};
+use changefeed_model::{Boundary, Events, Partial, Result, Share, Source, TableName};
+use tokio::sync::oneshot;
 
 use crate::copy::Copier;
 use crate::follower::Follower;
 use crate::server::Server;
+use crate::share::Attendance;
 
 pub struct MysqlSource {
     follower: Follower,
     copier: Copier,
     start: Boundary,
+    /// Set while the stream waits at a meeting.
+    meeting: Option<oneshot::Receiver<Vec<Attendance>>>,
 }
 
 impl MysqlSource {
@@ -21,13 +25,19 @@ impl MysqlSource {
     pub async fn open(
         server: Server,
         filter: TableFilter,
+        share: &Share,
         announces: bool,
         resume_from: Option<Boundary>,
     ) -> Result<Self> {
         let is_resumed = resume_from.is_some();
-        let mut follower = Follower::open(server, filter.clone(), resume_from).await?;
+        let mut follower = Follower::open(server, filter.clone(), share, resume_from).await?;
         let copier = Copier::open(&mut follower, filter, announces, is_resumed).await?;
-        Ok(Self { follower, start: copier.boundary(), copier })
+        Ok(Self { follower, start: copier.boundary(), copier, meeting: None })
+    }
+
+    /// Whether the table is this worker's, captured or not.
+    pub fn owns(&self, name: &TableName) -> bool {
+        self.copier.owns(name)
     }
 
     pub fn is_mariadb(&mut self) -> bool {
@@ -35,9 +45,13 @@ impl MysqlSource {
     }
 
     async fn gather(&mut self, out: &mut Events) -> Result<()> {
-        if !self.copier.holds_the_stream() && self.wait().await? {
+        if let Some(notes) = self.meeting.take() {
+            self.copier.leave_meeting(&mut self.follower, notes.await.unwrap_or_default());
+            self.copier.advance(&mut self.follower, out).await?;
+        } else if !self.copier.holds_the_stream() && self.wait().await? {
             self.copier.advance(&mut self.follower, out).await?;
         }
+        self.meeting = self.copier.attend(&mut self.follower, out);
         out.clock_ahead_millis = self.follower.control().clock_ahead_millis;
         self.copier.step(&mut self.follower, out).await
     }
@@ -69,7 +83,7 @@ impl Source for MysqlSource {
     async fn read(&mut self, out: &mut Events) -> Result<()> {
         let earlier = out.events.len();
         let outcome = self.gather(out).await;
-        self.copier.mark_edges(outcome.is_err(), out);
+        self.copier.mark_edges(outcome.is_err() || self.meeting.is_some(), out);
         METERS.read.count_rows(out.events.get(earlier..).unwrap_or_default());
         outcome
     }

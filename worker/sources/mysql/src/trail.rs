@@ -1,7 +1,7 @@
 //! The log from a boundary to its end, for a reader that wants to know what has changed and delivers nothing.
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Boundary, Cursor, Events, Result};
+use changefeed_model::{Boundary, Cursor, Events, Result, Share};
 
 use crate::copy::await_commits;
 use crate::cursor::BinlogCursor;
@@ -17,7 +17,8 @@ pub struct Trail {
 impl Trail {
     /// Returns once every query sees all that was logged before `from`.
     pub async fn open(server: Server, filter: TableFilter, from: Boundary) -> Result<Self> {
-        let mut follower = Follower::open(server, filter, Some(from)).await?;
+        let from = Boundary { floors: Default::default(), ..from };
+        let mut follower = Follower::open(server, filter, &Share::default(), Some(from)).await?;
         let cursor = follower.cursor().clone();
         await_commits(follower.control(), &cursor).await?;
         Ok(Self { follower, end: None })
@@ -39,10 +40,5 @@ impl Trail {
 
 /// Whether every transaction before `mark` is known to lie before `position` too.
 pub fn has_reached(position: &dyn Cursor, mark: &dyn Cursor) -> Result<bool> {
-    let (position, mark) = (BinlogCursor::from_json(position.to_json())?, BinlogCursor::from_json(mark.to_json())?);
-    let place = |cursor: &BinlogCursor| Place::new(&cursor.file.name, cursor.offset);
-    Ok(match (&position.gtids, &mark.gtids) {
-        (Some(ours), Some(wanted)) => wanted.to_set().difference(&ours.to_set()).is_empty(),
-        _ => position.file.server_uuid == mark.file.server_uuid && place(&position) >= place(&mark),
-    })
+    Ok(BinlogCursor::from_json(position.to_json())?.has_reached(&BinlogCursor::from_json(mark.to_json())?))
 }

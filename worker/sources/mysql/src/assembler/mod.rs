@@ -9,6 +9,7 @@ mod provenance;
 mod query;
 mod savepoints;
 mod schema;
+mod sharing;
 mod statement;
 mod tables;
 mod tracker;
@@ -19,9 +20,10 @@ use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{
-    Boundary, Catalog, Event as Output, Events, Fault, Partial, Reason, Result, RowBatch, Transaction, TransactionId,
+    Boundary, Catalog, Event as Output, Events, Fault, Partial, Reason, Result, RowBatch, TableName, Transaction,
+    TransactionId,
 };
-use changefeed_mysql_binlog::{Event, Header, RowsEvent};
+use changefeed_mysql_binlog::{Event, Header, QueryEvent, RowsEvent};
 
 pub(crate) use self::ahead::{LookAhead, is_step};
 use self::held::Held;
@@ -29,6 +31,8 @@ use self::open::Open;
 pub(crate) use self::open::believed;
 pub(crate) use self::provenance::opens;
 pub(crate) use self::query::Query;
+pub(crate) use self::sharing::Halt;
+use self::sharing::uncovered;
 pub(crate) use self::tables::table_name;
 use self::tables::{Rows, Tables};
 pub(crate) use self::tracker::Tracker;
@@ -39,6 +43,7 @@ use crate::lookup::{Found, Missing};
 use crate::place::Place;
 use crate::reread::Site;
 use crate::settings::Facts;
+use crate::share::{Floors, Holder};
 use crate::spill::Spill;
 use crate::xa::Xid;
 
@@ -61,6 +66,11 @@ pub(crate) enum Need {
 pub(crate) struct Assembler {
     facts: Facts,
     filter: TableFilter,
+    holder: Holder,
+    floors: Floors,
+    halt: Option<Halt>,
+    /// The statement that a meeting is about, and its second.
+    postponed: Option<(QueryEvent, u32)>,
     /// The end of the last whole transaction.
     cursor: BinlogCursor,
     boundary: Boundary,
@@ -93,6 +103,10 @@ impl Assembler {
             at: Tracker::new(&facts, cursor.file.clone(), cursor.offset),
             facts,
             filter,
+            holder: Holder::default(),
+            floors: Floors::default(),
+            halt: None,
+            postponed: None,
             cursor,
             catalog: boundary.catalog.clone(),
             boundary,
@@ -167,17 +181,19 @@ impl Assembler {
             }
             Event::Gtid(_) | Event::MariadbGtid(_) if self.open.is_some() => return Err(unfinished_transaction()),
             Event::Gtid(gtid) => {
-                self.open = Some(Open::mysql(self.transaction_id(), &self.at, header, gtid, server_now))
+                self.open = Some(Open::mysql(self.transaction_id(), &self.at, header, gtid, server_now));
+                self.look_at_floors();
             }
             Event::MariadbGtid(gtid) => {
                 self.open = Some(Open::mariadb(self.transaction_id(), &self.at, header, gtid, server_now, &self.spill));
+                self.look_at_floors();
             }
             Event::Query(query) => {
                 if let need @ Need::Prepare(_) = self.query(query, header.timestamp, out)? {
                     return Ok(need);
                 }
             }
-            Event::TableMap(map) => self.tables.map(map, &self.filter)?,
+            Event::TableMap(map) => self.tables.map(map, &self.filter, &self.holder)?,
             Event::Rows(rows) => {
                 if let Some(missing) = self.rows(rows)? {
                     return Ok(Need::Lookup(missing, rows.clone()));
@@ -275,17 +291,24 @@ impl Assembler {
         if let (Some(branch), Some(name)) = (&mut open.branch, self.tables.name(event.table_id)) {
             branch.note_table(name);
         }
+        // An XA transaction is judged by the floors where it commits.
+        let is_covered = |name: &TableName| open.branch.is_none() && self.floors.delivered_of(name) == u64::MAX;
+        let is_due = self.floors.is_empty() || !self.tables.name(event.table_id).is_some_and(is_covered);
+        if self.tables.put_off(event, is_due) {
+            return Ok(None);
+        }
+        open.next_ordinal += self.tables.count_put_off();
         let mut keep = |index: usize, batch: RowBatch| {
             let (first_ordinal, weight) = (open.next_ordinal + index as u64, batch.weight());
             match &mut open.branch {
                 Some(branch) => branch.rows.push(first_ordinal, batch)?,
-                None => self.held.push(open.steps, Output::Rows { first_ordinal, batch }, weight),
+                None => self.held.push(open.steps, uncovered(&self.floors, first_ordinal, batch), weight),
             }
             Ok::<_, Fault>(())
         };
-        let count = match self.tables.rows(event, &self.catalog, || self.at.origin())? {
+        let count = match self.tables.rows(event, is_due, &self.catalog, || self.at.origin())? {
             Rows::Waiting(missing) => return Ok(Some(missing)),
-            Rows::Uncaptured(count) => count,
+            Rows::LeftOut(count) => count,
             Rows::Captured(batch) => {
                 let count = batch.len();
                 keep(0, batch)?;
@@ -316,6 +339,9 @@ impl Assembler {
         self.move_cursor();
         self.boundary.time_millis = self.boundary.time_millis.max(open.logged_millis);
         self.boundary.catalog = self.catalog.clone();
+        if let Some(floors) = self.floors.leave() {
+            self.boundary.floors = floors;
+        }
         self.tables.end_transaction();
         self.held.finish(out);
         out.events.push(Output::Commit(self.boundary.clone()));

@@ -8,7 +8,9 @@ use changefeed_mysql_binlog::{Group, Gtid, GtidEvent, Header, MariadbGtid, Maria
 use super::Tracker;
 use super::xa::Branch;
 use crate::cursor::BinlogFile;
+use crate::place::Place;
 use crate::reread::Site;
+use crate::share::Opening;
 use crate::spill::{Spill, Spool};
 use crate::xa::Xid;
 
@@ -82,6 +84,11 @@ impl Open {
         let has_gtid = self.gtid.is_some() || self.mariadb_gtid.is_some();
         let (file, offset) = self.start.clone();
         Site { file, offset, gtid: has_gtid.then(|| (self.id.series.clone(), self.id.number)) }
+    }
+
+    pub(super) fn opening(&self) -> Opening {
+        let (server, place) = (self.id.server.clone(), Place::new(&self.start.0.name, self.start.1));
+        Opening { gtid: self.gtid, mariadb_gtid: self.mariadb_gtid, server, place }
     }
 
     /// MySQL 5.7 and MariaDB log no commit time. But they make the GTID event at the commit, so its header

@@ -7,17 +7,26 @@ use bytes::Bytes;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Catalog, Fault, Origin, Reason, Result, RowBatch, TableName};
 use changefeed_mysql_binlog::{CodeTables, RowDecoder, RowsEvent, Sifted, TableMap, TableMapEvent};
+use changefeed_mysql_client::packets::READ_BYTES;
 use changefeed_mysql_ddl::Session;
 
 use crate::errors::from_binlog;
 use crate::lookup::{Found, Missing};
+use crate::share::Holder;
 use crate::{definitions, labels};
 
 /// The server gives a table a new id each time it opens it again, so old entries pile up.
 const MAX_ENTRIES: usize = 50_000;
+/// Each event that is put off can keep a read buffer alive.
+const MAX_PUT_OFF: usize = 16;
 
 pub(super) struct Tables {
     by_id: HashMap<u64, Mapped>,
+    /// Rows of the open transaction that are not this worker's to deliver. They matter only to the ordinals of later
+    /// rows, so most are never counted.
+    put_off: Vec<RowsEvent>,
+    /// How many rows those had that could be put off no longer.
+    counted: u64,
     code_tables: CodeTables,
     lower_case_names: bool,
     mariadb: bool,
@@ -28,37 +37,48 @@ struct Mapped {
     body: Bytes,
     map: TableMap,
     name: TableName,
-    /// `None` for a table that is not captured.
-    captured: Option<Captured>,
-}
-
-struct Captured {
+    role: Role,
     /// Made at the first rows, since a map also lists tables that a statement leaves unchanged.
     decoder: Option<RowDecoder>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Own,
+    AnotherWorkers,
+    Uncaptured,
 }
 
 pub(super) enum Rows {
     Captured(RowBatch),
     /// Of a table whose log holds more than a query shows. Each logged row has an ordinal, delivered or not.
     Sifted(Sifted),
-    Uncaptured(usize),
+    LeftOut(usize),
     Waiting(Missing),
 }
 
 impl Tables {
     pub(super) fn new(&Session { lower_case_names, mariadb, .. }: &Session) -> Self {
-        Self { by_id: HashMap::new(), code_tables: CodeTables::default(), lower_case_names, mariadb }
+        let (by_id, put_off, counted, code_tables) = Default::default();
+        Self { by_id, put_off, counted, code_tables, lower_case_names, mariadb }
     }
 
-    pub(super) fn map(&mut self, event: &TableMapEvent, filter: &TableFilter) -> Result<()> {
+    pub(super) fn map(&mut self, event: &TableMapEvent, filter: &TableFilter, holder: &Holder) -> Result<()> {
         if self.by_id.get(&event.table_id).is_some_and(|mapped| mapped.body == event.body) {
             return Ok(());
         }
         let own = TableMapEvent { table_id: event.table_id, body: Bytes::copy_from_slice(&event.body) };
         let map = TableMap::parse(&own).map_err(from_binlog)?;
         let name = table_name(&map, self.lower_case_names);
-        let captured = filter.matches(&name.schema, &name.table).then_some(Captured { decoder: None });
-        self.by_id.insert(event.table_id, Mapped { body: own.body, map, name, captured });
+        let role = match filter.matches(&name.schema, &name.table) {
+            true if holder.holds(&name) => Role::Own,
+            true => Role::AnotherWorkers,
+            false => Role::Uncaptured,
+        };
+        if self.by_id.contains_key(&event.table_id) {
+            self.counted = self.count_put_off();
+        }
+        self.by_id.insert(event.table_id, Mapped { body: own.body, map, name, role, decoder: None });
         Ok(())
     }
 
@@ -66,24 +86,49 @@ impl Tables {
         self.by_id.get(&table_id).map(|mapped| &mapped.name)
     }
 
+    /// Returns whether the rows are another worker's, or not `is_due`, and need no look for now.
+    #[inline]
+    pub(super) fn put_off(&mut self, event: &RowsEvent, is_due: bool) -> bool {
+        let can_wait = |Mapped { role, map, .. }: &Mapped| {
+            (*role == Role::AnotherWorkers || !is_due) && !(self.mariadb && map.has_old_times())
+        };
+        if !self.by_id.get(&event.table_id).is_some_and(can_wait) {
+            return false;
+        }
+        if self.put_off.len() == MAX_PUT_OFF || self.put_off.last().is_some_and(|last| last.size() > READ_BYTES) {
+            self.counted = self.count_put_off();
+        }
+        self.put_off.push(event.clone());
+        true
+    }
+
+    /// The ordinals that the rows take which were put off since the last call.
+    #[inline]
+    pub(super) fn count_put_off(&mut self) -> u64 {
+        let count = |event: RowsEvent| self.by_id.get(&event.table_id)?.map.count_rows(&event);
+        let rows: usize = self.put_off.drain(..).map(|event| count(event).unwrap_or(1)).sum();
+        std::mem::take(&mut self.counted) + rows as u64
+    }
+
     pub(super) fn rows(
         &mut self,
         event: &RowsEvent,
+        is_due: bool,
         catalog: &Catalog,
         origin: impl FnOnce() -> Origin,
     ) -> Result<Rows> {
-        let Some(Mapped { map, name, captured, .. }) = self.by_id.get_mut(&event.table_id) else {
+        let Some(Mapped { map, name, role, decoder, .. }) = self.by_id.get_mut(&event.table_id) else {
             return Err(Fault::new(
                 Reason::ErrBinlogCorrupt,
                 "the binlog has rows of a table that it has not described",
             ));
         };
-        let Some(Captured { decoder }) = captured else {
+        if *role != Role::Own || !is_due {
             let table = (self.mariadb && map.has_old_times()).then(|| catalog.known(name)).flatten();
             let count = table.map_or_else(|| map.count_rows(event), |table| map.count_rows_of(table, event));
             // Rows that cannot be told apart count as one, the same way at every replay.
-            return Ok(Rows::Uncaptured(count.unwrap_or(1)));
-        };
+            return Ok(Rows::LeftOut(count.unwrap_or(1)));
+        }
         if !event.is_full_image() {
             let message =
                 format!("a change to {name} was logged without some columns, because binlog_row_image was not FULL");
@@ -130,12 +175,12 @@ impl Tables {
 
     /// Call it when definitions change.
     pub(super) fn forget_definitions(&mut self) {
-        for captured in self.by_id.values_mut().filter_map(|mapped| mapped.captured.as_mut()) {
-            captured.decoder = None;
-        }
+        self.by_id.values_mut().for_each(|mapped| mapped.decoder = None);
     }
 
     pub(super) fn end_transaction(&mut self) {
+        self.put_off.clear();
+        self.counted = 0;
         if self.by_id.len() > MAX_ENTRIES {
             self.by_id.clear();
         }

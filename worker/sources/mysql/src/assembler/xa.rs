@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use changefeed_model::{Catalog, Column, Ddl, DdlKind, Event as Output, Events, Fault, Reason, Result, TableName};
+use changefeed_model::{Catalog, Column, Ddl, DdlKind, Events, Fault, Reason, Result, TableName};
 
 use super::open::Open;
 use super::savepoints::{Savepoints, unknown_savepoint};
+use super::sharing::uncovered;
 use super::{Assembler, Need, Query, Tracker, outside_transaction};
 use crate::reread::Site;
 use crate::spill::{Mark, Spool};
@@ -85,7 +86,7 @@ impl Assembler {
         let Some(rows) = self.open.as_mut().and_then(|open| open.replay.as_mut()) else { return Ok(()) };
         while let Some((first_ordinal, batch)) = rows.pop()? {
             out.weight += batch.weight();
-            out.events.push(Output::Rows { first_ordinal, batch });
+            out.events.push(uncovered(&self.floors, first_ordinal, batch));
             if out.weight > REPLAY_BYTES && !rows.is_empty() {
                 return Ok(());
             }
@@ -229,11 +230,11 @@ impl Assembler {
         }
     }
 
-    /// What the cursor knows of a transaction that commits, if that may concern a captured table.
+    /// What the cursor knows of a transaction that commits, if that may concern a table whose changes are due.
     fn check_prepared(&self, name: &str) -> Result<Option<&Arc<Prepared>>> {
         let Some(prepared) = self.cursor.prepared.get(Xid::of(name)) else { return Ok(None) };
-        let is_captured = |table: &&TableName| self.filter.matches(&table.schema, &table.table);
-        let captured: Vec<_> = prepared.displaced.iter().filter(is_captured).map(TableName::to_string).collect();
+        let captured: Vec<_> =
+            prepared.displaced.iter().filter(|table| self.is_due(table)).map(TableName::to_string).collect();
         if !captured.is_empty() {
             let message = format!(
                 "DDL changed {} between the prepare and the commit of XA transaction {name}, so it cannot be told \
@@ -242,7 +243,7 @@ impl Assembler {
             );
             return Err(Fault::new(Reason::ErrUnsupportedDdl, message));
         }
-        Ok(Some(prepared).filter(|prepared| prepared.concerns(&self.filter)))
+        Ok(Some(prepared).filter(|it| it.has_statements || it.tables.iter().any(|table| self.is_due(table))))
     }
 
     /// Makes these the rows of the open transaction.

@@ -20,6 +20,7 @@ mod key_order;
 mod pace;
 mod schedule;
 mod session;
+mod sharing;
 mod single_view;
 mod subject;
 mod survey;
@@ -33,10 +34,11 @@ use std::time::Duration;
 use changefeed_crds::filter::TableFilter;
 use changefeed_crds::settings::SourceMode;
 use changefeed_model::{
-    Boundary, Coverage, Ddl, Event, Events, Origin, Result, RowBatch, TableDef, TableName, UnfitChange,
+    Boundary, Coverage, Ddl, Event, Events, Origin, Result, RowBatch, TableDef, TableName, TransactionId, UnfitChange,
 };
 
-use self::agenda::{Agenda, Keys};
+pub(crate) use self::agenda::inherit;
+use self::agenda::{Agenda, Keys, Scope};
 use self::edges::Edges;
 use self::pace::Pace;
 use self::schedule::Schedule;
@@ -46,6 +48,7 @@ use self::turn::{Books, Turn};
 pub(crate) use self::visibility::await_commits;
 use crate::follower::Follower;
 use crate::place::Place;
+use crate::share::{Attendance, PASSED_OVER};
 
 /// How soon the copy notices that its throttle or a table's rest is over.
 const TICK: Duration = Duration::from_millis(50);
@@ -70,6 +73,14 @@ pub(crate) struct Copier {
     may_be_cut: bool,
     /// The last step sent something, so the next may too.
     is_flowing: bool,
+    /// Captured tables that the server had at the start, and the catalog lacked.
+    unlisted: Vec<TableName>,
+    /// The run began with floors, and has not come to `not_before` yet.
+    is_unsurveyed: bool,
+    /// What other workers held of the tables that a transaction renames.
+    notes: Vec<Attendance>,
+    /// The last that has begun.
+    transaction: Option<TransactionId>,
     warnings: Vec<String>,
 }
 
@@ -80,33 +91,35 @@ impl Copier {
         announces: bool,
         is_resumed: bool,
     ) -> Result<Self> {
+        let assembler = follower.assembler();
+        let scope = Scope { holder: assembler.holder().clone(), ahead: assembler.floors().legacies() };
+        let notes = assembler.floors().attendances();
         let (start, control) = (follower.start(), follower.control());
         let (mode, settings) = (control.server.settings.mode, control.server.settings.snapshot.clone());
         let (copies, pool) = (mode != SourceMode::Follow, Pool::new(control.server.clone(), control.facts.clone()));
         let unlisted = if copies { survey::unlisted(control, &filter, &start.catalog).await? } else { Vec::new() };
         let end = control.log_end().await?;
-        let mut agenda = Agenda::new(filter.clone(), copies, &start.copy, &start.catalog, unlisted.clone());
+        let mut agenda = Agenda::within(scope, filter.clone(), copies, &start.copy, &start.catalog, unlisted.clone());
         let mut warnings = Vec::new();
         if copies {
             agenda.wholly_seen = survey::wholly_seen(control).await?;
-        } else if start.copy.tally.tables_left > start.copy.asked.len() as u64 {
+        } else if start.floors.is_empty() && start.copy.tally.tables_left > start.copy.asked.len() as u64 {
             warnings.push(
                 "The mode became follow before the copy was complete. The tables that were left lack rows, and \
                  those without a key also lack their changes so far. Set the mode back to complete them."
                     .to_owned(),
             );
         }
-        if !agenda.is_done() {
+        if agenda.state().tally.tables_left > 0 {
             let all = start.catalog.tables.keys().chain(&unlisted);
             let captured: Vec<_> = all.filter(|name| filter.matches(&name.schema, &name.table)).collect();
             survey::try_conditions(&pool, &settings.conditions, &agenda, &captured).await?;
-            if let Err(trouble) = survey::estimate(&pool, &mut agenda).await {
-                tracing::warn!(?trouble, "the sizes of the tables to copy are unknown");
-            }
         }
+        estimate(&pool, &mut agenda).await;
         let pace = Pace::new(settings.max_rows_per_second);
         Ok(Self {
             mode,
+            is_unsurveyed: !start.floors.is_empty(),
             edges: announces.then(|| Edges::resuming(&start.copy)),
             books: Books { agenda, delivered: Default::default(), pace, of_stream: start },
             schedule: Schedule::new(pool, settings, announces),
@@ -114,8 +127,15 @@ impl Copier {
             passed: Place::default(),
             may_be_cut: is_resumed,
             is_flowing: false,
+            unlisted,
+            notes,
+            transaction: None,
             warnings,
         })
+    }
+
+    pub(crate) fn owns(&self, name: &TableName) -> bool {
+        self.books.agenda.scope().holder.holds(name)
     }
 
     pub(crate) fn boundary(&self) -> Boundary {
@@ -160,6 +180,10 @@ impl Copier {
         out.warnings.append(&mut self.warnings);
         let Some(place) = follower.place().filter(|place| *place >= self.not_before) else { return Ok(()) };
         (self.passed, self.may_be_cut) = (place, false);
+        if std::mem::take(&mut self.is_unsurveyed) {
+            self.pass_floors(follower, out);
+            estimate(&self.schedule.pool, &mut self.books.agenda).await;
+        }
         if !self.books.agenda.is_done() {
             let events_before = out.events.len();
             let outcome = self.schedule.step(&mut Turn { books: &mut self.books, follower, place, out }).await;
@@ -184,20 +208,28 @@ impl Copier {
         Ok(())
     }
 
-    /// Ends each read. It may keep some of the events for a later one.
-    pub(crate) fn mark_edges(&mut self, has_failed: bool, out: &mut Events) {
+    /// Ends each read. It may keep some of the events for a later one, unless that may never come.
+    pub(crate) fn mark_edges(&mut self, is_last: bool, out: &mut Events) {
         if let Some(edges) = &mut self.edges {
-            edges.pass(&self.books.agenda, has_failed, out);
+            edges.pass(&self.books.agenda, is_last, out);
         }
     }
 
     fn observe(&mut self, event: Event, warnings: &mut Vec<String>) -> Result<Option<Event>> {
         Ok(Some(match event {
             Event::Rows { first_ordinal, batch } => {
-                return Ok(self.observe_rows(batch, warnings)?.map(|batch| Event::Rows { first_ordinal, batch }));
+                let due = self.observe_rows(batch, warnings)?.filter(|batch| !batch.is_empty());
+                return Ok(due.map(|batch| Event::Rows { first_ordinal, batch }));
             }
-            Event::Ddl { ref ddl, .. } => {
+            Event::Begin(ref id, _) if !self.notes.is_empty() => {
+                self.transaction = Some(id.clone());
+                event
+            }
+            Event::Ddl { ordinal, ref ddl } => {
                 self.observe_ddl(ddl, warnings);
+                if ordinal == PASSED_OVER {
+                    return Ok(None);
+                }
                 event
             }
             Event::Unfit(ref unfit) => {
@@ -224,7 +256,7 @@ impl Copier {
         let Books { agenda, delivered, .. } = &mut self.books;
         let name = &batch.table().name;
         let coverage = agenda.coverage(name);
-        if coverage == Some(Coverage::Whole) {
+        if coverage == Some(Coverage::Whole) || agenda.scope().is_under_a_floor(name) {
             return Ok(Some(batch));
         }
         if !agenda.copies(name) {
@@ -259,6 +291,11 @@ impl Copier {
     fn observe_ddl(&mut self, ddl: &Ddl, warnings: &mut Vec<String>) {
         let Books { agenda, delivered, of_stream, .. } = &mut self.books;
         let bearing = changefeed_mysql_ddl::bearing(&ddl.sql, &self.schedule.pool.facts.session);
+        agenda.receive(ddl, |name| {
+            let transaction = self.transaction.as_ref()?.to_string();
+            let notes = self.notes.iter().filter(|note| note.transaction == transaction);
+            notes.flat_map(|note| &note.tables).rfind(|holding| holding.name == *name).cloned()
+        });
         let keys = agenda.follow(ddl, bearing, &of_stream.catalog, warnings);
         let is_named = |name: &TableName| *name == ddl.name || Some(name) == ddl.renamed_from.as_ref();
         let dropped: Vec<_> = self.schedule.working_on().filter(|name| !agenda.is_left(name)).cloned().collect();
@@ -269,5 +306,13 @@ impl Copier {
         if keys == Keys::Void {
             delivered.forget(&ddl.name);
         }
+    }
+}
+
+async fn estimate(pool: &Pool, agenda: &mut Agenda) {
+    if !agenda.is_done()
+        && let Err(trouble) = survey::estimate(pool, agenda).await
+    {
+        tracing::warn!(?trouble, "the sizes of the tables to copy are unknown");
     }
 }

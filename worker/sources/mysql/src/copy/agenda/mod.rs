@@ -1,5 +1,6 @@
 //! Which tables are left to copy, and what DDL does to that. It does no I/O.
 
+mod scope;
 mod statement;
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
@@ -9,10 +10,17 @@ use changefeed_crds::filter::TableFilter;
 use changefeed_model::{BegunTable, Catalog, CopyState, Coverage, Ddl, DdlKind, Key, KeyRange, TableName, Tally};
 use changefeed_mysql_ddl::Bearing;
 
+pub(super) use self::scope::Scope;
+pub(crate) use self::scope::inherit;
 use self::statement::{is_shadow, keeps_key_order, old_order};
 
 pub(super) struct Agenda {
     filter: TableFilter,
+    scope: Scope,
+    /// The tables out of scope that the current statement renames, which `state` lists until its end.
+    guests: Vec<TableName>,
+    /// See `Scope::awaited`.
+    awaited: u64,
     /// False in `follow` mode, where only tables that were asked for are copied. The others' coverage is kept up.
     copies: bool,
     state: Arc<CopyState>,
@@ -34,7 +42,7 @@ pub(super) enum Keys {
 }
 
 impl Agenda {
-    /// `unlisted` are captured tables that the server has and the catalog lacks.
+    #[cfg(test)]
     pub(super) fn new(
         filter: TableFilter,
         copies: bool,
@@ -42,8 +50,20 @@ impl Agenda {
         catalog: &Catalog,
         unlisted: Vec<TableName>,
     ) -> Self {
-        let mut state = stored.clone();
-        for (name, &coverage) in &stored.tables {
+        Self::within(Scope::default(), filter, copies, stored, catalog, unlisted)
+    }
+
+    /// `unlisted` are captured tables that the server has and the catalog lacks.
+    pub(super) fn within(
+        scope: Scope,
+        filter: TableFilter,
+        copies: bool,
+        stored: &CopyState,
+        catalog: &Catalog,
+        unlisted: Vec<TableName>,
+    ) -> Self {
+        let mut state = scope.narrow(stored);
+        for (name, &coverage) in &state.tables.clone() {
             let is_followed = catalog.tables.contains_key(name) && filter.matches(&name.schema, &name.table);
             if coverage != Coverage::Stale && !is_followed {
                 state.tables.insert(name.clone(), Coverage::Stale);
@@ -54,9 +74,9 @@ impl Agenda {
         state.tally = if has_work { Tally { rows_left: 0, ..state.tally } } else { Tally::default() };
 
         let begun: Vec<_> = state.begun.iter().map(|begun| begun.name.clone()).collect();
-        let (left, queue) = Default::default();
-        let mut agenda =
-            Self { filter, copies, state: Arc::new(state), left, queue, vacated: Vec::new(), wholly_seen: None };
+        let awaited = scope.awaited(catalog, copies, |name| filter.matches(&name.schema, &name.table));
+        let (state, (guests, left, queue, vacated, wholly_seen)) = (Arc::new(state), Default::default());
+        let mut agenda = Self { filter, scope, guests, awaited, copies, state, left, queue, vacated, wholly_seen };
         for name in begun.iter().chain(catalog.tables.keys()).chain(&unlisted) {
             if agenda.is_captured(name) && agenda.coverage(name) != Some(Coverage::Whole) {
                 agenda.add(name);
@@ -109,7 +129,7 @@ impl Agenda {
 
     /// Notes a captured table that is not whole.
     pub(super) fn add(&mut self, name: &TableName) {
-        if self.copies(name) && !self.left.contains_key(name) {
+        if self.copies(name) && !self.left.contains_key(name) && self.scope.includes(name) {
             if self.state.tally.tables_left == 0 {
                 Arc::make_mut(&mut self.state).tally = Tally::default();
             }
@@ -183,8 +203,9 @@ impl Agenda {
         if let Some(from) = &ddl.renamed_from {
             keys = self.rename(from, ddl, warnings);
         }
+        let is_ours = |name| self.is_captured(name) && (self.scope.includes(name) || self.guests.contains(name));
         match ddl.kind {
-            _ if !ddl.name.table.is_empty() && !self.is_captured(&ddl.name) => return Keys::Void,
+            _ if !ddl.name.table.is_empty() && !is_ours(&ddl.name) => return Keys::Void,
             DdlKind::RenameTable | DdlKind::CreateDatabase | DdlKind::AlterDatabase => return keys,
             DdlKind::CreateView | DdlKind::DropView => return keys,
             DdlKind::DropDatabase => {
@@ -212,6 +233,7 @@ impl Agenda {
     /// A name that was asked for stays so until here, since one statement can rename another table to it.
     pub(super) fn end_statement(&mut self) {
         self.vacated.clear();
+        self.dismiss_guests();
         if self.state.asked.len() > self.left.len() {
             let asked = self.state.asked.iter().filter(|name| self.left.contains_key(name)).cloned().collect();
             Arc::make_mut(&mut self.state).asked = asked;
@@ -287,7 +309,7 @@ impl Agenda {
     }
 
     fn recount(&mut self) {
-        Arc::make_mut(&mut self.state).tally.tables_left = self.left.len() as u64;
+        Arc::make_mut(&mut self.state).tally.tables_left = self.left.len() as u64 + self.awaited;
     }
 
     fn is_captured(&self, name: &TableName) -> bool {

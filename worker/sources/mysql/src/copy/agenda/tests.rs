@@ -1,8 +1,9 @@
-use changefeed_model::{DatabaseDef, TableEntry};
+use changefeed_model::{Clock, DatabaseDef, Layout, Pin, Share, TableEntry};
 use changefeed_mysql_ddl::{apply, bearing};
 
 use super::*;
 use crate::copy::fixtures::{session, table};
+use crate::share::{Holder, Holding, Legacy};
 
 fn name(table: &str) -> TableName {
     TableName::new("s", table)
@@ -113,4 +114,52 @@ fn in_follow_mode_what_was_asked_for_is_copied_under_any_name() {
         assert_eq!(summary(&agenda), left, "{sql}");
         assert!(agenda.state().asked.iter().eq(agenda.left()), "{sql}");
     }
+}
+
+/// The tables named `*_far` are the second worker's, and all others the first's.
+fn worker(index: u32) -> Holder {
+    let pins = [("s.*_far", 1), ("*.*", 0)].map(|(rule, worker)| Pin { tables: vec![rule.to_owned()], worker });
+    Holder::of(&Share { index, layout: Layout { workers: 2, pins: pins.to_vec(), ..Layout::default() } }).unwrap()
+}
+
+#[test]
+fn what_the_sink_holds_of_a_table_goes_with_it_to_another_worker() {
+    let (whole, part) = (Some(Some(Coverage::Whole)), Some(Some(Coverage::Part)));
+    for (sql, noted, left) in [
+        ("RENAME TABLE t_far TO t_new", whole, "t_due t_half:Part+"),
+        ("RENAME TABLE t_far TO t_new", part, "t_due t_half:Part+ t_new:Part"),
+        ("RENAME TABLE t_far TO t_new", Some(None), "t_due t_half:Part+ t_new"),
+        ("RENAME TABLE t_far TO t_new", None, "t_due t_half:Part+ t_new:Stale"),
+        ("RENAME TABLE t_half TO t2_far", None, "t_due"),
+        ("RENAME TABLE t_whole TO t2_far, t_far TO t_whole, t2_far TO t_new", whole, "t_due t_half:Part+"),
+        ("ALTER TABLE t_far EXCHANGE PARTITION p WITH TABLE t_whole", None, "t_due t_half:Part+ t_whole:Stale"),
+        ("TRUNCATE t_far", None, "t_due t_half:Part+"),
+    ] {
+        let (stored, mut catalog) = under_way();
+        apply(&mut catalog, "CREATE TABLE t_far LIKE t_due", &session());
+        let scope = Scope { holder: worker(0), ahead: Vec::new() };
+        let mut agenda = Agenda::within(scope, filter("s.t*"), true, stored.state(), &catalog, Vec::new());
+        for ddl in apply(&mut catalog.clone(), sql, &session()).changes {
+            agenda
+                .receive(&ddl, |name| noted.map(|coverage| Holding { name: name.clone(), coverage, is_asked: false }));
+            agenda.follow(&ddl, bearing(sql, &session()), &catalog, &mut Vec::new());
+        }
+        agenda.end_statement();
+        assert_eq!(summary(&agenda), left, "{sql}");
+        assert!(agenda.state().tables.keys().all(|name| worker(0).holds(name)), "{sql}");
+    }
+}
+
+#[test]
+fn a_table_is_taken_over_from_the_last_of_its_floors() {
+    let (earlier, catalog) = under_way();
+    let legacy = |number, copy| Legacy { number, holder: Holder::default(), copy, clock: Clock::starting_at(1) };
+    let (near, far) = (legacy(0, Arc::default()), legacy(1, earlier.state().clone()));
+    let scope = Scope { holder: worker(0), ahead: vec![near.clone(), far.clone()] };
+    let mut agenda = Agenda::within(scope, filter("s.t*"), true, earlier.state(), &catalog, Vec::new());
+    agenda.take_over(&[near], &catalog, Vec::new());
+    assert!(agenda.is_done() && agenda.state().tables.is_empty());
+    assert_eq!(agenda.state().tally.tables_left, 2, "a watermark could be sent");
+    agenda.take_over(&[far], &catalog, Vec::new());
+    assert_eq!(summary(&agenda), "t_due t_half:Part+");
 }

@@ -2,7 +2,7 @@
 
 mod congestion;
 pub mod contents;
-mod ddl;
+pub mod ddl;
 mod differential;
 mod merge;
 pub mod rig;

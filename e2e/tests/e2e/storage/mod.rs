@@ -7,7 +7,7 @@ mod differential;
 mod names;
 mod replay;
 mod requests;
-mod rig;
+pub mod rig;
 mod shaping;
 mod sizes;
 mod statements;

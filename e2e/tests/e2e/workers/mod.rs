@@ -4,3 +4,4 @@ mod hand_over;
 mod meetings;
 mod requests;
 mod rig;
+mod sinks;

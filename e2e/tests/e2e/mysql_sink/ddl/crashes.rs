@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::mysql_sink::rig::Rig;
 
-const TABLES: &str = "
+pub const TABLES: &str = "
     CREATE TABLE a (id INT PRIMARY KEY, x INT, y INT); CREATE TABLE b LIKE a; CREATE TABLE parts LIKE a;
     ALTER TABLE parts PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN MAXVALUE);
     INSERT INTO a VALUES (1, 2, 3); INSERT INTO b VALUES (4, 5, 6); INSERT INTO parts VALUES (7, 8, 9)";

@@ -1,7 +1,7 @@
 //! The target's tables: how they are prepared, and how they follow DDL.
 
 mod acceptance;
-mod crashes;
+pub mod crashes;
 mod preparation;
 mod refusals;
 mod statements;

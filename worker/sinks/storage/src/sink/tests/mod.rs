@@ -3,6 +3,7 @@
 mod expiry;
 mod numbering;
 mod room;
+mod slots;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -102,6 +103,12 @@ fn ddl(kind: DdlKind, table: &Arc<TableDef>, sql: &str, origin: Origin) -> Ddl {
     Ddl { table: definition, statement, ..Ddl::new(kind, table.name.clone(), sql.into()) }
 }
 
+fn first_checkpoint(epoch: u64) -> Checkpoint {
+    let clock = Clock { commit_ts: Tso(BASE + START), in_second: 0 };
+    let boundary = Boundary::new(Arc::new(Anywhere), clock, 0, Catalog::default());
+    Checkpoint::first("id".into(), "shop/orders".into(), epoch, Position { boundary, partial: None })
+}
+
 struct Folder {
     /// The prefix is `feed` in it.
     outside: TempDir,
@@ -127,11 +134,7 @@ impl Folder {
     async fn run(&self) -> Run {
         let destination = crate::destination(self.settings.clone(), Arc::new(Plain), Arc::new(NoSecrets));
         let epoch = destination.claim().await.unwrap();
-        let checkpoint = destination.read().await.unwrap().checkpoint.unwrap_or_else(|| {
-            let clock = Clock { commit_ts: Tso(BASE + START), in_second: 0 };
-            let boundary = Boundary::new(Arc::new(Anywhere), clock, 0, Catalog::default());
-            Checkpoint::first("id".into(), "shop/orders".into(), epoch, Position { boundary, partial: None })
-        });
+        let checkpoint = destination.read().await.unwrap().checkpoint.unwrap_or_else(|| first_checkpoint(epoch));
         let mut run = Run { sink: destination.open(epoch, &checkpoint.sink).await.unwrap(), checkpoint };
         run.barrier().await.unwrap();
         run

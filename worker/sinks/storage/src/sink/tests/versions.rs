@@ -3,7 +3,7 @@ use changefeed_model::{CopyEdges, CopyOrigin};
 
 use super::*;
 
-fn rename(from: &str, to: &str, origin: Origin) -> Ddl {
+pub(super) fn rename(from: &str, to: &str, origin: Origin) -> Ddl {
     let renamed = ddl(RenameTable, &table(to, "a"), &format!("{from} to {to}"), origin);
     Ddl { renamed_from: Some(TableName::new("d", from)), is_restated: true, ..renamed }
 }

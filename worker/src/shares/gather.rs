@@ -46,7 +46,13 @@ pub(super) fn join(feed: &Feed, head: &Checkpoint, others: &[Option<Checkpoint>]
         }
     }
     let part = |of: &&Checkpoint| Part { share: of.seat.share.clone(), position: of.position.clone() };
-    whole.position = feed.join(&Vec::from_iter(all.iter().map(part)))?;
+    whole.position = match feed.join(&Vec::from_iter(all.iter().map(part))) {
+        // There is no position that a request could be applied to, so only a reset helps.
+        Err(fault) if fault.reason == Reason::ErrSourceChanged => {
+            return Ok(Found::Loss(Loss { id: head.id.clone(), fault }));
+        }
+        joined => joined?,
+    };
     for other in &all[1..] {
         whole.handled.merge(&other.handled);
         whole.skipped.extend(Vec::from_iter(other.skipped.iter().filter(|it| !whole.skipped.contains(it)).cloned()));

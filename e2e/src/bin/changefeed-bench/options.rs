@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
 
-use crate::contenders::{Contender, Protocol, Sink, ceiling};
+use crate::contenders::{Contender, Protocol, Sink, Stream, ceiling};
 use crate::workload::{Case, Part, Workload};
 
 /// Measures the worker in $CHANGEFEED_BIN_DIR against Debezium and a bare producer.
@@ -26,6 +26,9 @@ pub struct Options {
     /// The sinks that `storage` compares, instead of all
     #[arg(long, value_delimiter = ',')]
     sinks: Vec<Sink>,
+    /// The topics that `kafka-source` reads, instead of all
+    #[arg(long, value_delimiter = ',')]
+    streams: Vec<Stream>,
     /// The parts of `mysql`, instead of all
     #[arg(long, value_delimiter = ',')]
     parts: Vec<Part>,
@@ -67,6 +70,10 @@ impl Options {
 
     pub fn sinks(&self) -> impl Iterator<Item = Sink> {
         chosen(&self.sinks)
+    }
+
+    pub fn streams(&self) -> impl Iterator<Item = Stream> {
+        chosen(&self.streams)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = Part> {

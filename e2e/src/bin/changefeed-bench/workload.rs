@@ -11,11 +11,13 @@ pub enum Workload {
     BulkSchemas,
     Snapshot,
     Protocols,
+    KafkaSource,
     Oltp,
     ProtocolsOltp,
     Wide,
     Large,
     Tables,
+    Workers,
     Storage,
     Latency,
     Idle,
@@ -29,11 +31,13 @@ impl Workload {
     /// about two seconds, and keep the whole run to about 45 minutes.
     pub fn dataset(self, scale: f64) -> Option<Dataset> {
         let (shape, rows) = match self {
-            Self::Bulk | Self::BulkSchemas | Self::Snapshot | Self::Protocols => (Shape::Bulk, 1_000_000),
+            Self::Bulk | Self::BulkSchemas | Self::Snapshot | Self::Protocols | Self::KafkaSource => {
+                (Shape::Bulk, 1_000_000)
+            }
             Self::Oltp | Self::ProtocolsOltp => (Shape::Oltp, 600_000),
             Self::Wide => (Shape::Wide, 120_000),
             Self::Large => (Shape::Large, 6_000),
-            Self::Tables => (Shape::Tables, 500_000),
+            Self::Tables | Self::Workers => (Shape::Tables, 500_000),
             Self::Storage | Self::Latency | Self::Idle | Self::Start | Self::Growth | Self::Mysql => return None,
         };
         Some(Dataset::scaled(shape, rows, scale))
@@ -44,7 +48,11 @@ impl Workload {
     }
 
     pub fn is_for_worker_alone(self) -> bool {
-        self.compares_protocols() || matches!(self, Self::Storage | Self::Idle | Self::Start | Self::Growth)
+        self.compares_protocols()
+            || matches!(
+                self,
+                Self::KafkaSource | Self::Workers | Self::Storage | Self::Idle | Self::Start | Self::Growth
+            )
     }
 
     pub fn has_schemas(self) -> bool {
@@ -64,6 +72,8 @@ impl fmt::Display for Workload {
             Self::Wide => "200 columns",
             Self::Large => "100 KiB rows",
             Self::Tables => "1,000 tables",
+            Self::KafkaSource => "The Kafka source",
+            Self::Workers => "Several workers",
             Self::Storage => "Object storage",
             Self::Latency => "Latency",
             Self::Idle => "Idle",

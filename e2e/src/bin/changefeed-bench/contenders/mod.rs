@@ -4,6 +4,7 @@ pub mod ceiling;
 pub mod debezium;
 mod protocol;
 mod sink;
+mod stream;
 pub mod worker;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::fmt;
 use changefeed_e2e::Process;
 pub use protocol::Protocol;
 pub use sink::Sink;
+pub use stream::Stream;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Contender {

@@ -9,6 +9,8 @@ use super::Tally;
 pub struct Decoded {
     /// Of each row's message, in order.
     offsets: Vec<u64>,
+    /// Of each new row, in order.
+    ids: Vec<u64>,
     /// As in [`Tally`].
     digest: u64,
     has_only_inserts: bool,
@@ -37,7 +39,7 @@ struct Row<'a> {
 
 impl Decoded {
     pub fn read(printed: &str) -> Result<Self> {
-        let mut decoded = Self { offsets: Vec::new(), digest: 0, has_only_inserts: true };
+        let mut decoded = Self { offsets: Vec::new(), ids: Vec::new(), digest: 0, has_only_inserts: true };
         for text in printed.lines() {
             let line: Line = serde_json::from_str(text).with_context(|| format!("cannot read {text:.500}"))?;
             let ("row", Some(table)) = (line.kind, line.table) else { continue };
@@ -46,6 +48,7 @@ impl Decoded {
                 text.map_or(0, |text| u64::from(crc32fast::hash(text.as_bytes())))
             };
             decoded.offsets.push(line.offset);
+            decoded.ids.extend(line.after.as_ref().map(|row| row.id));
             decoded.digest = decoded.digest.wrapping_add(checksum(line.after)).wrapping_sub(checksum(line.before));
             decoded.has_only_inserts &= line.op == Some("insert");
         }
@@ -58,6 +61,13 @@ impl Decoded {
         ensure!(rows == expected.rows, "the topic holds {rows} rows, and should hold {}", expected.rows);
         let can_add_up = has_old_rows || self.has_only_inserts;
         ensure!(!can_add_up || self.digest == expected.digest, "the rows' values do not add up to the table");
+        Ok(())
+    }
+
+    /// For inserts whose ids count from 0, that many to a transaction.
+    pub fn must_be_in_commit_order(&self, rows_per_transaction: u64) -> Result<()> {
+        let is_sorted = self.ids.is_sorted_by_key(|id| id / rows_per_transaction);
+        ensure!(is_sorted, "a row follows one of a later transaction");
         Ok(())
     }
 
@@ -81,6 +91,8 @@ fn rows_are_counted_and_not_their_messages() {
     let decoded = Decoded::read(&lines.join("\n")).unwrap();
     decoded.must_be(&table, false).unwrap();
     assert_eq!([1, 2, 3].map(|messages| decoded.share(messages)), [0.0, 0.75, 1.0]);
+    let swapped = Decoded::read(&[row(1, 3), row(2, 2)].join("\n")).unwrap();
+    assert!(swapped.must_be_in_commit_order(2).is_ok() && swapped.must_be_in_commit_order(3).is_err());
     assert!(Decoded::read(&lines[..4].join("\n")).unwrap().must_be(&table, false).is_err());
     assert!(Decoded::read(&lines.join("\n").replace(":5", ":6")).unwrap().must_be(&table, false).is_err());
 }

@@ -1,6 +1,7 @@
 //! The results so far, as Markdown and as a chart.
 
 mod chart;
+mod scaling;
 mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,11 +10,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::contenders::{Contender, Protocol, Sink};
+use crate::contenders::{Contender, Protocol, Sink, Stream};
 use crate::measure::window::Figures;
 use crate::options::Options;
 use crate::scenarios::mysql::Timings;
-use crate::scenarios::{Growth, Idle, Latency, Start};
+use crate::scenarios::{Growth, Idle, Latency, Loads, Start};
 use crate::workload::{Case, Workload};
 
 /// Medians.
@@ -23,6 +24,9 @@ pub struct Results {
     pub drains: BTreeMap<(Workload, Contender), Figures>,
     pub protocols: BTreeMap<(Workload, Protocol), Figures>,
     pub sinks: BTreeMap<(Case, Sink), Figures>,
+    pub streams: BTreeMap<Stream, Figures>,
+    /// By the number of workers.
+    pub workers: BTreeMap<usize, Loads>,
     pub latency: Option<Latency>,
     pub debezium_latency: Option<Latency>,
     pub eager_debezium_latency: Option<Latency>,
@@ -53,6 +57,8 @@ impl Results {
             self.drain_table(),
             self.protocol_table(),
             self.sink_table(),
+            self.stream_table(),
+            self.worker_table(),
             self.mysql_table(),
             self.latency_table(),
             self.growth_table(),
@@ -64,7 +70,11 @@ impl Results {
 
     /// Whether the broker is still cold.
     pub fn is_first_drain(&self) -> bool {
-        self.drains.is_empty() && self.protocols.is_empty() && self.sinks.is_empty()
+        self.drains.is_empty()
+            && self.protocols.is_empty()
+            && self.sinks.is_empty()
+            && self.streams.is_empty()
+            && self.workers.is_empty()
     }
 
     fn drained(&self) -> BTreeSet<Workload> {

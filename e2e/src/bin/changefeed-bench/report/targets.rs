@@ -66,6 +66,8 @@ pub fn table(results: &Results) -> String {
         let peak = results.sinks.get(&(Case::Tables, sink)).map(|figures| figures.peak_mib);
         judge(&format!("{Tables} to {sink}: peak memory"), peak, Bound::AtMost(256.0), " MiB");
     }
+    let percent = results.percent_of_one_worker(4);
+    judge(&format!("{Tables}: CPU of the busiest of four workers"), percent, Bound::AtMost(40.0), "% of one alone");
     let ratio = results.mysql.ratio(Entrant::Worker, |other| matches!(other, Entrant::Replica(_)));
     judge(&format!("{}: rows/s", Part::Replica), ratio, Bound::AtLeast(1.0), "× the faster replica");
     let ratio = results.mysql.ratio(Entrant::Controller, |other| matches!(other, Entrant::BestFixed(_)));

@@ -145,7 +145,7 @@ impl<'a> Race<'a> {
     }
 
     /// Returns the bytes of the run's keys and values.
-    async fn check(&mut self, contender: Contender, expected: &Tally) -> Result<u64> {
+    pub async fn check(&mut self, contender: Contender, expected: &Tally) -> Result<u64> {
         let (mut bytes, mut last_ids, mut out_of_order) = (0, HashMap::new(), 0);
         let committed = (contender == Contender::ExactlyOnce).then_some(expected.messages());
         let arrived = self.topics.tally(self.workload, committed, |message, change| {

@@ -46,9 +46,15 @@ impl Bench<'_> {
                     let feed = protocol.feed(source, self.kafka, registry);
                     self.write_manifest(&format!("{name}-{}", name_of(protocol)), feed, source)?;
                 }
+            } else if workload == Workload::KafkaSource {
+                for stream in self.options.streams() {
+                    let feed = stream.reader(&self.fill(stream, source).await?, self.kafka);
+                    self.write_manifest(&format!("{name}-{}", name_of(stream)), feed, source)?;
+                }
             } else {
                 let feed = worker::feed(workload, source, self.kafka);
                 let feed = if workload == Workload::Snapshot { feed } else { worker::ending_now(feed) };
+                let feed = if workload == Workload::Workers { feed.set("workers", 4) } else { feed };
                 self.write_manifest(&name, feed, source)?;
             }
         }

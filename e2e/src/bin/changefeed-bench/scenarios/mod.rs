@@ -2,16 +2,19 @@
 
 mod drain;
 mod hold;
+mod kafka_source;
 mod latency;
 pub mod mysql;
 mod protocols;
 mod storage;
 mod worker_alone;
+mod workers;
 
 use anyhow::Result;
 use changefeed_e2e::Kafka;
 pub use latency::Latency;
 pub use worker_alone::{Growth, Idle, Start};
+pub use workers::Loads;
 
 use crate::contenders::Contender;
 use crate::data::Source;
@@ -39,10 +42,11 @@ impl Bench<'_> {
                 None => Source::written(dataset).await?,
             };
             let source = kept.insert(source);
-            return if workload.compares_protocols() {
-                self.protocols(workload, source, results).await
-            } else {
-                self.drain(workload, source, results).await
+            return match workload {
+                Workload::KafkaSource => self.kafka_source(source, results).await,
+                Workload::Workers => self.workers(source, results).await,
+                _ if workload.compares_protocols() => self.protocols(workload, source, results).await,
+                _ => self.drain(workload, source, results).await,
             };
         }
         match workload {

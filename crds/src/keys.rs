@@ -76,7 +76,23 @@ pub(crate) fn places(name: &str) -> Vec<String> {
     if name.contains('-') {
         search(&definition::schema()["properties"]["spec"], "spec", name, &mut found);
     }
+    // Whoever misplaces a key of a sink is not helped by the Kafka source's copy of it.
+    if found.iter().any(|path| path.starts_with("spec.sink.")) {
+        found.retain(|path| !path.starts_with("spec.source."));
+    }
     found
+}
+
+/// A refusal of a key below `spec.source`, which names the source's keys where it has those of the sink.
+pub(crate) fn for_source(refusal: &str) -> String {
+    let is_key = |path: &str| {
+        path.split('.').try_fold(definition::schema(), |schema, key| schema["properties"].get(key)).is_some()
+    };
+    let words = refusal.split(' ').map(|word| {
+        let own = word.replacen("sink.", "source.", 1);
+        if own != word && is_key(&format!("spec.{}", own.trim_start_matches("spec."))) { own } else { word.to_owned() }
+    });
+    words.collect::<Vec<_>>().join(" ")
 }
 
 fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

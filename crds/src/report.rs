@@ -50,6 +50,9 @@ pub struct Report {
     /// The latest requests that the stored checkpoint has handled, the newest last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<HandledRequest>,
+    /// Present when the feed has several workers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<ShareReport>,
     /// Things that a person should know although data moves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -109,6 +112,21 @@ pub struct Position {
     pub commit_ts: u64,
     /// Everything that the source committed up to this time is delivered.
     pub time: Timestamp,
+}
+
+/// A worker's part in a feed that has several.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ShareReport {
+    /// From 0.
+    pub worker: u32,
+    pub workers: u32,
+    /// Such as "250 tables" or "partitions 0, 3". Empty until it is known.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// The workers without which this one cannot go on just now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits_for: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

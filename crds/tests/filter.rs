@@ -24,7 +24,7 @@ fn case_sensitive_in_either_place_governs_every_pattern() {
     {
         let settings = resolve(&format!("{entries}, case-sensitive: {inner}"), outer).unwrap();
         let matchers = settings.changes.matchers().map(|matcher| &matcher.tables);
-        for tables in matchers.chain([&settings.filter, &settings.source.snapshot.conditions[0].matcher]) {
+        for tables in matchers.chain([&settings.filter, &settings.source.snapshot_conditions()[0].matcher]) {
             assert!(tables.matches("shop", "orders"));
             assert_eq!(tables.matches("Shop", "orders"), !is_sensitive, "{inner:?}, {outer:?}: {tables:?}");
         }

@@ -1,7 +1,7 @@
 //! A feed's copy, start and end, from YAML to settings.
 
 use changefeed_crds::manifest::Manifest;
-use changefeed_crds::settings::{Settings, SourceMode, StartFrom};
+use changefeed_crds::settings::{MysqlSettings, Settings, SourceMode, StartFrom};
 
 const TSO: u64 = 471_859_200_000_000_001;
 
@@ -19,8 +19,12 @@ fn resolve(source: &str, target: &str) -> Result<Settings, String> {
     Settings::resolve(&manifest.feed).map_err(|error| error.to_string())
 }
 
+fn mysql(source: &str) -> MysqlSettings {
+    resolve(source, "").unwrap().source.mysql().unwrap().clone()
+}
+
 fn start(written: &str) -> Result<StartFrom, String> {
-    resolve(&format!("mode: follow, start-from: {written}"), "").map(|settings| settings.source.start_from)
+    resolve(&format!("mode: follow, start-from: {written}"), "").map(|settings| settings.source.start_from().clone())
 }
 
 #[track_caller]
@@ -31,7 +35,7 @@ fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, String>, expected: &str
 
 #[test]
 fn by_default_a_feed_copies_and_follows_without_end() {
-    let Settings { source, target_ts, .. } = resolve("", "").unwrap();
+    let (source, target_ts) = (mysql(""), resolve("", "").unwrap().target_ts);
     assert_eq!((source.mode, source.start_from, target_ts), (SourceMode::SnapshotAndFollow, StartFrom::Latest, None));
     let snapshot = source.snapshot;
     assert_eq!((snapshot.chunk_rows, snapshot.parallelism, snapshot.max_rows_per_second), (10_000, 4, None));
@@ -108,7 +112,7 @@ fn a_mistake_in_the_start_never_means_latest() {
 fn a_key_that_the_mode_would_ignore_is_refused() {
     assert_refused(resolve("start-from: latest", ""), "spec.source.start-from needs mode: follow");
     assert_refused(resolve("mode: snapshot, start-from: earliest", ""), "spec.source.start-from needs mode: follow");
-    assert_eq!(resolve("mode: follow, snapshot: {parallelism: 2}", "").unwrap().source.snapshot.parallelism, 2);
+    assert_eq!(mysql("mode: follow, snapshot: {parallelism: 2}").snapshot.parallelism, 2);
     assert_refused(resolve("mode: follow, snapshot-filter: {a.b: c}", ""), "snapshot-filter cannot be used");
     assert_refused(resolve("mode: snapshot", &TSO.to_string()), "spec.target-ts cannot be used with mode snapshot");
     assert_eq!(resolve("mode: snapshot", "0").unwrap().target_ts, None);
@@ -150,7 +154,7 @@ fn a_target_may_not_lie_before_the_start() {
 fn the_copy_takes_its_tuning_and_conditions() {
     let source = "snapshot: {chunk-rows: 7, parallelism: 16, max-rows-per-second: 9}, \
                   snapshot-filter: {shop.*: tenant = 1, shop.orders: id > 5}";
-    let snapshot = resolve(source, "").unwrap().source.snapshot;
+    let snapshot = mysql(source).snapshot;
     assert_eq!((snapshot.chunk_rows, snapshot.parallelism, snapshot.max_rows_per_second), (7, 16, Some(9)));
     let of = |table| -> Vec<_> {
         snapshot.conditions.iter().filter(|it| it.matcher.matches("shop", table)).map(|it| it.sql.as_str()).collect()
@@ -181,7 +185,7 @@ fn a_wrong_tuning_or_condition_is_named() {
 
 #[test]
 fn the_spill_quota_is_a_quantity_of_bytes() {
-    let quota = |written| resolve(&format!("spill-quota: {written}"), "").map(|it| it.source.spill_quota_bytes);
+    let quota = |written| resolve(&format!("spill-quota: {written}"), "").map(|it| it.source.spill_quota_bytes());
     for (written, bytes) in [
         ("1", 1),
         ("1.5Gi", 3 << 29),

@@ -17,7 +17,7 @@ Every field of a `Changefeed` (`changefeed.dev/v1alpha1`, short name `cf`), as `
 ";
 
 /// The pages that explain a section.
-const EXPLANATIONS: [(&str, &str); 14] = [
+const EXPLANATIONS: [(&str, &str); 16] = [
     ("spec", "[the resource](resource.md)"),
     ("spec.filter", "[filters](filters.md)"),
     ("spec.pod", "[what is refused](resource.md#pod)"),
@@ -29,8 +29,10 @@ const EXPLANATIONS: [(&str, &str); 14] = [
     ("spec.sink.kafka-config", "[TLS and SASL](security.md#kafka), and [OAuth](security.md#oauth)"),
     ("spec.sink.kafka-config.large-message-handle", "[large messages](large-messages.md)"),
     ("spec.source", "[modes and starts](resource.md#source)"),
+    ("spec.source.kafka-config", "[the Kafka source](kafka-source.md)"),
     ("spec.source.snapshot", "[the copy](copy.md)"),
     ("spec.source.tls", "[TLS to MySQL](security.md#mysql)"),
+    ("spec.worker-pins", "[workers](workers.md)"),
     ("status", "[states and reasons](status.md)"),
 ];
 

@@ -28,7 +28,7 @@ pub(super) fn widen_start_from(start: &mut Value) {
 
     // Each of these keywords applies only to values of its own type. So what is not a map passes all the forms of
     // a map, and `oneOf` refuses it.
-    let forms = [&["gtid-set"][..], &["file", "offset"], &["timestamp"], &["debezium-offset"]];
+    let forms = [&["gtid-set"][..], &["file", "offset"], &["timestamp"], &["debezium-offset"], &["offsets"]];
     let forms = forms.map(|keys| {
         // These check nothing, but make the API server report the errors of the form that comes nearest.
         let properties = Value::from_iter(keys.iter().map(|key| (*key, json!({}))));

@@ -72,6 +72,7 @@ fn conform_members(members: &mut Map<String, Value>, schema: &Value, path: &str)
             Some(member_schema) => conform(member, member_schema, &path_of(key))?,
             None => {
                 let problem = properties::refusal(path, key).unwrap_or_else(|| keys::refusal(key, "key", known()));
+                let problem = if path.starts_with("spec.source") { keys::for_source(&problem) } else { problem };
                 return Err(ManifestError::field(path_of(key), problem));
             }
         }

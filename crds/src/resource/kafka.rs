@@ -52,50 +52,8 @@ pub struct KafkaConfig {
     #[schemars(length(max = 32))]
     pub dial_timeout: Option<String>,
 
-    /// Whether to connect over TLS. Defaults to true with kafka+ssl://, a CA or a client certificate. Without a CA, the
-    /// public ones are trusted.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub enable_tls: Option<bool>,
-
-    /// Uses TLS without checking the brokers' certificates, which lets anyone pose as a broker. Defaults to false.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub insecure_skip_verify: Option<bool>,
-
-    /// How to log in: plain, scram-sha-256, scram-sha-512 or oauthbearer, in any case. The password or client secret
-    /// comes from sink.secret, which it needs. Without it there is no login. GSSAPI and AWS IAM are refused.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 32))]
-    pub sasl_mechanism: Option<String>,
-
-    /// The user to log in as, with PLAIN and SCRAM. Defaults to the username in sink.secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1024))]
-    pub sasl_user: Option<String>,
-
-    /// OAuth's client id. Defaults to the username or client-id in sink.secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1024))]
-    pub sasl_oauth_client_id: Option<String>,
-
-    /// The endpoint that issues tokens, without parameters. Required with oauthbearer.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1024))]
-    pub sasl_oauth_token_url: Option<String>,
-
-    /// The scopes to ask the token endpoint for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 32))]
-    pub sasl_oauth_scopes: Option<Vec<String>>,
-
-    /// Must be client_credentials, which is the default.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 64))]
-    pub sasl_oauth_grant_type: Option<String>,
-
-    /// The audience to ask the token endpoint for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1024))]
-    pub sasl_oauth_audience: Option<String>,
+    #[serde(flatten)]
+    pub security: KafkaSecurityConfig,
 
     /// Kafka's settings for the data topic, such as retention.ms or max.message.bytes, as numbers or strings. They are
     /// used when the feed creates the topic, and never change one that exists.
@@ -132,6 +90,55 @@ pub struct KafkaConfig {
     /// Has no effect. It tunes TiCDC, and is accepted with a warning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write_timeout: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub struct KafkaSecurityConfig {
+    /// Whether to connect over TLS. Defaults to true with kafka+ssl://, a CA or a client certificate. Without a CA, the
+    /// public ones are trusted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enable_tls: Option<bool>,
+
+    /// Uses TLS without checking the brokers' certificates, which lets anyone pose as a broker. Defaults to false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub insecure_skip_verify: Option<bool>,
+
+    /// How to log in: plain, scram-sha-256, scram-sha-512 or oauthbearer, in any case. The password or client secret
+    /// comes from the secret beside uri, which it needs. Without it there is no login. GSSAPI and AWS IAM are refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub sasl_mechanism: Option<String>,
+
+    /// The user to log in as, with PLAIN and SCRAM. Defaults to the username in the secret beside uri.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub sasl_user: Option<String>,
+
+    /// OAuth's client id. Defaults to the username or client-id in the secret beside uri.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub sasl_oauth_client_id: Option<String>,
+
+    /// The endpoint that issues tokens, without parameters. Required with oauthbearer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub sasl_oauth_token_url: Option<String>,
+
+    /// The scopes to ask the token endpoint for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub sasl_oauth_scopes: Option<Vec<String>>,
+
+    /// Must be client_credentials, which is the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub sasl_oauth_grant_type: Option<String>,
+
+    /// The audience to ask the token endpoint for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1024))]
+    pub sasl_oauth_audience: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

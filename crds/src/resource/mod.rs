@@ -10,9 +10,11 @@ mod routing;
 mod scalar;
 mod sink;
 pub(crate) mod source;
+mod source_topic;
 mod status;
 mod storage;
 mod target;
+mod workers;
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -22,19 +24,23 @@ pub use credentials::{Credentials, SecretKey};
 pub use debezium::{ByLogicalTableRouter, Debezium, Dialect, ExtractNewRecordState, RegexRouter, Transform};
 pub(crate) use filter::MAX_EXPRESSION_LENGTH;
 pub use filter::{EventFilter, Filter, IgnoredEvent, RowCondition};
-pub use kafka::{CodecConfig, KafkaConfig, LargeMessageHandle, LargeMessageOption};
+pub use kafka::{CodecConfig, KafkaConfig, KafkaSecurityConfig, LargeMessageHandle, LargeMessageOption};
 pub use pod::{PodOptions, Resources};
 pub use requests::{MAX_REQUESTS, MAX_TOKEN_LENGTH, Request, Reset, Resnapshot, Rewind, Skip};
 pub use routing::{ColumnSelector, Dispatcher, Mask, MaskHash, OnUpdate, Outbox, Routing};
 pub use scalar::NumberOrText;
 pub use sink::{Delivery, Open, Sink};
 pub use source::{Place, Snapshot, Source, SourceMode, SourceTls, Start, TlsMode};
+pub use source_topic::{ConsumerConfig, SourceCodecConfig, SourceDebezium, SourceLargeMessages, SourceTopic};
+pub(crate) use source_topic::{MAX_CLIENT_OPTIONS, MAX_HEADER_FILTER_LENGTH, MAX_PARTITIONS};
 pub use status::{
     BlockedByStatus, ChangefeedStatus, CheckpointStatus, CopyStatus, ErrorStatus, LimitsStatus, RatesStatus,
-    RequestStatus, TopicLimitStatus,
+    RequestStatus, TopicLimitStatus, WorkerStatus,
 };
 pub use storage::{CloudStorageConfig, Csv, Storage};
 pub use target::{MysqlConfig, Target};
+pub(crate) use workers::MAX_PINS;
+pub use workers::{MAX_WORKERS, WorkerPin};
 
 /// Keeps `changefeed-NAME`, the name of what the operator creates, within the 63 characters of a DNS label.
 pub const MAX_NAME_LENGTH: usize = 52;
@@ -50,7 +56,8 @@ pub const MAX_NAME_LENGTH: usize = 52;
     namespaced,
     status = "ChangefeedStatus",
     derive = "PartialEq",
-    doc = "A Changefeed delivers the rows and changes of a MySQL database to Kafka, to files, or to MySQL or TiDB.",
+    doc = "A Changefeed delivers the rows and changes of a MySQL database or a Kafka topic to Kafka, files, MySQL or TiDB.",
+    scale(spec_replicas_path = ".spec.workers", status_replicas_path = ".status.replicas"),
     printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#),
     printcolumn(name = "State", type_ = "string", json_path = ".status.state"),
     printcolumn(name = "Lag", type_ = "string", json_path = ".status.lag"),
@@ -60,7 +67,7 @@ pub const MAX_NAME_LENGTH: usize = 52;
 )]
 #[serde(rename_all = "kebab-case")]
 pub struct ChangefeedSpec {
-    /// The database to read.
+    /// The database or the Kafka topic to read.
     pub source: Source,
 
     /// Which tables to capture. Without it, all tables outside the system schemas.
@@ -81,8 +88,21 @@ pub struct ChangefeedSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_ts: Option<NumberOrText>,
 
-    /// Stops the worker and keeps the checkpoint. Set it back to false to resume without a gap, which works for as
-    /// long as the database keeps its binlog.
+    /// How many pods share the work: the tables of a MySQL source, or the partitions of a Kafka source. kubectl scale
+    /// sets it. A change stops all workers for a moment, and loses nothing. Defaults to 1.
+    // The schema has no default. An older operator would meet the key in every feed, and stop them all as invalid.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_WORKERS))]
+    pub workers: Option<i64>,
+
+    /// Gives tables of a MySQL source to chosen workers. The first entry that matches a table decides, and other tables
+    /// go by a hash of their names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = MAX_PINS))]
+    pub worker_pins: Option<Vec<WorkerPin>>,
+
+    /// Stops the workers and keeps the checkpoint. Set it back to false to resume without a gap, which works for as
+    /// long as the source keeps its binlog or its messages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suspend: Option<bool>,
 
@@ -99,7 +119,7 @@ pub struct ChangefeedSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
 
-    /// Resources, scheduling and metadata of the worker's pod.
+    /// Resources, scheduling and metadata of each worker's pod.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,
 }

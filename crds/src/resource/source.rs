@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Credentials, NumberOrText};
+use super::{Credentials, MAX_PARTITIONS, NumberOrText, SourceTopic};
 use crate::settings::syntax::{BINLOG_FILE, GTID_SET};
 
 pub(crate) const MAX_CHUNK_ROWS: i64 = 100_000;
@@ -25,32 +25,36 @@ pub(crate) const FIRST_OFFSET: i64 = 4;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct Source {
-    /// The server's address, as mysql://host or mysql://host:port. The port defaults to 3306, and an IPv6 address goes
-    /// in brackets. It holds no user, password, database or parameters.
-    #[schemars(length(max = 512))]
+    /// A server's address, as mysql://host or mysql://host:port, without user, password, database or parameters. Or a
+    /// topic, as kafka://host:port[,host:port]/topic, or kafka+ssl://... for TLS, with the parameters of a sink's URI.
+    /// The ports default to 3306 and 9092, and an IPv6 address goes in brackets.
+    #[schemars(length(max = 2048))]
     pub uri: String,
 
-    /// The name of a Secret in this namespace, with the keys username and password. The user needs SELECT, REPLICATION
-    /// SLAVE and REPLICATION CLIENT. For TLS it may also hold ca.crt, and a client certificate as tls.crt and tls.key.
+    /// The name of a Secret in this namespace, with the keys username and password. For TLS it may also hold ca.crt,
+    /// and a client certificate as tls.crt and tls.key. MySQL needs it, and a user with SELECT, REPLICATION SLAVE and
+    /// REPLICATION CLIENT.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
-    pub secret: String,
+    pub secret: Option<String>,
 
     /// Names another Secret or key for single credentials, where another tool chooses those names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credentials: Option<Credentials>,
 
-    /// Whether the connection is encrypted, and what is checked of the server's certificate.
+    /// Whether the connection is encrypted, and what is checked of the server's certificate. For MySQL.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tls: Option<SourceTls>,
 
     /// What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later
-    /// change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing.
+    /// change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing,
+    /// and is the only mode of a Kafka source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<SourceMode>,
 
-    /// Where in the binlog to start, with mode follow only. Either a word, "latest" (the default) or "earliest", or
-    /// a map with gtid-set, with file and offset, with timestamp, or with debezium-offset. It is read only at the
-    /// feed's first start: a feed that has a checkpoint resumes from that.
+    /// Where to start. Either a word, "latest" (the default) or "earliest", or a map: with timestamp, for Kafka with
+    /// offsets, or for MySQL with gtid-set, file and offset, or debezium-offset. MySQL needs mode follow. It is read
+    /// only at the feed's first start: a feed that has a checkpoint resumes from that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Place>")]
     pub start_from: Option<Start>,
@@ -65,11 +69,14 @@ pub struct Source {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<Snapshot>,
 
-    /// How much of the worker's disk may hold changes that must wait, such as prepared XA transactions. A quantity such
-    /// as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs more stalls with ErrSpillFull, and loses
-    /// nothing.
+    /// How much of each worker's disk may hold changes that must wait, such as prepared XA transactions or messages
+    /// ahead of a watermark. A quantity such as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs more
+    /// stalls with ErrSpillFull, and loses nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spill_quota: Option<NumberOrText>,
+
+    #[serde(flatten)]
+    pub topic: SourceTopic,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -133,8 +140,8 @@ pub struct Place {
     #[schemars(range(min = FIRST_OFFSET))]
     pub offset: Option<i64>,
 
-    /// Starts with the transactions committed at this time. Either RFC 3339 text with its zone, such as
-    /// "2026-01-31T12:00:00Z", or Unix milliseconds.
+    /// Starts with the transactions committed at this time, or with the Kafka messages that have this timestamp.
+    /// Either RFC 3339 text with its zone, such as "2026-01-31T12:00:00Z", or Unix milliseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timestamp: Option<NumberOrText>,
 
@@ -142,6 +149,12 @@ pub struct Place {
     /// /connectors/NAME/offsets, or the offset in it, as a map or as a string.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub debezium_offset: Option<serde_json::Value>,
+
+    /// The first offset to read in each partition of a Kafka source, in the order of source.partitions. Without that
+    /// list, there is one for each partition of the topic, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_PARTITIONS), inner(range(min = 0)))]
+    pub offsets: Option<Vec<i64>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -24,7 +24,7 @@ pub struct ChangefeedStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
 
-    /// The position stored in the sink, as last reported.
+    /// The position stored in the sink, as last reported. With several workers, that of the one furthest behind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<CheckpointStatus>,
 
@@ -60,6 +60,14 @@ pub struct ChangefeedStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limits: Option<LimitsStatus>,
 
+    /// A line for each worker of a feed that has several. The rest of the status sums them up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<WorkerStatus>,
+
+    /// How many workers have a pod, for the scale subresource. Absent in a feed with one worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<i32>,
+
     /// Things to know although data may be moving.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -82,7 +90,7 @@ pub struct CheckpointStatus {
     /// Rises each time a worker takes the checkpoint over.
     pub epoch: i64,
 
-    /// A GTID set, or a binlog file and offset.
+    /// A GTID set, a binlog file and offset, or the offsets of a Kafka source's partitions.
     pub position: String,
 
     /// The commit_ts of the last whole transaction. It is text, since many JSON readers would round the number.
@@ -194,4 +202,48 @@ pub struct RequestStatus {
 
     /// When it was handled.
     pub time: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkerStatus {
+    /// The worker's number, from 0.
+    pub index: i64,
+
+    /// Its pod, while it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod: Option<String>,
+
+    /// One word, as in status.state.
+    pub state: String,
+
+    /// The code of what it is doing, or of what stops it.
+    pub reason: String,
+
+    /// The same in a sentence, with the remedy if there is one.
+    pub message: String,
+
+    /// Which tables or partitions it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub share: Option<String>,
+
+    /// The workers that it waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits_for: Vec<i64>,
+
+    /// Everything of its share that the source committed up to this time is delivered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint_time: Option<Time>,
+
+    /// How far that is behind the source's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lag_seconds: Option<i64>,
+
+    /// How fast it has delivered rows and DDL statements of late.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes_per_second: Option<i64>,
+
+    /// The row or statement that it is stopped at, if a skip request can leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<BlockedByStatus>,
 }

@@ -35,7 +35,7 @@ pub(super) fn resolve(
         topic,
         dead_letter_topic: dead_letter_topic(sink, uri, &checkpoint_topic)?,
         checkpoint_topic,
-        security: kafka_security::resolve(&config, uri, &mut credentials)?,
+        security: kafka_security::resolve(&config.security, uri, &mut credentials)?,
         credentials,
         delivery: sink.delivery.unwrap_or_default(),
         max_message_bytes: max_message_bytes(sink, &config, uri)?,

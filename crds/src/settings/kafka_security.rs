@@ -2,7 +2,7 @@
 
 use super::sink_uri::{Address, SinkUri};
 use super::{CredentialPlaces, SpecError, syntax};
-use crate::resource::KafkaConfig;
+use crate::resource::KafkaSecurityConfig;
 
 pub(crate) const MECHANISMS: &str = "must be one of: plain, scram-sha-256, scram-sha-512, oauthbearer";
 pub(crate) const NO_GSSAPI: &str =
@@ -69,7 +69,7 @@ impl SaslMechanism {
 }
 
 pub(super) fn resolve(
-    config: &KafkaConfig,
+    config: &KafkaSecurityConfig,
     uri: &SinkUri,
     places: &mut CredentialPlaces,
 ) -> Result<KafkaSecurity, SpecError> {
@@ -104,7 +104,7 @@ pub(super) fn resolve(
     Ok(KafkaSecurity { tls, skips_verification, sasl })
 }
 
-fn sasl(config: &KafkaConfig, uri: &SinkUri, places: &CredentialPlaces) -> Result<Option<Sasl>, SpecError> {
+fn sasl(config: &KafkaSecurityConfig, uri: &SinkUri, places: &CredentialPlaces) -> Result<Option<Sasl>, SpecError> {
     let invalid = |parameter, problem: &str| SpecError::new(uri.deciding_field(parameter), problem);
     let mechanism = uri.setting("sasl-mechanism", config.sasl_mechanism.as_ref(), SaslMechanism::parse)?;
     let user = uri.setting("sasl-user", config.sasl_user.as_ref(), plain_text)?;

@@ -10,6 +10,7 @@ mod filter;
 mod formats;
 pub(crate) mod kafka;
 pub(crate) mod kafka_security;
+pub(crate) mod kafka_source;
 pub(crate) mod large_messages;
 mod pod;
 pub(crate) mod position;
@@ -27,6 +28,7 @@ pub(crate) mod store;
 pub(crate) mod syntax;
 pub(crate) mod target;
 pub(crate) mod tls;
+pub(crate) mod workers;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -51,6 +53,7 @@ pub use formats::{
     LineSettings, OpenSettings, PayloadCompression, Protocol, RegistrySettings, SimpleSettings, StoreAddress,
 };
 pub use kafka_security::{KafkaSecurity, OauthSettings, Sasl, SaslMechanism};
+pub use kafka_source::{DEFAULT_IDLE_TIMEOUT, DEFAULT_SORT_MEMORY_BYTES, HeaderFilter, KafkaSourceSettings};
 use protocol::Kind;
 pub use requests::{Action, RequestSettings};
 pub use routing::{
@@ -60,6 +63,7 @@ pub use routing::{
 pub use sink::{STORAGE_KEYS, SinkSettings};
 use sink_uri::SinkUri;
 pub use sink_uri::{IGNORED_URI_PARAMETERS, URI_PARAMETERS, names_storage};
+pub use source::{SourceSettings, names_kafka};
 pub use storage::{
     DateSeparator, Expiry, FILE_INDEX_DIGITS, FILE_SIZES, FLUSH_INTERVALS, MAX_WORKER_COUNT, Schedule, StorageSettings,
 };
@@ -67,6 +71,7 @@ pub use store::{parameters as store_parameters, refusal as store_parameter_refus
 pub use syntax::go_duration;
 pub use target::uri::{IGNORED_TARGET_PARAMETERS, TARGET_PARAMETERS, names_target};
 pub use target::{DEFAULT_CHECKPOINT_DATABASE, MAX_TARGET_WORKER_COUNT, MAX_TXN_ROWS, TARGET_KEYS, TargetSettings};
+pub use workers::{Pin, WorkerSettings};
 
 /// T, unless the feed sets `max-message-bytes`.
 pub const DEFAULT_MAX_MESSAGE_BYTES: u64 = 10 * 1024 * 1024;
@@ -78,7 +83,8 @@ pub const DEFAULT_SPILL_QUOTA_BYTES: u64 = 1 << 30;
 pub struct Settings {
     pub namespace: String,
     pub name: String,
-    pub source: MysqlSettings,
+    pub source: SourceSettings,
+    pub workers: WorkerSettings,
     pub filter: TableFilter,
     pub changes: ChangeFilter,
     pub routing: RoutingSettings,
@@ -106,13 +112,13 @@ impl Settings {
         check_name("metadata.namespace", namespace, 63)?;
 
         let spec = &feed.spec;
-        let source = source::resolve(&spec.source, filter::is_case_sensitive(spec))?;
+        let (feed_id, mut warnings) = (format!("changefeed.{namespace}.{name}"), Vec::new());
+        let source = source::resolve(&spec.source, filter::is_case_sensitive(spec), &feed_id, &mut warnings)?;
         let target_ts = position::target_ts(spec.target_ts.as_ref(), &source)?;
         let (filter, changes) = filter::resolve(spec)?;
         let uri = SinkUri::parse(&spec.sink.uri)?;
         let kind = (!uri.is_target()).then(|| Kind::resolve(&spec.sink, &uri)).transpose()?;
-        let mut warnings = Vec::new();
-        let mut sink = sink::resolve(&spec.sink, &uri, &format!("changefeed.{namespace}.{name}"), &mut warnings)?;
+        let mut sink = sink::resolve(&spec.sink, &uri, &feed_id, &mut warnings)?;
         let Encoding { protocol, codec, registry, volume } = match kind {
             Some(kind) => Encoding::resolve(kind, &spec.sink, &uri, &mut sink, &mut warnings)?,
             None => Encoding::of_target(),
@@ -122,14 +128,19 @@ impl Settings {
             warnings.extend(connect::warnings(&spec.sink, &uri, connect));
             warnings.extend(connect::offset_warning(&source, connect));
         }
+        source.kafka().map_or(Ok(()), |kafka| kafka.check_sink(&sink))?;
+        let workers = workers::resolve(spec, &source, filter.is_case_sensitive, &mut warnings)?;
+        workers::check(&workers, &source, &sink, &protocol)?;
         spec.pod.iter().try_for_each(pod::check)?;
         warnings.extend(position::rounding_warning(spec.target_ts.as_ref()));
         let routing = routing::resolve(spec, &protocol, &sink, &mut warnings)?;
-        let requests = requests::resolve(spec.requests.as_deref().unwrap_or_default(), filter.is_case_sensitive)?;
+        let requests =
+            requests::resolve(spec.requests.as_deref().unwrap_or_default(), &source, filter.is_case_sensitive)?;
         Ok(Settings {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
             source,
+            workers,
             filter,
             changes,
             routing,
@@ -144,15 +155,15 @@ impl Settings {
         })
     }
 
-    /// Every Secret that the worker reads, once. The source's is the first.
+    /// Every Secret that the worker reads, once. The source's come first.
     pub fn secrets(&self) -> Vec<&str> {
         let registry = self.registry.as_ref().and_then(|registry| registry.secret.as_deref());
         let store = match &self.codec.large_messages {
             LargeMessages::ClaimCheck(claims) => claims.secret.as_deref(),
             LargeMessages::Block | LargeMessages::HandleKeyOnly => None,
         };
-        let mut secrets = vec![self.source.secret.as_str()];
-        let ends = self.source.credentials.secrets().chain(self.sink.secrets());
+        let mut secrets = Vec::new();
+        let ends = self.source.secrets().into_iter().chain(self.sink.secrets());
         for secret in ends.chain(registry).chain(store).chain(self.routing.secrets()) {
             if !secrets.contains(&secret) {
                 secrets.push(secret);
@@ -163,6 +174,7 @@ impl Settings {
 
     /// Refuses what works only outside a pod.
     pub fn check_for_pod(&self) -> Result<(), SpecError> {
+        self.source.kafka().map_or(Ok(()), |kafka| kafka.check_for_pod(self.volume.as_ref()))?;
         match &self.sink {
             SinkSettings::Kafka(_) => large_messages::check_for_pod(&self.codec.large_messages, self.volume.as_ref()),
             SinkSettings::Storage(storage) => storage.check_for_pod(self.volume.as_ref()),
@@ -247,6 +259,8 @@ pub enum StartFrom {
         millis: u64,
     },
     Debezium(DebeziumOffset),
+    /// For a Kafka source: distinct partitions, each with the first offset to read there.
+    Offsets(Vec<(i32, i64)>),
 }
 
 #[derive(Clone, Debug)]

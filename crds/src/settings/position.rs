@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::{MysqlSettings, SourceMode, SpecError, StartFrom, debezium_offset, syntax};
+use super::{SourceMode, SourceSettings, SpecError, StartFrom, debezium_offset, syntax};
 use crate::resource::source::{FIRST_OFFSET, MAX_FILE_NAME_LENGTH, MAX_GTID_SET_LENGTH};
-use crate::resource::{NumberOrText, Place, Source, Start};
+use crate::resource::{MAX_PARTITIONS, NumberOrText, Place, Source, Start};
 
 /// The years 1982 to 2090. Unix seconds, milliseconds, microseconds and nanoseconds all lie outside.
 pub(crate) const TSOS: Range<u64> = 10_u64.pow(17)..10_u64.pow(18);
@@ -23,6 +23,10 @@ pub(crate) const NOT_A_TSO: &str = "is not a TSO, which has 18 digits (Unix mill
     for a time, write it as 2026-01-31T12:00:00Z";
 pub(crate) const NOT_A_TARGET: &str = "must be a TSO in digits, or a time with its zone such as 2026-01-31T12:00:00Z";
 
+pub(crate) const ONLY_IN_TOPIC: &str = "works only with a Kafka source; for MySQL, write gtid-set, or file and offset";
+pub(crate) const FORMS_IN_TOPIC: &str =
+    "must be exactly one of latest, earliest, {offsets: [NUMBER, ...]} or {timestamp: TIME} with a Kafka source";
+
 const START: &str = "spec.source.start-from";
 const TARGET: &str = "spec.target-ts";
 
@@ -39,8 +43,44 @@ pub(super) fn start(field: &str, written: &Start) -> Result<StartFrom, SpecError
         Start::Word(word) if word == "latest" => Ok(StartFrom::Latest),
         Start::Word(word) if word == "earliest" => Ok(StartFrom::Earliest),
         Start::Word(_) => Err(no_form(field)),
+        Start::Place(Place { offsets: Some(_), .. }) => Err(SpecError::new(format!("{field}.offsets"), ONLY_IN_TOPIC)),
         Start::Place(written) => place(field, written),
     }
+}
+
+/// `partitions` are those that the spec picks.
+pub(super) fn start_in_topic(field: &str, written: &Start, partitions: Option<&[i32]>) -> Result<StartFrom, SpecError> {
+    match written {
+        Start::Word(word) if word == "latest" || word == "earliest" => start(field, written),
+        Start::Place(Place { gtid_set: None, file: None, offset: None, debezium_offset: None, timestamp, offsets }) => {
+            match (timestamp, offsets) {
+                (Some(_), None) => start(field, written),
+                (None, Some(offsets)) => by_partition(offsets, partitions)
+                    .map_err(|problem| SpecError::new(format!("{field}.offsets"), problem)),
+                _ => Err(SpecError::new(field, FORMS_IN_TOPIC)),
+            }
+        }
+        _ => Err(SpecError::new(field, FORMS_IN_TOPIC)),
+    }
+}
+
+fn by_partition(offsets: &[i64], partitions: Option<&[i32]>) -> Result<StartFrom, String> {
+    if !(1..=MAX_PARTITIONS).contains(&offsets.len()) {
+        return Err(format!("must have 1 to {MAX_PARTITIONS} entries"));
+    }
+    if let Some(offset) = offsets.iter().find(|offset| **offset < 0) {
+        return Err(format!("has {offset}, and an offset is never negative; for either end, write earliest or latest"));
+    }
+    Ok(StartFrom::Offsets(match partitions {
+        None => (0..).zip(offsets.iter().copied()).collect(),
+        Some(picked) if picked.len() == offsets.len() => picked.iter().copied().zip(offsets.iter().copied()).collect(),
+        Some(picked) => {
+            let (offsets, picked) = (offsets.len(), picked.len());
+            return Err(format!(
+                "has {offsets} entries and source.partitions has {picked}; give one for each, in order"
+            ));
+        }
+    }))
 }
 
 fn no_form(field: &str) -> SpecError {
@@ -52,7 +92,7 @@ fn no_form(field: &str) -> SpecError {
 fn place(field: &str, place: &Place) -> Result<StartFrom, SpecError> {
     let wrong = |key: &str, problem: &str| SpecError::new(format!("{field}.{key}"), problem);
     match place {
-        Place { gtid_set: Some(set), file: None, offset: None, timestamp: None, debezium_offset: None } => {
+        Place { gtid_set: Some(set), file: None, offset: None, timestamp: None, debezium_offset: None, .. } => {
             if set.len() > MAX_GTID_SET_LENGTH {
                 return Err(wrong("gtid-set", &format!("may have at most {MAX_GTID_SET_LENGTH} characters")));
             }
@@ -62,7 +102,14 @@ fn place(field: &str, place: &Place) -> Result<StartFrom, SpecError> {
             }
             Ok(StartFrom::GtidSet(set.trim().to_owned()))
         }
-        Place { gtid_set: None, file: Some(file), offset: Some(offset), timestamp: None, debezium_offset: None } => {
+        Place {
+            gtid_set: None,
+            file: Some(file),
+            offset: Some(offset),
+            timestamp: None,
+            debezium_offset: None,
+            ..
+        } => {
             if file.chars().count() > MAX_FILE_NAME_LENGTH || !syntax::is_binlog_file(file) {
                 return Err(wrong("file", "must be a name from SHOW BINARY LOGS, such as binlog.000012"));
             }
@@ -71,13 +118,13 @@ fn place(field: &str, place: &Place) -> Result<StartFrom, SpecError> {
             }
             Ok(StartFrom::FileOffset { file: file.clone(), offset: offset.unsigned_abs() })
         }
-        Place { gtid_set: None, file: None, offset: None, timestamp: Some(time), debezium_offset: None } => {
+        Place { gtid_set: None, file: None, offset: None, timestamp: Some(time), debezium_offset: None, .. } => {
             let text = time.to_string();
             let millis = digits(&text).filter(|millis| UNIX_MILLIS.contains(millis)).or_else(|| syntax::time(&text));
             let problem = "must be a time with its zone such as 2026-01-31T12:00:00Z, or Unix milliseconds (13 digits)";
             Ok(StartFrom::Timestamp { millis: millis.ok_or_else(|| wrong("timestamp", problem))? })
         }
-        Place { gtid_set: None, file: None, offset: None, timestamp: None, debezium_offset: Some(written) } => {
+        Place { gtid_set: None, file: None, offset: None, timestamp: None, debezium_offset: Some(written), .. } => {
             debezium_offset::parse(written)
                 .map(StartFrom::Debezium)
                 .map_err(|problem| wrong("debezium-offset", &problem))
@@ -86,7 +133,7 @@ fn place(field: &str, place: &Place) -> Result<StartFrom, SpecError> {
     }
 }
 
-pub(super) fn target_ts(written: Option<&NumberOrText>, source: &MysqlSettings) -> Result<Option<u64>, SpecError> {
+pub(super) fn target_ts(written: Option<&NumberOrText>, source: &SourceSettings) -> Result<Option<u64>, SpecError> {
     let Some(text) = written.map(NumberOrText::to_string) else { return Ok(None) };
     let target = match digits(&text) {
         Some(0) => return Ok(None),
@@ -97,10 +144,10 @@ pub(super) fn target_ts(written: Option<&NumberOrText>, source: &MysqlSettings) 
             ((millis + 1) << COUNTER_BITS) - 1
         }
     };
-    if source.mode == SourceMode::Snapshot {
+    if source.mode() == SourceMode::Snapshot {
         return Err(SpecError::new(TARGET, NOT_IN_SNAPSHOT));
     }
-    if matches!(source.start_from, StartFrom::Timestamp { millis } if target >> COUNTER_BITS < millis) {
+    if matches!(source.start_from(), StartFrom::Timestamp { millis } if target >> COUNTER_BITS < *millis) {
         return Err(SpecError::new(TARGET, "lies before source.start-from.timestamp, so nothing would be delivered"));
     }
     Ok(Some(target))

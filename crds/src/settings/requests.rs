@@ -1,10 +1,12 @@
 //! Resolves `spec.requests`.
 
-use super::{SpecError, StartFrom, position};
+use super::{SourceSettings, SpecError, StartFrom, position};
 use crate::filter::TableFilter;
 use crate::resource::{MAX_REQUESTS, MAX_TOKEN_LENGTH, Request};
 
 pub(crate) const ONE_ACTION: &str = "must have exactly one of rewind, reset, skip and resnapshot";
+pub(crate) const NO_RESNAPSHOT: &str =
+    "works only with a MySQL source, since a topic has no rows to copy; to read the topic again, rewind";
 
 #[derive(Clone, Debug)]
 pub struct RequestSettings {
@@ -34,7 +36,11 @@ impl Action {
     }
 }
 
-pub(super) fn resolve(written: &[Request], is_case_sensitive: bool) -> Result<Vec<RequestSettings>, SpecError> {
+pub(super) fn resolve(
+    written: &[Request],
+    source: &SourceSettings,
+    is_case_sensitive: bool,
+) -> Result<Vec<RequestSettings>, SpecError> {
     if written.len() > MAX_REQUESTS {
         let problem = format!("may have at most {MAX_REQUESTS} entries; remove those that status.requests lists");
         return Err(SpecError::new("spec.requests", problem));
@@ -48,19 +54,31 @@ pub(super) fn resolve(written: &[Request], is_case_sensitive: bool) -> Result<Ve
         if written[..index].iter().any(|earlier| earlier.token == *token) {
             return Err(SpecError::new(format!("{field}.token"), "is that of an earlier request; give each its own"));
         }
-        let action = action(&field, request, is_case_sensitive)?;
+        let action = action(&field, request, source, is_case_sensitive)?;
         Ok(RequestSettings { token: token.clone(), action, written: serde_json::json!(request).to_string() })
     };
     written.iter().enumerate().map(resolve).collect()
 }
 
-fn action(field: &str, request: &Request, is_case_sensitive: bool) -> Result<Action, SpecError> {
+fn action(
+    field: &str,
+    request: &Request,
+    source: &SourceSettings,
+    is_case_sensitive: bool,
+) -> Result<Action, SpecError> {
     match (&request.rewind, &request.reset, &request.skip, &request.resnapshot) {
         (Some(rewind), None, None, None) => {
-            position::start(&format!("{field}.rewind.to"), &rewind.to).map(Action::Rewind)
+            let field = format!("{field}.rewind.to");
+            Ok(Action::Rewind(match source.kafka() {
+                Some(kafka) => position::start_in_topic(&field, &rewind.to, kafka.partitions.as_deref())?,
+                None => position::start(&field, &rewind.to)?,
+            }))
         }
         (None, Some(reset), None, None) => Ok(Action::Reset { checkpoint: reset.checkpoint.clone() }),
         (None, None, Some(skip), None) => Ok(Action::Skip { change: skip.change.clone() }),
+        (None, None, None, Some(_)) if source.kafka().is_some() => {
+            Err(SpecError::new(format!("{field}.resnapshot"), NO_RESNAPSHOT))
+        }
         (None, None, None, Some(resnapshot)) => {
             let wrong = |problem: String| SpecError::new(format!("{field}.resnapshot.tables"), problem);
             let tables = TableFilter::parse_with_case(&resnapshot.tables, is_case_sensitive);

@@ -156,6 +156,15 @@ impl SinkUri {
         if let Address::Kafka { topic, .. } = &self.address { topic.as_ref() } else { None }
     }
 
+    pub fn brokers(&self) -> Option<&[String]> {
+        if let Address::Kafka { brokers, .. } = &self.address { Some(brokers) } else { None }
+    }
+
+    /// Takes a parameter out, and says whether it was there.
+    pub fn remove(&mut self, parameter: &str) -> bool {
+        self.parameters.remove(parameter).is_some()
+    }
+
     /// The parameter's value, or else that of the key which it stands for.
     /// The key is checked even when it loses, as the API server checks it.
     pub fn setting<T>(

@@ -1,10 +1,12 @@
 //! From a spec to settings: defaults, the URI's precedence, and errors that name their field.
 
 mod kafka_security;
+mod kafka_source;
 mod large_messages;
 mod protocols;
 mod storage;
 mod target;
+mod workers;
 
 use std::time::Duration;
 
@@ -50,7 +52,7 @@ fn assert_refused(changes: &[(&str, Value)], expected: &str) {
 #[test]
 fn a_minimal_feed_gets_the_defaults() {
     let settings = resolve(&[]).unwrap();
-    assert_eq!((settings.source.host.as_str(), settings.source.port), ("db", 3306));
+    assert_eq!((settings.source.mysql().unwrap().host.as_str(), settings.source.mysql().unwrap().port), ("db", 3306));
     assert!(settings.filter.matches("any", "table"));
     assert_eq!(debezium(&settings), &DebeziumSettings::default());
     assert_eq!(settings.warnings, [""; 0]);
@@ -69,7 +71,7 @@ fn addresses_may_be_ipv6_and_brokers_may_be_several() {
     let settings =
         resolve(&[("source.uri", json!("mysql://[::1]:3307/")), ("sink.uri", json!("kafka://a:1,[::1],b/t/"))])
             .unwrap();
-    assert_eq!((settings.source.host.as_str(), settings.source.port), ("::1", 3307));
+    assert_eq!((settings.source.mysql().unwrap().host.as_str(), settings.source.mysql().unwrap().port), ("::1", 3307));
     assert_eq!(kafka(&settings).brokers, ["a:1", "[::1]:9092", "b:9092"]);
     assert_eq!(kafka(&settings).topic.as_deref(), Some("t"));
 }
@@ -223,7 +225,7 @@ fn case_sensitive_governs_the_snapshot_filter() {
     let matches = |is_sensitive| {
         let (mode, filter) = (("source.mode", json!("snapshot")), ("source.snapshot-filter", json!({"shop.a": "1"})));
         let settings = resolve(&[mode, filter, ("case-sensitive", json!(is_sensitive))]).unwrap();
-        settings.source.snapshot.conditions[0].matcher.matches("shop", "A")
+        settings.source.snapshot_conditions()[0].matcher.matches("shop", "A")
     };
     assert!(matches(false) && !matches(true));
 }

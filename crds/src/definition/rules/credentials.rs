@@ -7,7 +7,12 @@ use crate::settings::syntax::{OBJECT_NAME, SECRET_KEY};
 const CREDENTIALS: [&str; 5] = ["username", "password", "ca", "cert", "key"];
 
 pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
-    vec![("spec.source.credentials", names()), ("spec.sink.credentials", names()), ("spec.sink", sink())]
+    vec![
+        ("spec.source.credentials", names()),
+        ("spec.sink.credentials", names()),
+        ("spec.source", secrets("spec.source")),
+        ("spec.sink", secrets("spec.sink")),
+    ]
 }
 
 fn secret_name(path: &str) -> Rule {
@@ -19,12 +24,12 @@ fn names() -> Vec<Rule> {
     CREDENTIALS.iter().flat_map(|name| [secret_name(&format!("{name}.secret")), key(&format!("{name}.key"))]).collect()
 }
 
-/// Unlike the source's, its `secret` may be absent.
-fn sink() -> Vec<Rule> {
+/// `parent` is the path of `secret` and `credentials`.
+fn secrets(parent: &str) -> Vec<Rule> {
     let has_a_secret = |name| {
         let path = format!("credentials.{name}");
         let test = format!("has(self.secret) || !{} || has(self.{path}.secret)", is_present(&path));
-        rule(&format!(".{path}"), test, "needs a secret, here or in spec.sink.secret")
+        rule(&format!(".{path}"), test, format!("needs a secret, here or in {parent}.secret"))
     };
     CREDENTIALS.into_iter().map(has_a_secret).chain([secret_name("secret")]).collect()
 }

@@ -13,6 +13,8 @@ use crate::settings::sink::NO_ATOMICITY;
 use crate::settings::sink_uri::{HAS_CREDENTIALS, NOT_A_SINK, TOKEN_URL};
 use crate::settings::syntax::{DURATION, HTTP_URL, PASSWORD_PARAMETER, TOPIC_NAME};
 
+pub(super) const TOPIC_URI: &str = r"^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$";
+
 pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
     vec![
         ("spec.sink", sink_address()),
@@ -22,15 +24,18 @@ pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
     ]
 }
 
+pub(super) fn uri_has_credentials() -> String {
+    format!("self.uri.contains('@') || self.uri.replace('{TOKEN_URL}', 'url=').matches(r'{PASSWORD_PARAMETER}')")
+}
+
 fn sink_address() -> Vec<Rule> {
-    let shape = uri_matches(r"^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$");
+    let shape = uri_matches(TOPIC_URI);
     let bare = uri_matches(r"^kafka(\+ssl)?://[^/?#]+/*(\?[^#]*)?$");
     let shape = format!("{shape} || has(self.debezium) && has({}) && {bare}", select("debezium.topic-prefix"));
     let checkpoint_topic = select("checkpoint-topic");
     let is_target = is_target();
     let dead_letters = select("dead-letter-topic");
-    let has_credentials =
-        format!("self.uri.contains('@') || self.uri.replace('{TOKEN_URL}', 'url=').matches(r'{PASSWORD_PARAMETER}')");
+    let has_credentials = uri_has_credentials();
     vec![
         rule(".uri", format!("!({has_credentials})"), HAS_CREDENTIALS),
         rule(
@@ -102,7 +107,8 @@ fn sink_sizes() -> Vec<Rule> {
     ]
 }
 
-fn security() -> Vec<Rule> {
+/// For a Kafka source too.
+pub(super) fn security() -> Vec<Rule> {
     const KEY: &str = "kafka-config.sasl-mechanism";
     let (gssapi, iam) = ("(?i:gssapi)", "(?i:[^&]*iam[^&]*)");
     let any = format!("((?i:plain|scram-sha-256|scram-sha-512|oauthbearer)|{gssapi}|{iam})");
@@ -131,9 +137,23 @@ fn security() -> Vec<Rule> {
 }
 
 fn kafka_config() -> Vec<Rule> {
-    let (acks, timeout, client_id) = (select("required-acks"), select("dial-timeout"), select("kafka-client-id"));
-    vec![
+    let acks = select("required-acks");
+    let own = [
         rule(".required-acks", format!("!has({acks}) || {acks} == -1"), ONLY_ALL_ACKS),
+        // CEL's type checker does not know a field that has no type.
+        rule(
+            ".glue-schema-registry-config",
+            "!has(dyn(self).glue__dash__schema__dash__registry__dash__config)",
+            NO_GLUE,
+        ),
+    ];
+    own.into_iter().chain(connection()).collect()
+}
+
+/// For a Kafka source's `kafka-config` too.
+pub(super) fn connection() -> Vec<Rule> {
+    let (timeout, client_id) = (select("dial-timeout"), select("kafka-client-id"));
+    vec![
         rule(
             ".sasl-oauth-grant-type",
             absent_or("sasl-oauth-grant-type", "== 'client_credentials'"),
@@ -143,12 +163,6 @@ fn kafka_config() -> Vec<Rule> {
             ".sasl-oauth-token-url",
             absent_or("sasl-oauth-token-url", &format!(".matches(r'{HTTP_URL}')")),
             NOT_A_TOKEN_URL,
-        ),
-        // CEL's type checker does not know a field that has no type.
-        rule(
-            ".glue-schema-registry-config",
-            "!has(dyn(self).glue__dash__schema__dash__registry__dash__config)",
-            NO_GLUE,
         ),
         rule(
             ".dial-timeout",

@@ -8,8 +8,10 @@ mod kafka;
 mod protocol;
 mod requests;
 mod source;
+mod source_topic;
 mod storage;
 mod target;
+mod workers;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -60,6 +62,8 @@ pub(super) fn by_field() -> BTreeMap<&'static str, Vec<Rule>> {
         .chain(storage::by_field())
         .chain(target::by_field())
         .chain(requests::by_field())
+        .chain(source_topic::by_field())
+        .chain(workers::by_field())
     {
         by_field.entry(path).or_default().extend(rules);
     }

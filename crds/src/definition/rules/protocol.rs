@@ -21,7 +21,7 @@ pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
         ("spec.sink", schema_registry()),
         ("spec.sink", stubs()),
         ("spec.sink.debezium", dialect()),
-        ("spec.sink.kafka-config.large-message-handle", claim_store()),
+        ("spec.sink.kafka-config.large-message-handle", claims()),
     ]
 }
 
@@ -81,7 +81,8 @@ fn dialect() -> Vec<Rule> {
     CONNECT_KEYS.into_iter().map(|key| only_if(is_connect, key, ONLY_IN_CONNECT)).chain(others).collect()
 }
 
-fn schema_registry() -> Vec<Rule> {
+/// For a Kafka source too.
+pub(super) fn schema_registry() -> Vec<Rule> {
     const KEY: &str = "schema-registry";
     let (url, has_credentials) = (select(KEY), has_credentials(KEY));
     let is_named = format!("({} || has({url}))", has_parameter(KEY));
@@ -123,23 +124,26 @@ fn stubs() -> Vec<Rule> {
     ]
 }
 
-fn claim_store() -> Vec<Rule> {
+fn claims() -> Vec<Rule> {
+    let has_claims = holds("large-message-handle-option", "== 'claim-check'");
+    let has_store = format!("!{has_claims} || has({})", select("claim-check-storage-uri"));
+    let needs_store = rule(".claim-check-storage-uri", has_store, large_messages::NEEDS_STORE);
+    [needs_store].into_iter().chain(claim_store(&has_claims, large_messages::NEEDS_VOLUME)).collect()
+}
+
+/// For a Kafka source too. `has_claims` tests whether the store is in use.
+pub(super) fn claim_store(has_claims: &str, needs_volume: &str) -> Vec<Rule> {
     const KEY: &str = "claim-check-storage-uri";
     let (uri, volume) = (select(KEY), select("claim-check-volume"));
-    let has_claims = holds("large-message-handle-option", "== 'claim-check'");
     let has_credentials =
         format!("{} || {uri}.contains('%40') || {uri}.matches(r'{STORE_CREDENTIAL}')", has_credentials(KEY));
     let is_store = format!("{uri}.matches('^(file:///|(s3|gcs|gs|azblob|azure)://)[^/?]')");
     let on_uri = |holds: String, why: &str| rule(".claim-check-storage-uri", holds, why);
     let on_volume = |holds: String, why: &str| rule(".claim-check-volume", holds, why);
     vec![
-        on_uri(format!("!{has_claims} || has({uri})"), large_messages::NEEDS_STORE),
         on_uri(format!("!has({uri}) || !({has_credentials})"), store::HAS_CREDENTIALS),
         on_uri(format!("!has({uri}) || {is_store}"), store::NOT_A_STORE),
-        on_volume(
-            format!("!{has_claims} || has({volume}) || !has({uri}) || !{uri}.startsWith('file:')"),
-            large_messages::NEEDS_VOLUME,
-        ),
+        on_volume(format!("!{has_claims} || has({volume}) || !has({uri}) || !{uri}.startsWith('file:')"), needs_volume),
         on_volume(
             format!("!has({volume}) || has({uri}) && {uri}.matches(r'{MOUNTED_FOLDER}')"),
             large_messages::NOT_MOUNTABLE,
@@ -150,7 +154,7 @@ fn claim_store() -> Vec<Rule> {
 }
 
 /// False for a protocol that is missing or unknown, which has a rule of its own.
-fn is_protocol(is_meant: impl Fn(Kind) -> bool) -> String {
+pub(super) fn is_protocol(is_meant: impl Fn(Kind) -> bool) -> String {
     let names: Vec<_> = NAMES.into_iter().filter(|(_, kind)| is_meant(*kind)).map(|(name, _)| name).collect();
     protocol_is_one_of(&names)
 }

@@ -1,10 +1,12 @@
 //! The rules of `spec.source` and `spec.target-ts`.
 
-use super::{Rule, absent_or, has_credentials, holds, is_present, rule, select, size_within, uri_matches};
+use super::kafka::{TOPIC_URI, uri_has_credentials};
+use super::{Rule, absent_or, holds, is_present, rule, select, size_within, uri_matches};
 use crate::resource::source::{MAX_RULE_LENGTH, MAX_TOTAL_CONDITION_LENGTH};
 use crate::settings::position::{NOT_A_TARGET, NOT_A_TSO, NOT_IN_SNAPSHOT, ONLY_IN_FOLLOW, TSOS};
 use crate::settings::snapshot::NOT_IN_FOLLOW;
-use crate::settings::syntax::{HOST_NAME, MAX_SIZE, NOT_A_SIZE, OBJECT_NAME, TIME};
+use crate::settings::source::NEEDS_SECRET;
+use crate::settings::syntax::{HOST_NAME, MAX_SIZE, NOT_A_SIZE, TIME};
 use crate::settings::tls::{NOT_A_SERVER_NAME, UNUSED_UNVERIFIED, UNUSED_WITHOUT_TLS};
 
 pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
@@ -18,20 +20,31 @@ pub(super) fn by_field() -> Vec<(&'static str, Vec<Rule>)> {
     ]
 }
 
+/// `uri` is the path of the source's URI.
+pub(super) fn is_kafka(uri: &str) -> String {
+    format!(r"{}.matches(r'^kafka(\+ssl)?://')", select(uri))
+}
+
 fn source() -> Vec<Rule> {
     let shape = uri_matches(r"^mysql://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$");
+    let (has_credentials, is_kafka) = (uri_has_credentials(), is_kafka("uri"));
     vec![
         rule(
             ".uri",
-            format!("!({})", has_credentials("uri")),
+            format!("!({has_credentials})"),
             "must not hold a user or a password; put them in the Secret that source.secret names",
         ),
         rule(
             ".uri",
-            format!("{} || {shape}", has_credentials("uri")),
-            "must be mysql://host or mysql://host:port, without a database or parameters",
+            format!("{has_credentials} || {is_kafka} || {shape}"),
+            "must be mysql://host or mysql://host:port, without a database or parameters, or kafka://host:port/topic",
         ),
-        rule(".secret", format!("self.secret.matches(r'{OBJECT_NAME}')"), "must be the name of a Secret"),
+        rule(
+            ".uri",
+            format!("{has_credentials} || !{is_kafka} || {}", uri_matches(TOPIC_URI)),
+            "must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'",
+        ),
+        rule(".secret", format!("{is_kafka} || has(self.secret)"), NEEDS_SECRET),
     ]
 }
 
@@ -39,7 +52,11 @@ fn source_mode() -> Vec<Rule> {
     let follows = "(has(self.mode) && self.mode == 'follow')";
     vec![
         // CEL's type checker does not know a field that has no type, but `dyn` can still ask whether it is there.
-        rule(".start-from", format!("{follows} || !has(dyn(self).start__dash__from)"), ONLY_IN_FOLLOW),
+        rule(
+            ".start-from",
+            format!("{follows} || {} || !has(dyn(self).start__dash__from)", is_kafka("uri")),
+            ONLY_IN_FOLLOW,
+        ),
         rule(".snapshot-filter", format!("!{follows} || !has({})", select("snapshot-filter")), NOT_IN_FOLLOW),
     ]
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::protocol::Kind;
 use super::sink_uri::SinkUri;
-use super::{DebeziumSettings, MysqlSettings, SourceMode, SpecError, StartFrom, syntax};
+use super::{DebeziumSettings, SourceMode, SourceSettings, SpecError, StartFrom, syntax};
 use crate::resource::{Debezium, Sink, Transform};
 pub use flatten::{Fact, Flatten};
 pub use modes::{BinaryHandling, DeleteHandling, NameAdjustment, TimePrecision};
@@ -150,8 +150,8 @@ pub(super) fn apply(
 }
 
 /// The copy leaves out a row that the stream has updated, since that update carries it.
-pub(super) fn check_source(source: &MysqlSettings, connect: &ConnectSettings) -> Result<(), SpecError> {
-    if source.mode == SourceMode::Follow || !connect.skipped.updates {
+pub(super) fn check_source(source: &SourceSettings, connect: &ConnectSettings) -> Result<(), SpecError> {
+    if source.mode() == SourceMode::Follow || !connect.skipped.updates {
         return Ok(());
     }
     let problem = "may have u only with source.mode: follow, since a row that is updated during a copy would never \
@@ -160,8 +160,8 @@ pub(super) fn check_source(source: &MysqlSettings, connect: &ConnectSettings) ->
 }
 
 /// Another connector's offset fits the log just as well.
-pub(super) fn offset_warning(source: &MysqlSettings, connect: &ConnectSettings) -> Option<String> {
-    let StartFrom::Debezium(offset) = &source.start_from else { return None };
+pub(super) fn offset_warning(source: &SourceSettings, connect: &ConnectSettings) -> Option<String> {
+    let StartFrom::Debezium(offset) = source.start_from() else { return None };
     let (theirs, ours) = (offset.topic_prefix.as_ref()?, &connect.topics.as_ref()?.prefix);
     (theirs != ours).then(|| {
         format!(

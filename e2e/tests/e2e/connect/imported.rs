@@ -38,9 +38,9 @@ pub async fn check(case: &Case, connector: &Connector, feed: &Feed) -> Result<()
     let rest = [&imported, &compared].map(|settings| {
         let tables = ["types", "extremes", "done", "orders_1"].map(|table| settings.filter.matches("d", table));
         (
-            &settings.source.host,
-            settings.source.port,
-            settings.source.mode,
+            &settings.source.mysql().unwrap().host,
+            settings.source.mysql().unwrap().port,
+            settings.source.mode(),
             settings.sink.kafka().map(|kafka| (&kafka.brokers, kafka.partition_num)),
             tables,
         )

@@ -87,7 +87,9 @@ fn until_the_copy_is_complete_an_update_that_is_left_out_becomes_a_copied_row() 
     assert!(rig.with_copy_complete().rows(Update, changes).is_empty());
 
     let mut following = settings(filter);
-    following.source.mode = SourceMode::Follow;
+    if let changefeed_crds::settings::SourceSettings::Mysql(source) = &mut following.source {
+        source.mode = SourceMode::Follow;
+    }
     assert!(Rig::copying(&following, COLUMNS).unwrap().rows(Update, changes).is_empty());
 }
 

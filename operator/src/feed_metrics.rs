@@ -1,4 +1,4 @@
-//! Two series for each feed. Alerts need them from here, since a feed that is suspended or has no pod has no worker
+//! Three series for each feed. Alerts need them from here, since a feed that is suspended or has no pod has no worker
 //! to scrape.
 
 use prometheus_client::encoding::EncodeLabelSet;
@@ -13,6 +13,7 @@ use crate::decide::verdict::Verdict;
 pub struct FeedMetrics {
     states: Family<Standing, Gauge>,
     checkpoints: Family<Name, Gauge>,
+    workers: Family<Name, Gauge>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
@@ -40,6 +41,7 @@ impl FeedMetrics {
         registry.register("feed_state", "1 for each feed's current state and reason", self.states.clone());
         let help = "The time of the checkpoint in each feed's status";
         registry.register("feed_checkpoint_timestamp_seconds", help, self.checkpoints.clone());
+        registry.register("feed_workers", "The workers that each feed's spec asks for", self.workers.clone());
     }
 
     /// `shown` is what the last call for this feed left.
@@ -56,6 +58,7 @@ impl FeedMetrics {
             self.states.remove(&std::mem::replace(standing, next));
         }
         self.states.get_or_create(standing).set(1);
+        self.workers.get_or_create(&standing.name).set(feed.workers().into());
         match feed.status.checkpoint.as_ref().map(|checkpoint| checkpoint.time.0.as_second()) {
             Some(second) => _ = self.checkpoints.get_or_create(&standing.name).set(second),
             None => _ = self.checkpoints.remove(&standing.name),
@@ -67,5 +70,6 @@ impl Drop for Shown {
     fn drop(&mut self) {
         self.metrics.states.remove(&self.standing);
         self.metrics.checkpoints.remove(&self.standing.name);
+        self.metrics.workers.remove(&self.standing.name);
     }
 }

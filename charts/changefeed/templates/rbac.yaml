@@ -10,7 +10,7 @@ metadata:
 {{- range $namespace := .Values.watchNamespaces | default (list "") }}
 {{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
 ---
-# There is no rule for Secrets, which only workers mount, and none that deletes, which the garbage collector does.
+# There is no rule for Secrets, which only workers mount.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata:
@@ -29,9 +29,10 @@ rules:
   - apiGroups: [changefeed.dev]
     resources: [changefeeds/status, changefeeds/finalizers]
     verbs: [update]
+  # It deletes those of the workers that a feed no longer has. All else is left to the garbage collector.
   - apiGroups: [apps]
     resources: [deployments]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [deployments/scale]
     verbs: [patch]

@@ -20,6 +20,9 @@ rules:
   - apiGroups: [changefeed.dev]
     resources: [changefeeds]
     verbs: [{{ $allowed }}]
+  - apiGroups: [changefeed.dev]
+    resources: [changefeeds/scale]
+    verbs: [{{ eq $role "edit" | ternary "get, update, patch" "get" }}]
 {{- end }}
 {{- end }}
 {{- end }}

@@ -26,9 +26,9 @@ pub struct Cli {
 pub enum Command {
     /// Show how a feed fares and what to type next, or list the feeds
     Status(status::Status),
-    /// Print the worker's log
+    /// Print a worker's log
     Logs(logs::Logs),
-    /// Test the database, its tables and the sink from inside the cluster. It writes nothing
+    /// Test the source, its tables and the sink from inside the cluster. It writes nothing
     Check(inspect::Check),
     /// Print what a feed has written, decoded, as one JSON line for each event
     Tail(inspect::Tail),

@@ -17,6 +17,9 @@ const STATUS_DELAY: Duration = Duration::from_secs(15);
 pub struct Logs {
     /// The feed
     name: FeedName,
+    /// Which of the feed's workers, from 0. Without it, the one that is in trouble, or else the first
+    #[arg(long, value_name = "N")]
+    worker: Option<u32>,
     /// Keep printing, through restarts and new pods
     #[arg(short, long)]
     follow: bool,
@@ -35,21 +38,30 @@ impl Logs {
     pub fn execute(self, kubectl: &Kubectl, output: Option<Format>) -> Result<()> {
         let feed = kubectl.feed(&self.name.0)?;
         let kubectl = &kubectl.in_namespace(&feed.namespace);
-        let mut pod = worker_pod(kubectl, &feed.name)?.ok_or_else(|| {
-            Failure::new(Exit::NotFound, format!("{feed} has no pod, and so no log; it is {}", feed.state()))
+        let (worker, count) = (self.worker.or(feed.ailing_worker()).unwrap_or(0), feed.workers());
+        if self.worker.is_some_and(|worker| u64::from(worker) >= count) {
+            let message = format!("{feed} has no worker {worker}; its highest is {}", count.saturating_sub(1));
+            return Err(Failure::new(Exit::Usage, message));
+        }
+        if count > 1 && self.worker.is_none() {
+            note(&format!("This is worker {worker} of {count}. Choose another with --worker."));
+        }
+        let subject = if count > 1 { format!("worker {worker} of {feed}") } else { feed.to_string() };
+        let mut pod = worker_pod(kubectl, &feed.name, worker)?.ok_or_else(|| {
+            Failure::new(Exit::NotFound, format!("{subject} has no pod, and so no log; it is {}", feed.state()))
                 .advise(kubectl.suggest("status", &feed))
         })?;
         let mut flags = vec![format!("--previous={}", self.previous), format!("--tail={}", self.tail)];
         flags.extend(self.since.map(|since| format!("--since={}s", since.as_secs().max(1))));
         if self.follow && container(&pod).is_none() {
-            pod = successor(kubectl, &feed, None)?;
+            pod = successor(kubectl, &feed, worker, None)?;
         }
         loop {
             self.show(kubectl, &pod, &flags, output)?;
             if !self.follow {
                 return Ok(());
             }
-            pod = successor(kubectl, &feed, container(&pod))?;
+            pod = successor(kubectl, &feed, worker, container(&pod))?;
             flags.clear();
         }
     }
@@ -76,11 +88,11 @@ fn status(pod: &Value) -> Option<&Value> {
 }
 
 /// Waits for a pod with another container than the one whose log has `ended`.
-fn successor(kubectl: &Kubectl, feed: &Feed, ended: Option<&str>) -> Result<Value> {
+fn successor(kubectl: &Kubectl, feed: &Feed, worker: u32, ended: Option<&str>) -> Result<Value> {
     note("Waiting for the next worker.");
     let (pace, lingering) = (Patience::new(Duration::MAX), Patience::new(STATUS_DELAY));
     loop {
-        match worker_pod(kubectl, &feed.name)? {
+        match worker_pod(kubectl, &feed.name, worker)? {
             Some(pod) if container(&pod).is_some_and(|id| Some(id) != ended) => return Ok(pod),
             Some(pod) if status(&pod).is_some_and(|status| status["state"]["running"].is_object()) => {
                 if !lingering.pause() {
@@ -89,7 +101,9 @@ fn successor(kubectl: &Kubectl, feed: &Feed, ended: Option<&str>) -> Result<Valu
             }
             _ => {
                 // This fails once the feed is gone.
-                kubectl.feed(&feed.name)?;
+                if kubectl.feed(&feed.name)?.workers() <= worker.into() {
+                    return Err(Failure::new(Exit::NotFound, format!("{feed} no longer has a worker {worker}")));
+                }
                 pace.pause();
             }
         }

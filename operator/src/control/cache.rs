@@ -1,9 +1,11 @@
 //! Watched copies of the feeds and of what they own, so that a pass reads nothing from the API server.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use changefeed_crds::resource::MAX_WORKERS;
 use futures::{Stream, StreamExt};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::Deployment;
@@ -25,7 +27,7 @@ use super::pods::Pods;
 use super::{CANNOT_WATCH_FEEDS, feed_resource, feeds_in, watching};
 use crate::decide::feed::Feed;
 use crate::decide::objects::{self, FEED_LABEL, MANAGED_BY_LABEL, MANAGER};
-use crate::decide::plan::{Applied, Observed};
+use crate::decide::observed::{Applied, Member, Observed};
 use crate::decide::roll::{self, Pace};
 
 type FeedRef = ObjectRef<DynamicObject>;
@@ -58,13 +60,24 @@ impl Cache {
         (cache, futures::stream::poll_fn(move |context| receiver.poll_recv(context)))
     }
 
-    pub fn observe(&self, feed: &Feed, applied: Option<Applied>) -> Observed {
+    /// `applied` has the operator's last write to each worker's Deployment.
+    pub fn observe(&self, feed: &Feed, applied: &BTreeMap<u32, Applied>) -> Observed {
+        let pods = self.pods.of(feed);
+        let known = pods.iter().map(|pod| objects::worker_index(&pod.metadata)).chain(applied.keys().copied());
+        let highest = known.fold(feed.workers() - 1, u32::max);
+        let member = |index| {
+            let deployment = owned(&self.deployments, feed, &objects::worker_name(feed, index));
+            let pods = pods.iter().filter(|pod| objects::worker_index(&pod.metadata) == index).cloned();
+            (index <= highest || deployment.is_some()).then(|| Member {
+                deployment,
+                pods: pods.collect(),
+                applied: applied.get(&index).cloned(),
+            })
+        };
         Observed {
-            config_map: owned(&self.config_maps, feed, &objects::worker_name(feed)),
-            deployment: owned(&self.deployments, feed, &objects::worker_name(feed)),
+            config_map: owned(&self.config_maps, feed, &objects::config_map_name(feed)),
             cleanup_job: owned(&self.jobs, feed, &objects::cleanup_name(feed)),
-            pods: self.pods.of(feed),
-            applied,
+            workers: (0..MAX_WORKERS).map_while(member).collect(),
             pace: Pace::Free,
         }
     }
@@ -72,7 +85,7 @@ impl Cache {
     /// The feeds whose workers are on trial, as `NAMESPACE/NAME`.
     pub fn on_trial(&self) -> Vec<String> {
         let is_on_trial = |deployment: &Arc<Deployment>| {
-            roll::trial(&Observed { deployment: Some(deployment.clone()), ..Observed::default() }).is_some()
+            roll::trial(&Member { deployment: Some(deployment.clone()), ..Member::default() }).is_some()
         };
         let feeds = self.deployments.state().into_iter().filter(is_on_trial).filter_map(|it| feed_of(&*it));
         feeds.map(|feed| format!("{}/{}", feed.namespace.unwrap_or_default(), feed.name)).collect()

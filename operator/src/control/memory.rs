@@ -1,6 +1,6 @@
 //! What one pass over a feed leaves for the next. Losing it, as a restart does, costs one repeated write.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kube::api::DynamicObject;
@@ -10,15 +10,16 @@ use super::cache;
 use super::reports::Line;
 use crate::config::Config;
 use crate::decide::feed::Feed;
-use crate::decide::plan::Applied;
+use crate::decide::observed::Applied;
 use crate::decide::roll::Record;
 use crate::feed_metrics::Shown;
 
 #[derive(Default)]
 pub struct Memory {
     feed: Option<Arc<Feed>>,
-    pub applied: Option<Applied>,
-    pub line: Line,
+    /// This and the next go by the worker's number.
+    pub applied: BTreeMap<u32, Applied>,
+    pub lines: Vec<Line>,
     pub record: Record,
     pub shown: Option<Shown>,
     counted_in: Option<Gauge>,

@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use kube::runtime::watcher::Event;
 
 use crate::decide::feed::Feed;
-use crate::decide::objects::{self, COMPONENT_LABEL, DIGEST_ANNOTATION, FEED_LABEL, WORKER};
+use crate::decide::objects::{self, COMPONENT_LABEL, DIGEST_ANNOTATION, FEED_LABEL, LAYOUT_ANNOTATION, WORKER};
 
 /// A namespace, and the name of a feed or of a pod.
 type Key = (String, String);
@@ -47,7 +47,7 @@ fn key(pod: &Pod, name: &str) -> Key {
     (pod.namespace().unwrap_or_default(), name.to_owned())
 }
 
-/// Of the spec only the ports are read, of the annotations the digest, and of a container its state.
+/// Of the spec only the ports are read, of the annotations the digests, and of a container its state.
 fn essentials(pod: &Pod) -> Pod {
     let containers = pod.spec.iter().flat_map(|spec| &spec.containers).filter(|it| it.name == WORKER);
     let containers =
@@ -55,7 +55,10 @@ fn essentials(pod: &Pod) -> Pod {
     let mut spec = PodSpec { containers: containers.collect(), ..PodSpec::default() };
     spec.containers.shrink_to_fit();
     let mut metadata = pod.metadata.clone();
-    metadata.annotations.iter_mut().for_each(|annotations| annotations.retain(|key, _| key == DIGEST_ANNOTATION));
+    metadata
+        .annotations
+        .iter_mut()
+        .for_each(|annotations| annotations.retain(|key, _| key == DIGEST_ANNOTATION || key == LAYOUT_ANNOTATION));
     let mut status = pod.status.clone();
     for container in status.iter_mut().flat_map(|status| status.container_statuses.iter_mut().flatten()) {
         (container.volume_mounts, container.resources, container.allocated_resources) = (None, None, None);

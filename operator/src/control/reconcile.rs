@@ -1,9 +1,10 @@
 //! One pass over one feed. While a worker should run, a pass comes each second. It reads only the cache and the
-//! worker's report, and usually writes nothing.
+//! workers' reports, and usually writes nothing.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::join_all;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
@@ -11,10 +12,12 @@ use kube::runtime::controller::Action;
 
 use super::Context;
 use super::memory::Memory;
+use super::reports::Line;
 use super::writes::{WriteError, is_namespace_terminating};
 use crate::decide::deletion::{self, Step};
 use crate::decide::feed::{FINALIZER, Feed};
-use crate::decide::plan::{self, Goal, Observed, Plan, Write};
+use crate::decide::observed::{Member, Observed};
+use crate::decide::plan::{self, Goal, Plan, Write};
 use crate::decide::roll::{self, Standing};
 use crate::decide::status::{self, Findings};
 use crate::decide::verdict::{Code, State, Verdict};
@@ -65,7 +68,7 @@ impl Pass<'_> {
                 Err(error) => warning = Some(format!("cannot set the finalizers: {}", refusal(error.into())?.message)),
             }
         }
-        let mut observed = context.cache.observe(feed, self.memory.applied.clone());
+        let mut observed = context.cache.observe(feed, &self.memory.applied);
         observed.pace =
             roll::pace(feed, &observed, &self.memory.record, &context.ledger, &context.config, Instant::now());
         match feed.deleted_at {
@@ -80,39 +83,48 @@ impl Pass<'_> {
         let Plan { writes, goal } = plan::plan(self.feed, observed, &self.context.config);
         let refusal = self.write(&writes).await.err().map(refusal).transpose()?;
         let is_refused = refusal.is_some();
-        let (mut findings, pause) = match goal {
+        let (mut findings, standing, pause) = match goal {
             Goal::Run { digest } => {
-                let outdated = refusal.as_ref().and_then(|_| roll::worker_left_running(self.feed, observed));
-                let findings = self.examine(observed, outdated.unwrap_or(&digest), refusal).await;
+                let each = self.examine_all(observed, &digest, refusal).await;
+                let standing = each.iter().map(|(_, findings)| Standing::of(findings)).min();
+                let findings = status::sum_up(self.feed, each);
                 let pause = if findings.verdict.state == State::Starting { WHILE_STARTING } else { WHILE_ACTIVE };
-                (findings, pause)
+                (findings, standing, pause)
             }
-            Goal::Stop(verdict) => (refusal.unwrap_or(verdict).into(), WHILE_AT_REST),
+            Goal::Stop(verdict) => (refusal.unwrap_or(verdict).into(), None, WHILE_AT_REST),
         };
-        self.memory.record.note(Standing::of(&findings), observed.pace, Instant::now());
+        self.memory.record.note(standing.unwrap_or_else(|| Standing::of(&findings)), observed.pace, Instant::now());
         let of_roll = roll::warning(observed.pace, &self.memory.record, &findings);
         findings.warning = findings.warning.or(warning).or(of_roll);
         self.publish(&findings).await.map(|()| if is_refused { AFTER_REFUSAL } else { pause })
     }
 
-    async fn examine(&mut self, observed: &Observed, digest: &str, refusal: Option<Verdict>) -> Findings {
-        let Some(pod) = worker::current_pod(observed, digest) else {
-            return worker::judge_absent(observed, refusal).into();
-        };
-        let answer = self.memory.line.ask(pod, &self.context.probes.metrics).await;
-        let (verdict, report) = worker::judge(self.feed, pod, answer, Timestamp::now());
-        let kill = report.as_ref().and_then(|_| worker::recent_kill(pod, Timestamp::now()));
-        Findings { verdict, report, warning: refusal.map(|refusal| refusal.advice()).or(kill) }
+    /// All at once, so that silent workers do not add up their timeouts. Gives each one's pod and findings.
+    async fn examine_all(
+        &mut self,
+        observed: &Observed,
+        digest: &str,
+        refusal: Option<Verdict>,
+    ) -> Vec<(Option<String>, Findings)> {
+        let (feed, context, refusal) = (self.feed, self.context, refusal.as_ref());
+        self.memory.lines.resize_with(feed.workers() as usize, Line::default);
+        let mut visits = Vec::new();
+        for (index, line) in (0..).zip(&mut self.memory.lines) {
+            let member = observed.worker(index);
+            let outdated = refusal.and_then(|_| roll::worker_left_running(feed, member, observed.pace));
+            visits.push(examine(feed, member, outdated.unwrap_or(digest), refusal, line, context));
+        }
+        join_all(visits).await
     }
 
     async fn clean_up(&mut self, observed: &Observed, deleted_at: Timestamp) -> kube::Result<Duration> {
         let since = deleted_at.max(self.context.started_at);
-        let (write, verdict) = match deletion::step(self.feed, observed, &self.context.config, since, Timestamp::now())
+        let (writes, verdict) = match deletion::step(self.feed, observed, &self.context.config, since, Timestamp::now())
         {
             Step::Release(verdict) => return self.release(&verdict).await,
-            Step::Continue(write, verdict) => (write, verdict),
+            Step::Continue(writes, verdict) => (writes, verdict),
         };
-        let (verdict, pause) = match self.write(write.as_slice()).await {
+        let (verdict, pause) = match self.write(&writes).await {
             Ok(()) => (verdict, WHILE_ACTIVE),
             // No Job will ever start there, so waiting would only hold the namespace up.
             Err(WriteError::Api(error)) if is_namespace_terminating(&error) => {
@@ -148,6 +160,23 @@ impl Pass<'_> {
         }
         Ok(())
     }
+}
+
+async fn examine(
+    feed: &Feed,
+    member: &Member,
+    digest: &str,
+    refusal: Option<&Verdict>,
+    line: &mut Line,
+    context: &Context,
+) -> (Option<String>, Findings) {
+    let Some(pod) = worker::current_pod(member, digest) else {
+        return (None, worker::judge_absent(member, refusal.cloned()).into());
+    };
+    let answer = line.ask(pod, &context.probes.metrics).await;
+    let (verdict, report) = worker::judge(feed, pod, answer, Timestamp::now());
+    let kill = report.as_ref().and_then(|_| worker::recent_kill(pod, Timestamp::now()));
+    (Some(pod.name_any()), Findings { report, warning: refusal.map(Verdict::advice).or(kill), ..verdict.into() })
 }
 
 /// What status says about a failed write. An error that the next pass may well not have stays an error.

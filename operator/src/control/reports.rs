@@ -32,7 +32,7 @@ struct LastAnswer {
     answer: Answer,
 }
 
-/// What is kept of one feed's worker between requests.
+/// What is kept of one worker between requests.
 #[derive(Default)]
 pub struct Line {
     /// The bare socket. A pooled HTTP connection would keep its buffers and its task, for each of a thousand feeds.

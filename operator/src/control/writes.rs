@@ -1,5 +1,6 @@
 //! Every request that changes something in the cluster.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
 use k8s_openapi::api::events::v1::Event as ApiEvent;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
+use kube::api::{DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, Client, Resource};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -22,7 +23,8 @@ use tracing::{info, warn};
 use super::feed_resource;
 use crate::decide::feed::Feed;
 use crate::decide::objects::{self, MANAGER};
-use crate::decide::plan::{Applied, Write};
+use crate::decide::observed::Applied;
+use crate::decide::plan::Write;
 use crate::decide::status::Event;
 use crate::decide::verdict::shorten;
 use crate::election::Term;
@@ -72,23 +74,39 @@ impl Writer {
     }
 
     /// Carries out one write of a plan, and keeps `applied` in step with it.
-    pub async fn write(&self, feed: &Feed, write: &Write, applied: &mut Option<Applied>) -> Result<(), WriteError> {
-        let name = objects::worker_name(feed);
+    pub async fn write(
+        &self,
+        feed: &Feed,
+        write: &Write,
+        applied: &mut BTreeMap<u32, Applied>,
+    ) -> Result<(), WriteError> {
+        let deployments = Api::<Deployment>::namespaced(self.client.clone(), &feed.namespace);
         match write {
             Write::ConfigMap(wanted) => {
-                self.apply::<ConfigMap>(feed, &name, wanted, "configmap").await?;
+                self.apply::<ConfigMap>(feed, &objects::config_map_name(feed), wanted, "configmap").await?;
             }
-            Write::Deployment { wanted, digest, marks } => {
+            Write::Deployment { index, wanted, version } => {
+                let name = objects::worker_name(feed, *index);
                 let stored = self.apply::<Deployment>(feed, &name, wanted, "deployment").await?.metadata;
-                let (digest, marks) = (digest.clone(), marks.clone());
-                *applied = Some(Applied { digest, marks, uid: stored.uid, generation: stored.generation });
+                applied.insert(
+                    *index,
+                    Applied { version: version.clone(), uid: stored.uid, generation: stored.generation },
+                );
             }
-            Write::StopWorker => {
-                *applied = None;
+            Write::StopWorker(index) => {
+                applied.remove(index);
                 self.admit("deployment")?;
-                let deployments = Api::<Deployment>::namespaced(self.client.clone(), &feed.namespace);
                 // A policy that has come to refuse this Deployment would refuse any other write to it.
-                deployments.patch_scale(&name, &as_manager(), &Patch::Merge(json!({"spec": {"replicas": 0}}))).await?;
+                let none = Patch::Merge(json!({"spec": {"replicas": 0}}));
+                deployments.patch_scale(&objects::worker_name(feed, *index), &as_manager(), &none).await?;
+            }
+            Write::RemoveWorker { index, uid } => {
+                applied.remove(index);
+                self.admit("deployment")?;
+                // Another's Deployment may have taken the name since the cache saw ours.
+                let ours = DeleteParams::background()
+                    .preconditions(Preconditions { uid: uid.clone(), resource_version: None });
+                deployments.delete(&objects::worker_name(feed, *index), &ours).await?;
             }
             Write::CleanupJob(wanted) => {
                 self.apply::<Job>(feed, &objects::cleanup_name(feed), wanted, "job").await?;

@@ -7,7 +7,8 @@ use k8s_openapi::api::batch::v1::Job;
 
 use super::feed::Feed;
 use super::objects;
-use super::plan::{Goal, Observed, Plan, Write};
+use super::observed::Observed;
+use super::plan::{Goal, Plan, Write, stop_workers};
 use super::verdict::{Code, Verdict};
 use crate::config::Config;
 
@@ -19,8 +20,8 @@ const ORPHAN: &str = "orphan";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    /// Make this write, if any, and look again.
-    Continue(Option<Write>, Verdict),
+    /// Make these writes, and look again.
+    Continue(Vec<Write>, Verdict),
     /// Remove the finalizer, and say this.
     Release(Verdict),
 }
@@ -51,19 +52,19 @@ pub fn step(feed: &Feed, observed: &Observed, config: &Config, since: Timestamp,
     // A worker that is still draining would write the checkpoint again.
     if observed.has_worker() || feed.has_finalizer(FOREGROUND_DELETION) {
         return Step::Continue(
-            observed.stop_worker(),
+            stop_workers(observed),
             Verdict::new(Code::CleaningUp, "waiting for the worker to stop"),
         );
     }
     let create = job.is_none().then(|| Write::CleanupJob(objects::cleanup_job(feed, spec, config)));
-    Step::Continue(create, Verdict::new(Code::CleaningUp, format!("deleting {checkpoint}")))
+    Step::Continue(Vec::from_iter(create), Verdict::new(Code::CleaningUp, format!("deleting {checkpoint}")))
 }
 
 /// For a deleted feed that needs no clean-up. The garbage collector would stop its worker only once it is gone.
 pub fn held_by_others(feed: &Feed, observed: &Observed) -> Plan {
-    let stop = observed.stop_worker().filter(|_| feed.is_suspended || !feed.has_finalizer(ORPHAN));
+    let writes = if feed.is_suspended || !feed.has_finalizer(ORPHAN) { stop_workers(observed) } else { Vec::new() };
     let verdict = Verdict::new(Code::CleaningUp, format!("waiting for the finalizers {}", feed.finalizers.join(", ")));
-    Plan { writes: stop.into_iter().collect(), goal: Goal::Stop(verdict) }
+    Plan { writes, goal: Goal::Stop(verdict) }
 }
 
 /// Names what remains, and why.
@@ -102,7 +103,7 @@ mod tests {
 
     fn writes(changes: Value, observed: &Observed) -> Vec<Write> {
         match step_at(119, changes, observed) {
-            Step::Continue(write, _) => write.into_iter().collect(),
+            Step::Continue(writes, _) => writes,
             step => panic!("{step:?}"),
         }
     }
@@ -122,8 +123,10 @@ mod tests {
 
     #[test]
     fn the_job_starts_once_and_only_after_the_worker_is_gone() {
-        assert_eq!(writes(json!({}), &running()), [Write::StopWorker]);
-        assert_eq!(writes(json!({}), &Observed { pods: running().pods, ..stopped() }), []);
+        assert_eq!(writes(json!({}), &running()), [Write::StopWorker(0)]);
+        let second_runs = Observed { workers: [stopped().workers, running().workers].concat(), ..stopped() };
+        assert_eq!(writes(json!({}), &second_runs), [Write::StopWorker(1)]);
+        assert_eq!(writes(json!({}), &fixtures::draining()), []);
         assert_eq!(writes(json!({"metadata": {"finalizers": [FOREGROUND_DELETION]}}), &stopped()), []);
         assert!(matches!(writes(json!({}), &stopped())[..], [Write::CleanupJob(_)]));
         assert_eq!(writes(json!({}), &with_job("Started")), []);

@@ -46,12 +46,17 @@ pub struct Feed {
 pub struct ValidSpec {
     pub written: ChangefeedSpec,
     pub mode: SourceMode,
-    /// The source's comes first.
+    pub workers: u32,
+    /// A digest of what all workers must agree on, or stop for. `None` for a single worker.
+    pub layout: Option<String>,
+    /// The source's come first.
     pub secrets: Vec<String>,
     pub sink_secrets: BTreeSet<String>,
     /// The most that the worker keeps on its own disk: the source's spill, and the sink's spool.
     pub disk_quota_bytes: u64,
     pub volume: Option<Volume>,
+    /// Holds the claims that a Kafka source fetches.
+    pub source_volume: Option<Volume>,
     pub sink: SinkSettings,
     pub reset_tokens: Vec<String>,
     pub warnings: Vec<String>,
@@ -63,10 +68,13 @@ impl ValidSpec {
         let spool_bytes = settings.sink.storage().map_or(0, |storage| storage.spool_quota_bytes);
         Self {
             written,
-            mode: settings.source.mode,
+            mode: settings.source.mode(),
+            workers: settings.workers.count,
+            layout: layout(&settings),
             secrets: settings.secrets().into_iter().map(str::to_owned).collect(),
             sink_secrets: settings.sink.secrets().into_iter().map(str::to_owned).collect(),
-            disk_quota_bytes: settings.source.spill_quota_bytes + spool_bytes,
+            disk_quota_bytes: settings.source.spill_quota_bytes() + spool_bytes,
+            source_volume: settings.source.volume().cloned(),
             volume: settings.volume,
             sink: settings.sink,
             reset_tokens: resets.map(|reset| reset.token.clone()).collect(),
@@ -102,6 +110,11 @@ impl Feed {
         }
     }
 
+    /// How many the spec asks for. One, if it is invalid.
+    pub fn workers(&self) -> u32 {
+        self.spec.as_ref().map_or(1, |spec| spec.workers)
+    }
+
     pub fn has_finalizer(&self, name: &str) -> bool {
         self.finalizers.iter().any(|finalizer| finalizer == name)
     }
@@ -132,10 +145,23 @@ impl std::fmt::Display for Feed {
 fn intent(uid: &str, spec: &Value) -> String {
     let mut spec = spec.clone();
     if let Some(members) = spec.as_object_mut() {
-        members.retain(|key, _| key != "suspend" && key != "deletion-policy");
+        members.retain(|key, value| key != "suspend" && key != "deletion-policy" && (key != "workers" || *value != 1));
     }
     spec.sort_all_objects();
     hex::encode(&Sha256::digest(format!("{uid}{spec}"))[..8])
+}
+
+/// A request that moves the position counts too, since worker 0 then deals the shares anew.
+fn layout(settings: &Settings) -> Option<String> {
+    let pins = settings.workers.pins.iter().map(|pin| json!([pin.rules, pin.matcher.is_case_sensitive, pin.worker]));
+    let moves = settings.requests.iter().filter(|request| !matches!(request.action, Action::Skip { .. }));
+    let layout = json!([
+        settings.workers.count,
+        Value::from_iter(pins),
+        settings.source.kafka().map(|kafka| &kafka.partitions),
+        Value::from_iter(moves.map(|request| request.token.as_str())),
+    ]);
+    (settings.workers.count > 1).then(|| hex::encode(&Sha256::digest(layout.to_string())[..8]))
 }
 
 fn validate(object: &DynamicObject, config: &Config) -> Result<ValidSpec, String> {

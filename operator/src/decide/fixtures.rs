@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use super::feed::Feed;
 use super::objects;
-use super::plan::{Applied, Observed};
-use super::roll::{Marks, Pace};
+use super::observed::{Applied, Member, Observed, Version};
+use super::roll::Marks;
 use crate::config::{Arguments, Config};
 
 /// The Deployment's.
@@ -85,21 +85,32 @@ pub fn pod(changes: Value) -> Pod {
     typed(base, changes)
 }
 
-/// The objects of the default feed, settled.
-pub fn running() -> Observed {
+/// The worker of the default feed, settled.
+pub fn member() -> Member {
     let (wanted, digest) = deployment();
-    let marks = Marks { intent: Some(feed(json!({})).intent), trial: None };
-    Observed {
-        config_map: Some(Arc::new(typed(objects::config_map(&feed(json!({}))), json!({})))),
+    let version = Version { digest, layout: None, marks: Marks { intent: Some(feed(json!({})).intent), trial: None } };
+    Member {
         deployment: Some(Arc::new(typed(wanted, json!({"metadata": {"generation": GENERATION}})))),
-        cleanup_job: None,
         pods: vec![Arc::new(pod(json!({})))],
-        applied: Some(Applied { digest, marks, uid: None, generation: Some(GENERATION) }),
-        pace: Pace::Free,
+        applied: Some(Applied { version, uid: None, generation: Some(GENERATION) }),
     }
 }
 
-pub fn stopped() -> Observed {
+/// The objects of the default feed, with this worker.
+pub fn alone(worker: Member) -> Observed {
+    let config_map = Some(Arc::new(typed(objects::config_map(&feed(json!({}))), json!({}))));
+    Observed { config_map, workers: vec![worker], ..Observed::default() }
+}
+
+pub fn running() -> Observed {
+    alone(member())
+}
+
+pub fn draining() -> Observed {
     let deployment = Some(Arc::new(typed(deployment().0, json!({"spec": {"replicas": 0}}))));
-    Observed { deployment, pods: Vec::new(), applied: None, ..running() }
+    alone(Member { deployment, applied: None, ..member() })
+}
+
+pub fn stopped() -> Observed {
+    alone(Member { pods: Vec::new(), ..draining().workers.remove(0) })
 }

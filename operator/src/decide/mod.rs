@@ -2,13 +2,14 @@
 //! or reads a clock.
 //!
 //! One pass over a [`feed`] goes: see whether it must wait in a [`roll`]; [`plan`] the writes to its [`objects`], or its
-//! [`deletion`]; judge its [`worker`]; and turn that [`verdict`] into [`status`] and Events.
+//! [`deletion`]; judge each [`worker`]; and sum the [`verdict`]s up in [`status`] and Events.
 
 pub mod deletion;
 pub mod feed;
 #[cfg(test)]
 pub mod fixtures;
 pub mod objects;
+pub mod observed;
 pub mod plan;
 pub mod recovery;
 pub mod roll;

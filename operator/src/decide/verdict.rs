@@ -92,6 +92,7 @@ macro_rules! codes {
 
 codes! {
     WorkerPending: Pending, Reconciling, "";
+    Rescaling: Pending, Reconciling, "";
     Suspending: Stopping, Reconciling, "";
     Suspended: Suspended, Resting, "";
     CleaningUp: Deleting, Reconciling, "";

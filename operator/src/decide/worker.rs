@@ -1,4 +1,4 @@
-//! Judges a feed that should run: by its worker's report if there is one, and otherwise by its pod.
+//! Judges a worker that should run: by its report if there is one, and otherwise by its pod.
 
 use std::net::SocketAddr;
 
@@ -10,7 +10,7 @@ use kube::ResourceExt;
 
 use super::feed::Feed;
 use super::objects::{self, PORT_NAME, WORKER};
-use super::plan::Observed;
+use super::observed::Member;
 use super::verdict::{Code, Verdict, shorten};
 
 /// How long after its start a container may stay silent, and still count as starting.
@@ -30,11 +30,11 @@ pub enum Answer {
     Silence(String),
 }
 
-/// The pod that speaks for the feed. One of an earlier spec never does, so `Ready` never describes that spec.
-pub fn current_pod<'a>(observed: &'a Observed, digest: &str) -> Option<&'a Pod> {
+/// The pod that speaks for a worker. One of an earlier spec never does, so `Ready` never describes that spec.
+pub fn current_pod<'a>(member: &'a Member, digest: &str) -> Option<&'a Pod> {
     let is_current =
         |pod: &&Pod| objects::digest(&pod.metadata) == Some(digest) && pod.metadata.deletion_timestamp.is_none();
-    observed.pods.iter().map(AsRef::as_ref).filter(is_current).max_by_key(|pod| (pod.creation_timestamp(), pod.uid()))
+    member.pods.iter().map(AsRef::as_ref).filter(is_current).max_by_key(|pod| (pod.creation_timestamp(), pod.uid()))
 }
 
 /// Where to ask for the report, while the container runs.
@@ -82,18 +82,18 @@ pub fn recent_kill(pod: &Pod, now: Timestamp) -> Option<String> {
 }
 
 /// The verdict while there is no pod of the current spec. `refusal` is why the operator could not ask for one.
-pub fn judge_absent(observed: &Observed, refusal: Option<Verdict>) -> Verdict {
+pub fn judge_absent(member: &Member, refusal: Option<Verdict>) -> Verdict {
     if let Some(mut refusal) = refusal {
-        if !observed.pods.is_empty() {
+        if !member.pods.is_empty() {
             refusal.message += "; the worker of the previous spec is still running";
         }
         return refusal;
     }
-    let status = observed.deployment.as_ref().and_then(|deployment| deployment.status.as_ref());
+    let status = member.deployment.as_ref().and_then(|deployment| deployment.status.as_ref());
     let mut conditions = status.into_iter().flat_map(|status| status.conditions.iter().flatten());
     match conditions.find(|condition| condition.type_ == "ReplicaFailure" && condition.status == "True") {
         Some(failure) => Verdict::new(Code::ErrWorkerRefused, failure.message.clone().unwrap_or_default()),
-        None if observed.pods.is_empty() => Verdict::new(Code::WorkerPending, "waiting for the worker's pod"),
+        None if member.pods.is_empty() => Verdict::new(Code::WorkerPending, "waiting for the worker's pod"),
         None => Verdict::new(Code::WorkerPending, "waiting for the previous worker to stop"),
     }
 }
@@ -189,9 +189,9 @@ mod tests {
 
     #[test]
     fn only_a_living_pod_of_the_current_spec_speaks() {
-        let digest = fixtures::running().applied.unwrap().digest;
+        let digest = fixtures::member().applied.unwrap().version.digest;
         let speaks = |changes| {
-            current_pod(&Observed { pods: vec![Arc::new(pod(changes))], ..Observed::default() }, &digest).is_some()
+            current_pod(&Member { pods: vec![Arc::new(pod(changes))], ..Member::default() }, &digest).is_some()
         };
         assert!(speaks(json!({})));
         assert!(!speaks(json!({"metadata": {"annotations": {objects::DIGEST_ANNOTATION: "earlier"}}})));
@@ -255,13 +255,13 @@ mod tests {
     fn a_pod_that_cannot_be_created_stalls_the_feed() {
         let failure = json!({"type": "ReplicaFailure", "status": "True", "message": "exceeded quota"});
         let deployment = fixtures::typed(json!({}), json!({"status": {"conditions": [failure]}}));
-        let verdict = judge_absent(&Observed { deployment: Some(Arc::new(deployment)), ..Observed::default() }, None);
+        let verdict = judge_absent(&Member { deployment: Some(Arc::new(deployment)), ..Member::default() }, None);
         assert_eq!(verdict.summary(), "ErrWorkerRefused: exceeded quota");
     }
 
     #[test]
     fn a_refused_deployment_says_that_the_old_worker_goes_on() {
-        let verdict = judge_absent(&fixtures::running(), Some(Verdict::new(Code::ErrWorkerRefused, "bad label")));
+        let verdict = judge_absent(&fixtures::member(), Some(Verdict::new(Code::ErrWorkerRefused, "bad label")));
         assert_eq!(verdict.message, "bad label; the worker of the previous spec is still running");
     }
 

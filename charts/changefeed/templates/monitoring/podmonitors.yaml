@@ -49,4 +49,5 @@ spec:
       relabelings:
         - {action: replace, targetLabel: job, replacement: changefeed-worker}
         - {action: replace, targetLabel: feed, sourceLabels: [__meta_kubernetes_pod_label_changefeed_dev_feed]}
+        - {action: replace, targetLabel: worker, sourceLabels: [__meta_kubernetes_pod_label_changefeed_dev_worker]}
 {{- end }}

@@ -86,6 +86,8 @@ async fn a_viewer_reads_and_an_editor_writes_all_but_the_status() -> Result<()> 
     let suspend = json!({"spec": {"suspend": true}});
     assert!(is_forbidden(viewer.patch(FEED, &suspend).await));
     editor.patch(FEED, &suspend).await?;
+    assert!(is_forbidden(viewer.run(&["scale", FEED, "--replicas=2"]).await));
+    editor.run(&["scale", FEED, "--replicas=2"]).await?;
     assert!(is_forbidden(editor.run(&["patch", FEED, "--subresource=status", "--type=merge", "-p={}"]).await));
     editor.run(&["delete", FEED]).await?;
 

@@ -26,13 +26,17 @@ pub struct StandIn {
 impl StandIn {
     /// Starts with the report of [`streaming`].
     pub async fn start(namespace: &Namespace) -> Result<Self> {
+        Self::start_of(namespace, DEPLOYMENT).await
+    }
+
+    pub async fn start_of(namespace: &Namespace, deployment: &str) -> Result<Self> {
         let port = Port::reserve()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port.number())).await?;
         let (report, current) = watch::channel(streaming());
         let requests = Arc::new(AtomicU32::new(0));
         let server = tokio::spawn(serve(listener, current, requests.clone()));
 
-        let mut pod = namespace.wait_for(DEPLOYMENT, "to exist", |_| true).await?["spec"]["template"].take();
+        let mut pod = namespace.wait_for(deployment, "to exist", |_| true).await?["spec"]["template"].take();
         let name = unique_name("worker");
         (pod["apiVersion"], pod["kind"], pod["metadata"]["name"]) = (json!("v1"), json!("Pod"), json!(name));
         pod["spec"]["containers"][0]["ports"][0]["containerPort"] = json!(port.number());

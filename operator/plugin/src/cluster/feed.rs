@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use changefeed_crds::resource::{ChangefeedStatus, ErrorStatus, RequestStatus};
+use changefeed_crds::resource::{BlockedByStatus, ChangefeedStatus, ErrorStatus, RequestStatus};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
@@ -64,6 +64,25 @@ impl Feed {
 
     pub fn version(&self) -> &str {
         text(&self.object["metadata"]["resourceVersion"])
+    }
+
+    pub fn reads_topic(&self) -> bool {
+        self.spec()["source"]["uri"].as_str().is_some_and(changefeed_crds::settings::names_kafka)
+    }
+
+    pub fn workers(&self) -> u64 {
+        self.spec()["workers"].as_u64().unwrap_or(1)
+    }
+
+    /// The worker whose trouble the status tells of, if the feed has several and is not Ready.
+    pub fn ailing_worker(&self) -> Option<u32> {
+        let line = self.status.workers.iter().find(|line| line.reason == self.reason() && !self.is("Ready"))?;
+        line.index.try_into().ok()
+    }
+
+    /// Every change that some worker is stopped at, the feed's own first. One may come twice.
+    pub fn blocking(&self) -> impl Iterator<Item = &BlockedByStatus> {
+        self.status.blocked_by.iter().chain(self.status.workers.iter().filter_map(|line| line.blocked_by.as_ref()))
     }
 
     pub fn writes_files(&self) -> bool {

@@ -7,6 +7,7 @@ mod process;
 mod waiting;
 
 pub use changefeed_crds::worker_pod::FEED_LABEL;
+use changefeed_crds::worker_pod::WORKER_LABEL;
 use serde_json::Value;
 
 pub use feed::{Feed, FeedName};
@@ -122,11 +123,12 @@ pub const OPERATOR: &str = "app.kubernetes.io/name=changefeed,app.kubernetes.io/
 /// The labels of what the operator has made for workers.
 pub const WORKERS: &str = "app.kubernetes.io/managed-by=changefeed-operator,app.kubernetes.io/component=worker";
 
-/// The pod of the feed's worker: the newest, and one that is being deleted only if there is no other.
-pub fn worker_pod(kubectl: &Kubectl, feed: &str) -> Result<Option<Value>> {
+/// The pod of one of the feed's workers: the newest, and one that is being deleted only if there is no other.
+pub fn worker_pod(kubectl: &Kubectl, feed: &str, worker: u32) -> Result<Option<Value>> {
     let selector = format!("--selector={WORKERS},{FEED_LABEL}={feed}");
     let pods = kubectl.list(&["pods", &selector])?;
-    Ok(pods.into_iter().max_by_key(|pod| {
+    let is_meant = |pod: &Value| text(&pod["metadata"]["labels"][WORKER_LABEL]).parse().unwrap_or(0) == worker;
+    Ok(pods.into_iter().filter(is_meant).max_by_key(|pod| {
         (pod["metadata"]["deletionTimestamp"].is_null(), text(&pod["metadata"]["creationTimestamp"]).to_owned())
     }))
 }

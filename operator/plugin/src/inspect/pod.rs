@@ -72,16 +72,25 @@ pub fn manifest(
     if let Some(Volume { name, path }) = &settings.volume {
         volumes.push((path.clone(), json!({"persistentVolumeClaim": {"claimName": name}})));
         (security["fsGroup"], security["fsGroupChangePolicy"]) = (json!(WORKER_GROUP), json!("OnRootMismatch"));
-        if let Some(node) = node {
-            let terms = json!([{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]);
-            affinity = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}});
-        }
     }
     let mount = |(index, (path, mut volume)): (usize, (String, Value))| {
         volume["name"] = json!(format!("volume-{index}"));
         (json!({"name": volume["name"], "mountPath": path}), volume)
     };
-    let (mounts, volumes): (Vec<_>, Vec<_>) = volumes.into_iter().enumerate().map(mount).unzip();
+    let (mut mounts, mut volumes): (Vec<_>, Vec<_>) = volumes.into_iter().enumerate().map(mount).unzip();
+    if let Some(Volume { name, path }) = settings.source.volume().filter(|it| Some(*it) != settings.volume.as_ref()) {
+        // The kubelet cannot set up one claim as two volumes, and the sink's is the last.
+        if settings.volume.as_ref().is_none_or(|sinks| sinks.name != *name) {
+            volumes
+                .push(json!({"name": "source-claims", "persistentVolumeClaim": {"claimName": name, "readOnly": true}}));
+        }
+        mounts.push(json!({"name": volumes[volumes.len() - 1]["name"], "mountPath": path, "readOnly": true}));
+    }
+    if let Some(node) = node.filter(|_| settings.volume.is_some() || settings.source.volume().is_some()) {
+        let terms = json!([{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]);
+        affinity =
+            json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}});
+    }
 
     json!({
         "apiVersion": "v1",
@@ -170,6 +179,16 @@ mod tests {
             assert_eq!(pod["metadata"]["annotations"][annotation], json!(feed).to_string());
             assert!(manifest_path(number).ends_with(text(&file["path"])));
         }
+    }
+
+    #[test]
+    fn the_pod_reads_the_claims_of_a_kafka_source() {
+        let handle = json!({"claim-check-storage-uri": "file:///mnt/in", "claim-check-volume": "big-rows"});
+        let source = json!({"uri": "kafka://a/t?protocol=simple", "kafka-config": {"large-message-handle": handle}});
+        let feed = parse_feed(&feed(json!({"spec": {"source": source}})).object).unwrap();
+        let pod = manifest("p", (&feed, &Settings::resolve(&feed).unwrap()), &[], &json!({}), None);
+        let mount = items(&pod["spec"]["containers"][0]["volumeMounts"]).last().unwrap();
+        assert_eq!(*mount, json!({"name": "source-claims", "mountPath": "/mnt/in", "readOnly": true}));
     }
 
     #[test]

@@ -62,7 +62,8 @@ impl Visit {
             let advice = format!("If its author may use it, add --allow-service-account {}.", quote(account));
             return Err(Failure::new(Exit::Unfit, message).advise(advice));
         }
-        let worker = if settings.volume.is_some() { worker_pod(&kubectl, &settings.name)? } else { None };
+        let has_volume = settings.volume.is_some() || settings.source.volume().is_some();
+        let worker = if has_volume { worker_pod(&kubectl, &settings.name, 0)? } else { None };
         let node = worker.as_ref().and_then(|worker| worker["spec"]["nodeName"].as_str());
         let name = format!("changefeed-{purpose}-{:08x}", RandomState::new().hash_one(purpose) as u32);
         let manifest = pod::manifest(&name, (feed, &settings), &others, &model.pod, node);

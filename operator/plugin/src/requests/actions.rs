@@ -56,7 +56,9 @@ impl Action for Reset {
             effects.push(format!("It will go on from now. Consumers NEVER get the undelivered changes since {gap}."));
         }
         let copies_at_first = feed.spec()["source"]["mode"] != "follow";
-        if is_lost(feed) && copies_at_first {
+        if feed.reads_topic() {
+            return if self.resnapshot { Err(nothing_to_copy(feed)) } else { Ok(Plan { effects, requests }) };
+        } else if is_lost(feed) && copies_at_first {
             effects.push(format!("As at its first start, it copies every row AGAIN. {NO_DELETES}"));
         } else if self.resnapshot {
             effects.push(format!("Then they get every row of every captured table AGAIN. {NO_DELETES}"));
@@ -89,7 +91,8 @@ impl Action for Skip {
     }
 
     fn plan(&self, feed: &Feed, _: Timestamp) -> Result<Plan> {
-        let (change, description) = match (&self.change, &feed.status.blocked_by) {
+        let named = feed.blocking().find(|blocking| Some(&blocking.id) == self.change.as_ref());
+        let (change, description) = match (&self.change, named.or(feed.blocking().next())) {
             (Some(id), Some(blocking)) if *id != blocking.id => {
                 let message = format!("{feed} is stopped at {}, not at {id}", blocking.id);
                 return Err(Failure::new(Exit::Unfit, message));
@@ -138,7 +141,10 @@ impl Action for Resnapshot {
         &self.common
     }
 
-    fn plan(&self, _: &Feed, _: Timestamp) -> Result<Plan> {
+    fn plan(&self, feed: &Feed, _: Timestamp) -> Result<Plan> {
+        if feed.reads_topic() {
+            return Err(nothing_to_copy(feed));
+        }
         let effects = vec![
             format!("It will copy the captured tables that match {}, while changes go on.", self.tables.join(", ")),
             format!("Consumers get every row of them AGAIN. {NO_DELETES}"),
@@ -150,6 +156,11 @@ impl Action for Resnapshot {
 
 fn copy(tables: Vec<String>) -> Request {
     Request { resnapshot: Some(resource::Resnapshot { tables }), ..Request::default() }
+}
+
+fn nothing_to_copy(feed: &Feed) -> Failure {
+    Failure::new(Exit::Usage, format!("{feed} reads a topic, which has no rows to copy"))
+        .advise("To read the topic again, use rewind with --to-earliest.")
 }
 
 fn not_needed(feed: &Feed, finding: &str) -> Failure {
@@ -204,6 +215,32 @@ mod tests {
         assert_eq!(plan("reset orders", json!({})), Err(Exit::Unfit));
         let (requests, _) = plan("reset orders --checkpoint c-2 --to-earliest", json!({})).unwrap();
         assert_eq!(requests, json!([{"reset": {"checkpoint": "c-2"}}, {"rewind": {"to": "earliest"}}]));
+    }
+
+    #[test]
+    fn a_place_must_suit_the_source() {
+        let topic = || json!({"spec": {"source": {"uri": "kafka://a/t", "partitions": [4, 2]}}});
+        let (requests, effects) = plan("rewind orders --to-offsets 7,0", topic()).unwrap();
+        assert_eq!(requests, json!([{"rewind": {"to": {"offsets": [7, 0]}}}]));
+        assert!(effects.contains("at offset 7 of partition 4, offset 0 of partition 2"), "{effects}");
+        assert!(!plan("reset orders --checkpoint c", topic()).unwrap().1.contains("cop"));
+        for line in [
+            "rewind orders --to-offsets 7",
+            "rewind orders --to-gtid-set 0-1-7",
+            "reset orders --checkpoint c --resnapshot",
+        ] {
+            assert_eq!(plan(line, topic()), Err(Exit::Usage), "{line}");
+        }
+        assert_eq!(plan("rewind orders --to-offsets 7", json!({})), Err(Exit::Usage));
+    }
+
+    #[test]
+    fn a_skip_may_name_the_change_of_any_worker() {
+        let change = |id| json!({"id": id, "description": "a row"});
+        let line = json!({"index": 1, "state": "Blocked", "reason": "", "message": "", "blockedBy": change("log-2")});
+        let blocked = json!({"status": {"blockedBy": change("log-1"), "workers": [line]}});
+        assert_eq!(plan("skip orders --change log-2", blocked.clone()).unwrap().0[0]["skip"]["change"], "log-2");
+        assert_eq!(plan("skip orders", blocked).unwrap().0[0]["skip"]["change"], "log-1");
     }
 
     #[test]

@@ -132,8 +132,9 @@ fn add(kubectl: &Kubectl, mut feed: Feed, requests: &[Request], is_trial: bool) 
 /// Why waiting longer would not help.
 fn obstacle(feed: &Feed, requests: &[Request]) -> Option<String> {
     let request = requests.iter().find(|request| feed.outcome(&request.token).is_none())?;
-    let other_change =
-        feed.status.blocked_by.as_ref().filter(|it| request.skip.as_ref().is_some_and(|own| own.change != it.id));
+    // Among several workers, the one that the skip is for may yet have to start.
+    let blocking = feed.status.blocked_by.as_ref().filter(|_| feed.workers() == 1);
+    let other_change = blocking.filter(|it| request.skip.as_ref().is_some_and(|own| own.change != it.id));
     let cause = if !feed.waiting_requests().any(|(token, _)| token == request.token) {
         "someone has removed it from spec.requests, perhaps a GitOps tool; --dry-run prints it for Git".to_owned()
     } else if feed.is_suspended() {

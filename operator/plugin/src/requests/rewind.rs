@@ -2,10 +2,10 @@
 
 use changefeed_crds::resource::{self, Request};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Action, Common, Plan};
-use crate::cluster::Feed;
+use crate::cluster::{Feed, items};
 use crate::failure::{Exit, Failure, Result};
 use crate::units::{parse_duration, span};
 
@@ -31,13 +31,17 @@ pub struct Place {
     #[arg(long, group = "place", value_name = "NAME", requires = "to_offset")]
     to_file: Option<String>,
     /// Where in that file a transaction begins; 4 is its start
-    #[arg(long, value_name = "N", conflicts_with_all = ["to_time", "to_gtid_set", "to_earliest", "to_latest"])]
+    #[arg(long, value_name = "N", conflicts_with_all = ["to_time", "to_gtid_set", "to_offsets", "to_earliest", "to_latest"])]
     #[arg(value_parser = clap::value_parser!(i64).range(4..))]
     to_offset: Option<i64>,
-    /// Go on at the start of the oldest binlog file
+    /// Go on at these offsets of a Kafka source: one for each partition, in the order of source.partitions if it is set
+    #[arg(long, group = "place", value_name = "N,N,...", value_delimiter = ',')]
+    #[arg(value_parser = clap::value_parser!(i64).range(0..))]
+    to_offsets: Vec<i64>,
+    /// Go on at the start of the oldest binlog file, or at a topic's oldest messages
     #[arg(long, group = "place")]
     to_earliest: bool,
-    /// Go on at the binlog's end
+    /// Go on at the end of the binlog or the topic
     #[arg(long, group = "place")]
     to_latest: bool,
 }
@@ -72,6 +76,9 @@ impl Action for Rewind {
 impl Place {
     /// `None` if no place is given.
     pub fn plan(&self, feed: &Feed, now: Timestamp) -> Result<Option<Plan>> {
+        if feed.reads_topic() && (self.to_gtid_set.is_some() || self.to_file.is_some()) {
+            return Err(Failure::new(Exit::Usage, format!("{feed} reads a topic; use --to-offsets or --to-time")));
+        }
         let (to, place) = match (self.to_time, &self.to_gtid_set, &self.to_file, self.to_offset) {
             (Some(time), ..) if time.duration_since(now).as_secs() > 60 => {
                 return Err(Failure::new(Exit::Usage, format!("{time} is in the future; it is now {now:.0}")));
@@ -81,6 +88,9 @@ impl Place {
             (_, _, Some(file), Some(offset)) => {
                 (json!({"file": file, "offset": offset}), format!("at {file}:{offset}"))
             }
+            _ if !self.to_offsets.is_empty() => self.offsets(feed)?,
+            _ if self.to_earliest && feed.reads_topic() => (json!("earliest"), "at the oldest messages".to_owned()),
+            _ if self.to_latest && feed.reads_topic() => (json!("latest"), "at the topic's end".to_owned()),
             _ if self.to_earliest => (json!("earliest"), "at the start of the oldest binlog file".to_owned()),
             _ if self.to_latest => (json!("latest"), "at the binlog's end".to_owned()),
             _ => return Ok(None),
@@ -112,5 +122,22 @@ impl Place {
         }
         let request = Request { rewind: Some(resource::Rewind { to }), ..Request::default() };
         Ok(Some(Plan { effects, requests: vec![request] }))
+    }
+
+    /// The API server cannot count them, and a request that is invalid would stop the feed.
+    fn offsets(&self, feed: &Feed) -> Result<(Value, String)> {
+        let (picked, given) = (items(&feed.spec()["source"]["partitions"]), self.to_offsets.len());
+        if !feed.reads_topic() {
+            return Err(Failure::new(Exit::Usage, format!("{feed} reads a binlog; use --to-gtid-set or --to-file")));
+        }
+        if !picked.is_empty() && picked.len() != given {
+            let message = format!("--to-offsets has {given} entries, and source.partitions has {}", picked.len());
+            return Err(Failure::new(Exit::Usage, message));
+        }
+        let place = |(index, offset): (usize, &i64)| {
+            format!("offset {offset} of partition {}", picked.get(index).unwrap_or(&json!(index)))
+        };
+        let places: Vec<_> = self.to_offsets.iter().enumerate().map(place).collect();
+        Ok((json!({"offsets": self.to_offsets}), format!("at {}", places.join(", "))))
     }
 }

@@ -12,7 +12,9 @@ pub fn steps(feed: &Feed, kubectl: &Kubectl, now: Timestamp) -> Vec<(String, &'s
     let plain = |command: String, purpose| (kubectl.suggest_in(&command, feed), purpose);
     let logs = plugin("logs", "", "what the worker says");
     let reset = plugin("reset", "", "last resort: go on from now, with a gap");
-    let rewind = plugin("rewind", " --to-time TIME", "or --to-gtid-set, or --to-file");
+    let places =
+        if feed.reads_topic() { "or --to-earliest, or --to-offsets" } else { "or --to-gtid-set, or --to-file" };
+    let rewind = plugin("rewind", " --to-time TIME", places);
 
     if feed.doubt(now).is_some() {
         return vec![(kubectl.suggest_operator(), "does the operator run, and watch this namespace?")];
@@ -29,11 +31,17 @@ pub fn steps(feed: &Feed, kubectl: &Kubectl, now: Timestamp) -> Vec<(String, &'s
     match feed.reason() {
         "ErrSourceChanged" if feed.status.resettable.is_some() => vec![rewind, reset],
         _ if feed.status.resettable.is_some() => vec![reset],
-        "ErrInvalidSpec" | "ErrWorkerRefused" | "ErrStartPosition" | "ErrCheckpointTaken" | "ErrSpillFull" => {
+        "ErrInvalidSpec" | "ErrCannotSplit" | "ErrWorkerRefused" | "ErrStartPosition" | "ErrCheckpointTaken"
+        | "ErrSpillFull" => {
             vec![plain(format!("edit cf/{}", feed.name), "or change it where it is kept")]
         }
         "ErrWorkerCrashed" | "ErrOutOfMemory" => vec![plugin("logs", " --previous", "the worker's last words")],
-        "ErrUnschedulable" | "ErrImagePull" | "ErrPodStuck" | "ErrWorkerUnreachable" | "WorkerPending" => {
+        "ErrUnschedulable"
+        | "ErrImagePull"
+        | "ErrPodStuck"
+        | "ErrWorkerUnreachable"
+        | "WorkerPending"
+        | "Rescaling" => {
             vec![plain(format!("describe pods -l {FEED_LABEL}={}", feed.name), "what Kubernetes says")]
         }
         "ErrNameTaken" | "ErrApiServer" => vec![plain(format!("describe cf/{}", feed.name), "the feed's events")],

@@ -1,7 +1,8 @@
 //! One feed on one screen. What a person must act on comes last, next to the prompt.
 
-use changefeed_crds::resource::{CopyStatus, LimitsStatus};
+use changefeed_crds::resource::{CopyStatus, LimitsStatus, WorkerStatus};
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::next;
 use crate::cluster::{Feed, Kubectl, text};
@@ -62,7 +63,7 @@ pub fn tone(feed: &Feed, now: Timestamp) -> Tone {
 }
 
 fn facts(screen: &mut Screen, feed: &Feed, now: Timestamp) {
-    let (status, sink) = (&feed.status, &feed.spec()["sink"]);
+    let status = &feed.status;
     screen.row("Feed", Tone::Strong, &feed.to_string());
     let state = match feed.error() {
         Some(error) => format!("{} for {}", feed.state(), span(now.duration_since(error.time.0).as_secs())),
@@ -70,10 +71,8 @@ fn facts(screen: &mut Screen, feed: &Feed, now: Timestamp) {
         None => format!("{}: {}", feed.state(), feed.message()),
     };
     screen.paragraph("State", tone(feed, now), &state);
-    screen.row("Source", Tone::Plain, address(text(&feed.spec()["source"]["uri"])));
-    let protocol = text(&sink["uri"]).split(['?', '&']).find_map(|parameter| parameter.strip_prefix("protocol="));
-    let protocol = protocol.or(sink["protocol"].as_str()).map(|name| format!(", as {name}")).unwrap_or_default();
-    screen.row("Sink", Tone::Plain, &format!("{}{protocol}", address(text(&sink["uri"]))));
+    screen.row("Source", Tone::Plain, &end(&feed.spec()["source"]));
+    screen.row("Sink", Tone::Plain, &end(&feed.spec()["sink"]));
 
     if let Some(lag) = &status.lag {
         screen.row("Lag", Tone::Plain, lag);
@@ -92,6 +91,7 @@ fn facts(screen: &mut Screen, feed: &Feed, now: Timestamp) {
     if let Some(limits) = &status.limits {
         sizes(limits).iter().for_each(|line| screen.row("Limits", Tone::Plain, line));
     }
+    status.workers.iter().map(worker).for_each(|(tone, line)| screen.item("Workers", tone, &line));
 }
 
 fn history(screen: &mut Screen, feed: &Feed, now: Timestamp) {
@@ -146,9 +146,33 @@ fn shorten(text: &str) -> String {
     }
 }
 
-/// Without its parameters.
-fn address(uri: &str) -> &str {
-    uri.split_once('?').map_or(uri, |(address, _)| address)
+/// A source's or a sink's URI without its parameters, and its protocol.
+fn end(spec: &Value) -> String {
+    let (address, parameters) = text(&spec["uri"]).split_once('?').unwrap_or((text(&spec["uri"]), ""));
+    let protocol = parameters.split('&').find_map(|parameter| parameter.strip_prefix("protocol="));
+    protocol.or(spec["protocol"].as_str()).map_or(address.to_owned(), |name| format!("{address}, as {name}"))
+}
+
+fn worker(line: &WorkerStatus) -> (Tone, String) {
+    let (tone, is_well) = match line.state.as_str() {
+        "Running" | "Finished" => (Tone::Plain, ["Streaming", "Finished"].contains(&line.reason.as_str())),
+        "Blocked" | "Stalled" => (Tone::Bad, false),
+        _ => (Tone::Wary, false),
+    };
+    let awaited: Vec<_> = line.waits_for.iter().map(i64::to_string).collect();
+    let facts = [
+        Some(if is_well || line.reason == line.state {
+            line.state.clone()
+        } else {
+            format!("{} ({})", line.state, line.reason)
+        }),
+        line.share.as_deref().map(shorten),
+        line.lag_seconds.map(|lag| format!("lag {}", span(lag))),
+        line.changes_per_second.map(|rate| format!("{}/s", counted(rate, "change"))),
+        (!awaited.is_empty()).then(|| format!("waits for {}", awaited.join(", "))),
+        line.blocked_by.as_ref().map(|change| format!("at {}", change.id)),
+    ];
+    (tone, format!("{}: {}", line.index, Vec::from_iter(facts.into_iter().flatten()).join("; ")))
 }
 
 fn progress(copy: &CopyStatus) -> String {
@@ -243,6 +267,27 @@ Remedy      Raise the limit:
               kafka-configs.sh --alter
 Next        kubectl changefeed skip orders -n shop  # last resort: never deliver this change";
         assert!(screen.ends_with(expected), "{screen}");
+    }
+
+    #[test]
+    fn each_worker_has_a_line() {
+        let workers = json!([
+            {"index": 0, "state": "Running", "reason": "Streaming", "message": "", "share": "partitions 0, 3",
+             "lagSeconds": 1, "changesPerSecond": 1204},
+            {"index": 1, "state": "Running", "reason": "WaitingForWorkers", "message": "", "waitsFor": [2]},
+            {"index": 2, "state": "Blocked", "reason": "ErrMessageTooLarge", "message": "",
+             "blockedBy": {"id": "r-1", "description": "a row"}},
+        ]);
+        let source = json!({"uri": "kafka://tidb/changes?protocol=simple"});
+        let feed = stalled("ErrMessageTooLarge", json!({"spec": {"source": source}, "status": {"workers": workers}}));
+        let expected = "
+Workers     0: Running; partitions 0, 3; lag 1s; 1,204 changes/s
+            1: Running (WaitingForWorkers); waits for 2
+            2: Blocked (ErrMessageTooLarge); at r-1
+";
+        let screen = plain(&feed);
+        assert!(screen.contains(expected) && screen.contains("kafka://tidb/changes, as simple"), "{screen}");
+        assert_eq!(feed.ailing_worker(), Some(2));
     }
 
     #[test]

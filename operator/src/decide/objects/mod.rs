@@ -7,10 +7,10 @@
 use std::collections::BTreeMap;
 
 use changefeed_crds::Changefeed;
-use changefeed_crds::resource::ChangefeedSpec;
+use changefeed_crds::resource::{ChangefeedSpec, MAX_WORKERS};
 use changefeed_crds::settings::Volume;
 pub use changefeed_crds::worker_pod::FEED_LABEL;
-use changefeed_crds::worker_pod::{MANIFEST_ANNOTATION, PROGRAM, SECRETS_DIR, WORKER_GROUP};
+use changefeed_crds::worker_pod::{MANIFEST_ANNOTATION, PROGRAM, SECRETS_DIR, WORKER_GROUP, WORKER_LABEL};
 use kube::Resource;
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
@@ -24,6 +24,7 @@ pub const MANAGER: &str = "changefeed-operator";
 pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
 pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
 pub const DIGEST_ANNOTATION: &str = "changefeed.dev/digest";
+pub const LAYOUT_ANNOTATION: &str = "changefeed.dev/layout";
 
 /// The workers' component, and their container's name.
 pub const WORKER: &str = "worker";
@@ -36,13 +37,19 @@ const PORT: u16 = 8080;
 const FEED_DIR: &str = "/etc/changefeed/feed";
 const MANIFEST_FILE: &str = "changefeed.yaml";
 const SPILL_DIR: &str = "/var/spill";
+/// Another name would replace the pods of feeds that have not changed.
+const STORE_VOLUME: &str = "claims";
 
 /// A worker drains in at most 20 s.
 const GRACE_SECONDS: u32 = 30;
 
-/// The name of a feed's Deployment and of its ConfigMap.
-pub fn worker_name(feed: &Feed) -> String {
-    format!("changefeed-{}", feed.name)
+/// The name of a worker's Deployment. The number comes before the feed's name, which may itself end in one.
+pub fn worker_name(feed: &Feed, index: u32) -> String {
+    if index == 0 { format!("changefeed-{}", feed.name) } else { format!("changefeed{index}-{}", feed.name) }
+}
+
+pub fn config_map_name(feed: &Feed) -> String {
+    worker_name(feed, 0)
 }
 
 /// Made from the uid, so that the Job of an earlier feed of this name never counts as this one's.
@@ -66,11 +73,21 @@ pub fn digest(object: &ObjectMeta) -> Option<&str> {
     object.annotations.as_ref()?.get(DIGEST_ANNOTATION).map(String::as_str)
 }
 
+/// The [`ValidSpec::layout`] that a pod was made for.
+pub fn layout(pod: &ObjectMeta) -> Option<&str> {
+    pod.annotations.as_ref()?.get(LAYOUT_ANNOTATION).map(String::as_str)
+}
+
+/// Which of its feed's workers a pod is.
+pub fn worker_index(pod: &ObjectMeta) -> u32 {
+    label(pod, WORKER_LABEL).and_then(|index| index.parse().ok()).filter(|index| *index < MAX_WORKERS).unwrap_or(0)
+}
+
 pub fn config_map(feed: &Feed) -> Value {
     json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
-        "metadata": metadata(feed, worker_name(feed), WORKER),
+        "metadata": metadata(feed, config_map_name(feed), WORKER),
         "data": config_data(feed),
     })
 }
@@ -80,16 +97,16 @@ pub fn config_data(feed: &Feed) -> BTreeMap<String, String> {
     [id].into_iter().chain(recovery::last_status(feed).map(|status| (LAST_STATUS_KEY.to_owned(), status))).collect()
 }
 
-/// The Deployment, and the digest that its pods carry.
+/// Worker 0's Deployment, and the digest that the pods of all workers carry.
 pub fn deployment(feed: &Feed, spec: &ValidSpec, config: &Config) -> (Value, String) {
     let mut template = worker_template(feed, spec, config);
     // The uid makes a re-created feed replace a worker that it adopts, which remembers the old checkpoint.
     let digest = hex::encode(&Sha256::digest(format!("{}{template}", feed.uid))[..8]);
     template["metadata"]["annotations"][DIGEST_ANNOTATION] = json!(digest);
-    let deployment = json!({
+    let mut deployment = json!({
         "apiVersion": "apps/v1",
         "kind": "Deployment",
-        "metadata": metadata(feed, worker_name(feed), WORKER),
+        "metadata": metadata(feed, worker_name(feed, 0), WORKER),
         "spec": {
             "replicas": 1,
             "strategy": {"type": "Recreate"},
@@ -98,7 +115,27 @@ pub fn deployment(feed: &Feed, spec: &ValidSpec, config: &Config) -> (Value, Str
             "template": template,
         },
     });
+    if spec.workers > 1 {
+        deployment["metadata"]["labels"][WORKER_LABEL] = json!("0");
+        deployment["spec"]["template"]["metadata"]["labels"][WORKER_LABEL] = json!("0");
+    }
     (deployment, digest)
+}
+
+/// Any worker's Deployment, made from that of worker 0.
+///
+/// A selector cannot be changed, so worker 0's keeps matching the pods of the others. Controllers go by owner.
+pub fn deployment_of_worker(first: &Value, feed: &Feed, index: u32) -> Value {
+    let mut deployment = first.clone();
+    if index > 0 {
+        deployment["metadata"]["name"] = json!(worker_name(feed, index));
+        deployment["metadata"]["labels"][WORKER_LABEL] = json!(index.to_string());
+        let spec = &mut deployment["spec"];
+        spec["selector"]["matchLabels"][WORKER_LABEL] = json!(index.to_string());
+        spec["template"]["metadata"]["labels"][WORKER_LABEL] = json!(index.to_string());
+        push(&mut spec["template"]["spec"]["containers"][0]["args"], json!(format!("--worker={index}")));
+    }
+    deployment
 }
 
 pub fn cleanup_job(feed: &Feed, spec: &ValidSpec, config: &Config) -> Value {
@@ -123,9 +160,19 @@ pub fn cleanup_job(feed: &Feed, spec: &ValidSpec, config: &Config) -> Value {
 
 fn worker_template(feed: &Feed, spec: &ValidSpec, config: &Config) -> Value {
     let mut template = pod_template(feed, spec, config, WORKER);
+    if let Some(layout) = &spec.layout {
+        template["metadata"]["annotations"][LAYOUT_ANNOTATION] = json!(layout);
+        // Only a preference, so that a cluster with fewer nodes than workers still runs them all.
+        template["spec"]["topologySpreadConstraints"] = json!([{
+            "maxSkew": 1,
+            "topologyKey": "kubernetes.io/hostname",
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": {"matchLabels": {FEED_LABEL: feed.name, COMPONENT_LABEL: WORKER}},
+        }]);
+    }
     let pod = &mut template["spec"];
     pod["terminationGracePeriodSeconds"] = json!(GRACE_SECONDS);
-    push(&mut pod["volumes"][0]["projected"]["sources"], json!({"configMap": {"name": worker_name(feed)}}));
+    push(&mut pod["volumes"][0]["projected"]["sources"], json!({"configMap": {"name": config_map_name(feed)}}));
     mount_volumes(pod, spec);
 
     let container = &mut pod["containers"][0];
@@ -157,11 +204,20 @@ fn mount_volumes(pod: &mut Value, spec: &ValidSpec) {
     let size_limit = spill_volume_size(spec.disk_quota_bytes);
     mount(pod, "spill", json!({"emptyDir": {"sizeLimit": size_limit}}), json!({"mountPath": SPILL_DIR}));
     spec.volume.iter().for_each(|volume| mount_store(pod, volume));
+    if let Some(Volume { name, path }) = spec.source_volume.as_ref().filter(|it| Some(*it) != spec.volume.as_ref()) {
+        let mut place = json!({"mountPath": path, "readOnly": true});
+        if spec.volume.as_ref().is_some_and(|sinks| sinks.name == *name) {
+            // The kubelet cannot set up one claim as two volumes.
+            place["name"] = json!(STORE_VOLUME);
+            push(&mut pod["containers"][0]["volumeMounts"], place);
+        } else {
+            mount(pod, "source-claims", json!({"persistentVolumeClaim": {"claimName": name, "readOnly": true}}), place);
+        }
+    }
 }
 
 fn mount_store(pod: &mut Value, Volume { name, path }: &Volume) {
-    // Another name would replace the pods of feeds that have not changed.
-    mount(pod, "claims", json!({"persistentVolumeClaim": {"claimName": name}}), json!({"mountPath": path}));
+    mount(pod, STORE_VOLUME, json!({"persistentVolumeClaim": {"claimName": name}}), json!({"mountPath": path}));
     // A new volume belongs to root. The policy spares later starts a walk through every file.
     pod["securityContext"]["fsGroup"] = json!(WORKER_GROUP);
     pod["securityContext"]["fsGroupChangePolicy"] = json!("OnRootMismatch");
@@ -237,7 +293,8 @@ fn pod_template(feed: &Feed, spec: &ValidSpec, config: &Config, component: &str)
 
 /// Leaves out what only the operator reads, so that changing it replaces no pod.
 fn manifest(feed: &Feed, spec: &ValidSpec) -> String {
-    let spec = ChangefeedSpec { suspend: None, deletion_policy: None, pod: None, ..spec.written.clone() };
+    let workers = spec.written.workers.filter(|count| *count != 1);
+    let spec = ChangefeedSpec { workers, suspend: None, deletion_policy: None, pod: None, ..spec.written.clone() };
     let mut manifest = Changefeed::new(&feed.name, spec);
     (manifest.metadata.namespace, manifest.metadata.uid) = (Some(feed.namespace.clone()), Some(feed.uid.clone()));
     json!(manifest).to_string()

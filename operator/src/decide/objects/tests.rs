@@ -192,3 +192,36 @@ fn a_storage_feed_has_room_for_its_spool_and_its_clean_up_reaches_the_store() {
     let refusal = pods(json!({"uri": "file:///mnt/lake?protocol=csv"})).unwrap_err();
     assert!(refusal.starts_with("spec.sink.volume is required"), "{refusal}");
 }
+
+#[test]
+fn each_worker_has_its_number_and_all_prefer_nodes_of_their_own() {
+    let feed = fixtures::feed(json!({"spec": {"workers": 3}}));
+    let (first, _) = deployment(&feed, feed.spec.as_ref().unwrap(), &fixtures::config());
+    assert_eq!(first["spec"]["selector"], deployment_of(json!({})).0["spec"]["selector"]);
+    for (index, name, last) in
+        [(0, "changefeed-orders", "--stay-when-finished"), (2, "changefeed2-orders", "--worker=2")]
+    {
+        let deployment = deployment_of_worker(&first, &feed, index);
+        let (template, pod) = (&deployment["spec"]["template"], &deployment["spec"]["template"]["spec"]);
+        assert_eq!(deployment["metadata"]["name"], name);
+        assert_eq!(worker_index(&fixtures::typed(template["metadata"].clone(), json!({}))), index);
+        assert_eq!(pod["containers"][0]["args"].as_array().unwrap().last().unwrap(), last);
+        assert_eq!(pod["topologySpreadConstraints"][0]["whenUnsatisfiable"], "ScheduleAnyway");
+    }
+}
+
+#[test]
+fn a_kafka_source_mounts_only_what_it_names_and_cannot_write_its_claims() {
+    let pod = |keys: Value, sink: Value| {
+        let source = json!({"uri": "kafka://tidb/changes?protocol=simple", "secret": null, "kafka-config": {"large-message-handle": keys}});
+        deployment_of(json!({"spec": {"source": source, "sink": sink}})).0["spec"]["template"]["spec"].take()
+    };
+    assert_eq!(mounted(&pod(json!({}), json!({})), "secret"), json!({}));
+    let claims = |path: &str| json!({"claim-check-storage-uri": format!("file://{path}"), "claim-check-volume": "big"});
+    let reading = pod(claims("/mnt/in"), json!({}));
+    assert_eq!(mounted(&reading, "persistentVolumeClaim"), json!({"/mnt/in": {"claimName": "big", "readOnly": true}}));
+
+    let both = pod(claims("/mnt/in"), claim_check(claims("/mnt/out")));
+    assert_eq!(mounted(&both, "persistentVolumeClaim").as_object().unwrap().len(), 2);
+    assert_eq!(both["volumes"].to_string().matches("claimName").count(), 1);
+}

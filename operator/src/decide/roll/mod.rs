@@ -4,6 +4,8 @@
 //! it has done as well as its predecessor for a while. So workers that cannot start use up the turns, and the roll stops.
 //! A trial is marked on the Deployment, in the same write that replaces the worker, which is how the next leader knows.
 //!
+//! The workers of one feed take their turn together, and stand as the worst of them does.
+//!
 //! A replacement loses no row, for the same reason that any restart does not: the successor resumes at the checkpoint.
 
 mod ledger;
@@ -16,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::feed::Feed;
 use super::objects;
-use super::plan::Observed;
+use super::observed::{Member, Observed};
 use super::status::{self, Findings};
 use super::verdict::{Code, Health};
 use crate::config::Config;
@@ -113,11 +115,11 @@ impl Record {
 /// Decides the pace of one pass, and keeps the ledger in step with it.
 pub fn pace(feed: &Feed, observed: &Observed, record: &Record, ledger: &Ledger, config: &Config, now: Instant) -> Pace {
     let key = feed.to_string();
-    let is_outdated = is_outdated(feed, observed, config);
-    let pace = match (trial(observed), record.standing) {
+    let (is_outdated, first) = (is_outdated(feed, observed, config), observed.worker(0));
+    let pace = match (trial(first), record.standing) {
         _ if feed.is_suspended || feed.spec.is_err() || feed.deleted_at.is_some() => Pace::Free,
         // After an edit, how the worker does says nothing of the upgrade.
-        (Some(_), _) if marks(observed).intent.is_some_and(|intent| intent != feed.intent) => Pace::Free,
+        (Some(_), _) if marks(first).intent.is_some_and(|intent| intent != feed.intent) => Pace::Free,
         // A worker on trial gets the next settings at once, so that a rollback starts with the feeds that need it.
         (Some(bar), _) if is_outdated => Pace::Trial(bar),
         (Some(bar), _) => {
@@ -148,29 +150,29 @@ pub fn warning(pace: Pace, record: &Record, findings: &Findings) -> Option<Strin
 }
 
 /// The digest of the worker that still speaks for the feed when its replacement is refused. The feed keeps its turn.
-pub fn worker_left_running<'a>(feed: &Feed, observed: &'a Observed) -> Option<&'a str> {
-    let has_present_spec =
-        Marks::read(&observed.deployment.as_ref()?.metadata).intent.is_none_or(|it| it == feed.intent);
-    observed.deployed_digest().filter(|_| has_present_spec && matches!(observed.pace, Pace::Trial(_)))
+pub fn worker_left_running<'a>(feed: &Feed, member: &'a Member, pace: Pace) -> Option<&'a str> {
+    let has_present_spec = Marks::read(&member.deployment.as_ref()?.metadata).intent.is_none_or(|it| it == feed.intent);
+    member.deployed_digest().filter(|_| has_present_spec && matches!(pace, Pace::Trial(_)))
 }
 
-/// The standing that the feed's worker must reach, if it is on trial.
-pub fn trial(observed: &Observed) -> Option<Standing> {
-    marks(observed).trial.filter(|_| observed.wants_pod())
+/// The standing that a feed must reach, if its first worker says that it is on trial.
+pub fn trial(first: &Member) -> Option<Standing> {
+    marks(first).trial.filter(|_| first.wants_pod())
 }
 
-fn marks(observed: &Observed) -> Marks {
-    match (&observed.applied, &observed.deployment) {
+fn marks(member: &Member) -> Marks {
+    match (&member.applied, &member.deployment) {
         // The watch may have yet to deliver our own write.
-        (Some(applied), _) => applied.marks.clone(),
+        (Some(applied), _) => applied.version.marks.clone(),
         (None, Some(deployment)) => Marks::read(&deployment.metadata),
         (None, None) => Marks::default(),
     }
 }
 
-/// Whether the worker runs the feed's present spec, but as an operator with other settings made it.
+/// Whether all workers run the feed's present spec, but as an operator with other settings made them.
 fn is_outdated(feed: &Feed, observed: &Observed, config: &Config) -> bool {
-    let (Ok(spec), Some(deployment), None) = (&feed.spec, &observed.deployment, &observed.applied) else {
+    let first = observed.worker(0);
+    let (Ok(spec), Some(deployment), None) = (&feed.spec, &first.deployment, &first.applied) else {
         return false;
     };
     let has_present_spec = match Marks::read(&deployment.metadata).intent {
@@ -183,9 +185,10 @@ fn is_outdated(feed: &Feed, observed: &Observed, config: &Config) -> bool {
                 && deployment.owner_references().iter().any(|owner| owner.uid == feed.uid)
         }
     };
+    let is_like_first = |member: &Member| member.wants_pod() && member.deployed_digest() == first.deployed_digest();
     has_present_spec
-        && observed.wants_pod()
-        && observed.deployed_digest().is_some_and(|digest| digest != objects::deployment(feed, spec, config).1)
+        && (0..spec.workers).all(|index| is_like_first(observed.worker(index)))
+        && first.deployed_digest().is_some_and(|digest| digest != objects::deployment(feed, spec, config).1)
 }
 
 #[cfg(test)]

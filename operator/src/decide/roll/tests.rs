@@ -3,7 +3,8 @@ use std::sync::Arc;
 use super::Standing::{Down, Pending, Ready, Reporting, Silent};
 use super::*;
 use crate::decide::fixtures;
-use crate::decide::plan::{self, Applied, Write};
+use crate::decide::observed::Applied;
+use crate::decide::plan::{self, Write};
 use crate::decide::verdict::Verdict;
 
 /// Feeds under one leader, which passes over each once a second.
@@ -17,8 +18,12 @@ struct Fleet {
 impl Fleet {
     /// Its workers have the image `old`.
     fn of(count: usize) -> Self {
+        Self::with_spec(count, &json!({}))
+    }
+
+    fn with_spec(count: usize, spec: &Value) -> Self {
         let (config, now) = (fixtures::config(), Instant::now());
-        let feed = |index| fixtures::feed(json!({"metadata": {"name": format!("feed-{index}")}}));
+        let feed = |index| fixtures::feed(json!({"metadata": {"name": format!("feed-{index}")}, "spec": spec}));
         let feeds = (0..count).map(|index| (feed(index), Observed::default(), Record::default())).collect();
         let mut fleet = Self { feeds, ledger: Ledger::new(&config, now), config, now };
         fleet.elect("old");
@@ -31,9 +36,10 @@ impl Fleet {
         self.config.worker_image = image.to_owned();
         self.ledger = Ledger::new(&self.config, self.now);
         for (_, observed, record) in &mut self.feeds {
-            (observed.applied, *record) = (None, Record::default());
+            observed.workers.iter_mut().for_each(|member| member.applied = None);
+            *record = Record::default();
         }
-        let on_trial = self.feeds.iter().filter(|(_, observed, _)| trial(observed).is_some());
+        let on_trial = self.feeds.iter().filter(|(_, observed, _)| trial(observed.worker(0)).is_some());
         self.ledger.inherit(on_trial.map(|(feed, ..)| feed.to_string()));
     }
 
@@ -43,9 +49,11 @@ impl Fleet {
             for (index, (feed, observed, record)) in self.feeds.iter_mut().enumerate() {
                 observed.pace = pace(feed, observed, record, &self.ledger, &self.config, self.now);
                 for write in plan::plan(feed, observed, &self.config).writes {
-                    if let Write::Deployment { wanted, digest, marks } = write {
-                        observed.deployment = Some(Arc::new(fixtures::typed(wanted, json!({}))));
-                        observed.applied = Some(Applied { digest, marks, uid: None, generation: None });
+                    if let Write::Deployment { index, wanted, version } = write {
+                        observed.workers.resize_with(feed.workers() as usize, Member::default);
+                        let member = &mut observed.workers[index as usize];
+                        member.deployment = Some(Arc::new(fixtures::typed(wanted, json!({}))));
+                        member.applied = Some(Applied { version, uid: None, generation: None });
                     }
                 }
                 record.note(standing(index, &image(observed)), observed.pace, self.now);
@@ -56,8 +64,11 @@ impl Fleet {
     }
 }
 
+/// That of all its workers.
 fn image(observed: &Observed) -> String {
-    json!(observed.deployment.as_deref())["spec"]["template"]["spec"]["containers"][0]["image"].as_str().unwrap().into()
+    let of = |it: &Member| json!(it.deployment.as_deref())["spec"]["template"]["spec"]["containers"][0]["image"].take();
+    assert!(observed.workers.iter().all(|member| of(member) == of(observed.worker(0))));
+    of(observed.worker(0)).as_str().unwrap().into()
 }
 
 fn new_is_broken(_: usize, image: &str) -> Standing {
@@ -70,7 +81,7 @@ fn one_worker_goes_first_and_then_three_at_a_time() {
     fleet.elect("new");
     let replaced = [0; 5].map(|_| fleet.run(10, |_, _| Ready).iter().filter(|image| *image == "new").count());
     assert_eq!(replaced, [0, 1, 4, 6, 6]);
-    assert!(fleet.feeds.iter().all(|(_, observed, _)| trial(observed).is_none()));
+    assert!(fleet.feeds.iter().all(|(_, observed, _)| trial(observed.worker(0)).is_none()));
     assert_eq!(fleet.ledger.waiting(), 0);
 }
 
@@ -152,7 +163,7 @@ fn an_edit_ends_a_trial_without_passing_it() {
     let edit = json!({"metadata": {"name": "feed-0"}, "spec": {"pod": {"labels": {"team": "a"}}}});
     fleet.feeds[0].0 = fixtures::feed(edit);
     assert_eq!(fleet.run(100, new_is_broken), ["new", "new", "old", "old"]);
-    assert_eq!(trial(&fleet.feeds[0].1), None);
+    assert_eq!(trial(fleet.feeds[0].1.worker(0)), None);
 }
 
 #[test]
@@ -173,12 +184,21 @@ fn a_limit_of_none_replaces_no_running_worker() {
 
 #[test]
 fn a_deployment_without_marks_waits_only_if_status_vouches_for_its_spec() {
-    let mut observed = Observed { applied: None, ..fixtures::running() };
-    Arc::make_mut(observed.deployment.as_mut().unwrap()).metadata.annotations = None;
+    let mut observed = fixtures::alone(Member { applied: None, ..fixtures::member() });
+    Arc::make_mut(observed.workers[0].deployment.as_mut().unwrap()).metadata.annotations = None;
     let config = Config { worker_image: "new".to_owned(), ..fixtures::config() };
     for (generation, reason, waits) in [(1, "Streaming", true), (0, "Streaming", false), (1, "ErrApiServer", false)] {
         let conditions = json!([{"type": "Ready", "reason": reason, "lastTransitionTime": fixtures::at(0)}]);
         let feed = fixtures::feed(json!({"status": {"observedGeneration": generation, "conditions": conditions}}));
         assert_eq!(is_outdated(&feed, &observed, &config), waits, "{generation} {reason}");
     }
+}
+
+#[test]
+fn the_workers_of_a_feed_take_one_turn_together() {
+    let mut fleet = Fleet::with_spec(2, &json!({"workers": 3}));
+    fleet.elect("new");
+    assert_eq!(fleet.run(100, new_is_broken), ["new", "old"]);
+    fleet.elect("new");
+    assert_eq!(fleet.run(35, |_, _| Ready), ["new"; 2]);
 }

@@ -2,16 +2,19 @@
 
 mod copy;
 mod requests;
+mod workers;
 
 use changefeed_crds::report::{BlockedBy, LastError, Limits, Position, Rates, Report};
 use changefeed_crds::resource::{
     BlockedByStatus, ChangefeedStatus, CheckpointStatus, ErrorStatus, LimitsStatus, RatesStatus, TopicLimitStatus,
+    WorkerStatus,
 };
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::feed::Feed;
 use super::verdict::{Health, Verdict, shorten};
+pub use workers::sum_up;
 
 const READY: &str = "Ready";
 const RECONCILING: &str = "Reconciling";
@@ -31,11 +34,13 @@ pub struct Findings {
     pub report: Option<Report>,
     /// Trouble that does not keep the worker from running.
     pub warning: Option<String>,
+    /// A line for each worker, where several should run.
+    pub workers: Vec<WorkerStatus>,
 }
 
 impl From<Verdict> for Findings {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, report: None, warning: None }
+        Self { verdict, report: None, warning: None, workers: Vec::new() }
     }
 }
 
@@ -59,7 +64,7 @@ pub fn update(feed: &Feed, findings: &Findings, now: Timestamp) -> Option<Change
     // An update time in the future, after the clock was set back, must not hold writes up.
     let is_due = stored.update_time.as_ref().is_none_or(|time| now.duration_since(time.0).abs() >= PROGRESS_INTERVAL);
     // Rates alone are worth no write.
-    let has_progress = || ChangefeedStatus { rates: stored.rates.clone(), ..next.clone() } != *stored;
+    let has_progress = || without_rates(next.clone()) != without_rates(stored.clone());
     let is_needed = essence(&next) != essence(stored) || (is_due && has_progress());
     is_needed.then(|| ChangefeedStatus { update_time: Some(whole_seconds(now)), ..next })
 }
@@ -74,13 +79,19 @@ pub fn events(feed: &Feed, verdict: &Verdict, next: &ChangefeedStatus) -> Vec<Ev
     handled.into_iter().chain(copy::completion(feed, next)).chain(change).chain(new_warnings).collect()
 }
 
+fn without_rates(mut status: ChangefeedStatus) -> ChangefeedStatus {
+    status.workers.iter_mut().for_each(|line| line.changes_per_second = None);
+    ChangefeedStatus { rates: None, ..status }
+}
+
 /// The part of a status that may not wait.
 fn essence(status: &ChangefeedStatus) -> impl PartialEq {
     let conditions: Vec<_> = status.conditions.iter().map(|it| (&it.type_, &it.status, &it.reason)).collect();
     let checkpoint =
         (status.checkpoint.as_ref().map(|checkpoint| &checkpoint.id), &status.resettable, &status.requests);
     let copy = status.copy.as_ref().map(|copy| copy.complete);
-    let state = (&status.state, &status.blocked_by);
+    let workers: Vec<_> = status.workers.iter().map(|it| (&it.pod, &it.state, &it.reason, &it.blocked_by)).collect();
+    let state = (&status.state, &status.blocked_by, workers);
     (status.observed_generation, state, conditions, checkpoint, copy, &status.limits, status.warnings.len())
 }
 
@@ -101,9 +112,11 @@ fn next_status(feed: &Feed, findings: &Findings, now: Timestamp) -> ChangefeedSt
         rates: report.and_then(|report| report.rates).map(rates),
         blocked_by: report.and_then(|report| report.blocked_by.as_ref()).map(blocked_by),
         resettable: report.and_then(|report| report.resettable.clone()),
-        requests: requests::status(&feed.status.requests, report),
+        requests: requests::status(feed, report),
         copy: copy::status(feed.status.copy.as_ref(), report),
         limits: report.and_then(|report| report.limits.as_ref()).map(limits),
+        workers: findings.workers.clone(),
+        replicas: (feed.workers() > 1).then(|| findings.workers.iter().map(|line| i32::from(line.pod.is_some())).sum()),
         warnings: warnings(feed, findings),
         last_error: last_error(&feed.status, verdict, report.and_then(|report| report.last_error.as_ref()), now),
         update_time: feed.status.update_time.clone(),

@@ -37,7 +37,7 @@ impl Stored {
 
 fn reported(changes: Value) -> Findings {
     let report = fixtures::report(changes);
-    Findings { verdict: Verdict::of_report(&report), report: Some(report), warning: None }
+    Findings { report: Some(report.clone()), ..Verdict::of_report(&report).into() }
 }
 
 fn blocked(lag: i64) -> Findings {

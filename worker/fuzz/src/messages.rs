@@ -12,7 +12,7 @@ mod topic;
 #[path = "../../codecs/tests/codecs/properties/variants.rs"]
 pub mod variants;
 
-use changefeed_codecs::Decoder;
+use changefeed_codecs::{Decoder, message_format};
 use changefeed_crds::settings::{CodecSettings, Protocol};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
@@ -57,8 +57,16 @@ pub fn run(variants: &[Protocol], mut input: &[u8]) {
             _ => topic.records.push(Record { key: present(HAS_KEY, first), value: present(HAS_VALUE, second) }),
         }
     }
-    let mut decoder = Decoder::new(&variants[variant % variants.len()], &codec);
+    let protocol = &variants[variant % variants.len()];
+    let mut decoder = Decoder::new(protocol, &codec);
     topic.records.iter().for_each(|record| _ = topic.read_or_refuse(&mut decoder, record));
+
+    let format = message_format(protocol, &codec);
+    let (mut reader, mut declared) = (format.reader(), None);
+    for batch in topic.records.iter().filter_map(|record| topic.read_typed_or_refuse(&mut *reader, record)).flatten() {
+        // The first rows' table stands for one from DDL.
+        _ = format.conform(&batch, declared.get_or_insert_with(|| batch.table().clone()));
+    }
 }
 
 pub fn seeds(variants: &[Protocol]) -> Vec<Vec<u8>> {

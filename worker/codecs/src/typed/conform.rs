@@ -62,6 +62,11 @@ fn sources(inferred: &TableDef, declared: &TableDef, has_avro_names: bool) -> Re
     Ok(sources)
 }
 
+fn is_time_or_float(kind: &ColumnType) -> bool {
+    use ColumnType::{Date, DateTime, Double, Float, Time, Timestamp};
+    matches!(kind, Date | Time { .. } | DateTime { .. } | Timestamp { .. } | Float { .. } | Double { .. })
+}
+
 fn convert(
     out: &mut RowBatchBuilder,
     debezium: Option<&DebeziumSettings>,
@@ -76,6 +81,8 @@ fn convert(
             out.push(value);
             return Ok(());
         }
+        // Every protocol declares these, so the definition cannot be the writer's.
+        (Value::Text(_), _) if !is_untyped(from) && is_time_or_float(&to.kind) => return Err(Misfit::Foreign),
         (Value::Text(text), _) => Sent::Text(text.into()),
         (Value::Json(json), _) if is_untyped(from) => Sent::Nested(json),
         (Value::Enum(position), ColumnType::Enum { labels }) => {

@@ -65,7 +65,7 @@ pub fn kind(word: &str, numbers: &[i64]) -> Option<Type> {
         "mediumint" | "middleint" | "int3" => integer(IntSize::Medium),
         "int" | "integer" | "int4" => integer(IntSize::Regular),
         "bigint" | "int8" => integer(IntSize::Big),
-        "float" if matches!(numbers, [25..]) => Type::Double { digits: None },
+        "float" if matches!(numbers, [25..=53]) => Type::Double { digits: None },
         "float" | "float4" => Type::Float { digits: None },
         "double" | "real" | "float8" => Type::Double { digits: None },
         "decimal" | "numeric" | "dec" | "fixed" => match *numbers {

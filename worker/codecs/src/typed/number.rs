@@ -85,10 +85,22 @@ pub fn double(sent: &Sent<'_>) -> Option<f64> {
     let number = match *sent {
         Sent::Typed(Value::Double(number)) => number,
         Sent::Typed(Value::Float(number)) => number.into(),
-        Sent::Typed(_) => spelled(sent, Spelling::Plain)?.parse().ok()?,
+        Sent::Typed(_) => {
+            let text = spelled(sent, Spelling::Plain)?;
+            text.parse().ok().filter(|_| has_digits_of_a_double(&text))?
+        }
         _ => sent.digits()?.parse().ok()?,
     };
     number.is_finite().then_some(number)
+}
+
+/// Whether a writer may spell a double so: with the shortest digits, or with more that are still the double's own.
+pub fn has_digits_of_a_double(text: &str) -> bool {
+    let significant = |text: &str| text.replace(['-', '.'], "").trim_matches('0').to_owned();
+    let Some((plain, double)) = plain(text).zip(text.parse::<f64>().ok()) else { return false };
+    let digits = significant(&plain);
+    let rounded = format!("{double:.*e}", digits.len().clamp(1, 17) - 1);
+    digits == significant(&double.to_string()) || digits == significant(rounded.split('e').next().unwrap_or_default())
 }
 
 /// A float that was read as a double is there widened, or with its own shortest digits.

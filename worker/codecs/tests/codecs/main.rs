@@ -12,3 +12,4 @@ mod outbox;
 mod properties;
 mod simple;
 mod support;
+mod typed;

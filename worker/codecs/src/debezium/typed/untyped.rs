@@ -62,9 +62,8 @@ impl Class {
 
 /// Whether a DECIMAL holds the number, and its nearest double is another.
 fn is_beyond_double(digits: &str) -> bool {
-    let scaled = |text: &str| default::with_scale(&number::plain(text)?, 30);
-    let Some(exact) = scaled(digits).filter(|text| number::whole_digits(text) <= 65) else { return false };
-    digits.parse::<f64>().ok().and_then(|double| scaled(&double.to_string())) != Some(exact)
+    let scaled = number::plain(digits).and_then(|text| default::with_scale(&text, 30));
+    scaled.is_some_and(|text| number::whole_digits(&text) <= 65) && !number::has_digits_of_a_double(digits)
 }
 
 pub fn is_untyped(column: &Column) -> bool {

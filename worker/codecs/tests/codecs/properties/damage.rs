@@ -1,6 +1,6 @@
 //! Messages and schemas that were cut, changed or spliced.
 
-use changefeed_codecs::Decoder;
+use changefeed_codecs::{Decoder, message_format};
 use changefeed_crds::settings::Protocol;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -107,6 +107,34 @@ pub fn check(protocol: &Protocol, case: &Case, topic: &Topic, damages: &[Damage]
             decoder = new_decoder();
             topic.read(&mut decoder, &topic.records[0])?;
         }
+    }
+    Ok(())
+}
+
+/// Whatever a typed reader has been shown, it reads each record as one does that has seen only the first.
+pub fn check_typed(protocol: &Protocol, case: &Case, topic: &Topic, damages: &[Damage]) -> TestCaseResult {
+    let new_reader = || {
+        let mut reader = message_format(protocol, &case.codec).reader();
+        topic.read_typed_or_refuse(&mut *reader, &topic.records[0]);
+        reader
+    };
+    let mut reader = new_reader();
+    for damage in damages.iter().take(16) {
+        let mut record = damage.record.get(&topic.records).clone();
+        match damage.part {
+            Part::Schema(schema) if !topic.schemas.is_empty() => {
+                let mut changed = topic.clone();
+                let text = schema.get_mut(&mut changed.schemas);
+                *text = damage.apply(Some(text), topic).unwrap_or_default();
+                changed.read_typed_or_refuse(&mut *message_format(protocol, &case.codec).reader(), &record);
+                continue;
+            }
+            Part::Key => record.key = damage.apply(record.key.as_deref(), topic),
+            Part::Value | Part::Schema(_) => record.value = damage.apply(record.value.as_deref(), topic),
+        }
+        let [seasoned, fresh] =
+            [&mut reader, &mut new_reader()].map(|reader| topic.read_typed_or_refuse(&mut **reader, &record));
+        prop_assert_eq!(format!("{seasoned:?}"), format!("{fresh:?}"));
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod file;
 mod round_trip;
 mod storage;
 mod topic;
+mod typed;
 mod values;
 mod variants;
 
@@ -52,6 +53,13 @@ fn reads_back(protocols: &[Protocol]) {
     });
 }
 
+fn reads_back_typed(protocols: &[Protocol]) {
+    run(48, protocols, (cases(usize::MAX), Just(())), |protocol, case, ()| {
+        let case = typed::carried(protocol, case);
+        typed::check(protocol, &case, &Topic::of(protocol, &case)?)
+    });
+}
+
 fn keeps_apart_or_refuses(protocols: &[Protocol]) {
     run(24, protocols, (cases(2), select(ALIKE)), |protocol, mut case, names| {
         let columns = Arc::make_mut(&mut case.table).columns.iter_mut().skip(2);
@@ -72,7 +80,9 @@ fn keeps_apart_or_refuses(protocols: &[Protocol]) {
 
 fn survives_damage(protocols: &[Protocol]) {
     run(24, protocols, (cases(4), vec(damage::damages(), 40)), |protocol, case, damages| {
-        damage::check(protocol, &case, &Topic::of(protocol, &case)?, damages)
+        let topic = Topic::of(protocol, &case)?;
+        damage::check(protocol, &case, &topic, damages)?;
+        damage::check_typed(protocol, &case, &topic, damages)
     });
 }
 
@@ -82,6 +92,11 @@ macro_rules! properties_of {
             #[test]
             fn every_type_reads_back_under_hostile_names() {
                 super::reads_back(&super::variants::$protocol());
+            }
+
+            #[test]
+            fn every_type_reads_back_as_the_value_that_it_was() {
+                super::reads_back_typed(&super::variants::$protocol());
             }
 
             #[test]

@@ -13,23 +13,23 @@ use super::values::expected;
 
 /// What a protocol tells, under its options.
 #[derive(Clone, Copy)]
-struct Tells {
-    read: DecodedOp,
-    update: DecodedOp,
-    old_image: bool,
-    whole_deleted_row: bool,
+pub struct Tells {
+    pub read: DecodedOp,
+    pub update: DecodedOp,
+    pub old_image: bool,
+    pub whole_deleted_row: bool,
     /// Not only a primary key.
-    unique_key: bool,
+    pub unique_key: bool,
     /// `None` where it depends on the message.
-    commit_ts: Option<Tso>,
-    ddl: bool,
-    watermark: bool,
-    table_name: fn(&str) -> String,
-    column_name: fn(&str) -> String,
+    pub commit_ts: Option<Tso>,
+    pub ddl: bool,
+    pub watermark: bool,
+    pub table_name: fn(&str) -> String,
+    pub column_name: fn(&str) -> String,
 }
 
 impl Tells {
-    fn of(protocol: &Protocol) -> Self {
+    pub fn of(protocol: &Protocol) -> Self {
         let all = Self {
             read: DecodedOp::Insert,
             update: DecodedOp::Update,
@@ -125,11 +125,11 @@ pub fn check(protocol: &Protocol, case: &Case, topic: &Topic) -> TestCaseResult 
     Ok(())
 }
 
-fn key_of(case: &Case) -> &[usize] {
+pub fn key_of(case: &Case) -> &[usize] {
     case.table.indexes.first().map_or(&[], |index| &index.columns)
 }
 
-fn split(case: &Case, change: &Change) -> Vec<Change> {
+pub fn split(case: &Case, change: &Change) -> Vec<Change> {
     match (&change.old, &change.new) {
         (Some(old), Some(new))
             if case.codec.splits_key_changes && key_of(case).iter().any(|&at| old[at] != new[at]) =>

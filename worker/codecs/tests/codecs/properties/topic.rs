@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use changefeed_codecs::{DecodeError, Decoded, Decoder, Need};
-use changefeed_crds::settings::Protocol;
+use changefeed_crds::settings::{CodecSettings, Protocol};
 use changefeed_model::{
-    BinlogOrigin, Ddl, DdlKind, DdlStatement, Encoder, Joining, Messages, Origin, Result, RowBatchBuilder, RowOp,
-    Transaction, Tso, Upcoming,
+    BinlogOrigin, Ddl, DdlKind, DdlStatement, Encoder, Joining, MessageReader, Messages, Origin, Reading, Result,
+    RowBatch, RowBatchBuilder, RowOp, Transaction, Tso, Unread, Upcoming,
 };
 
 use super::case::Case;
@@ -71,6 +71,19 @@ impl Topic {
         Ok(topic)
     }
 
+    /// Only those rows, whole.
+    pub fn of_batch(protocol: &Protocol, codec: &CodecSettings, batch: &RowBatch) -> Result<Self> {
+        let (mut topic, mut out) = (Self::default(), Messages::default());
+        let encoder = &mut *changefeed_codecs::encoder(protocol, codec, &[]);
+        topic.register(encoder, Upcoming::Notices)?;
+        topic.register(encoder, Upcoming::Rows(batch.table(), batch.origin()))?;
+        let rows = encoder.rows(&TRANSACTION, batch)?;
+        encoder.introduce(batch, NOW, &mut out);
+        rows.encode(&TRANSACTION, batch, 0..batch.len(), NOW, &mut out)?;
+        topic.append(&out);
+        Ok(topic)
+    }
+
     fn register(&mut self, encoder: &mut dyn Encoder, upcoming: Upcoming<'_>) -> Result<()> {
         for schema in encoder.schemas(upcoming)? {
             schema.id.get_or_init(|| {
@@ -117,6 +130,39 @@ impl Topic {
             decoder.supply(need.clone(), content.ok_or_else(|| DecodeError::Needs(need.clone()))?.clone())?;
             supplied.push(need);
         }
+    }
+
+    /// As the Kafka source would. Fails with `Needs` for what the topic lacks.
+    pub fn read_typed(&self, reader: &mut dyn MessageReader, record: &Record) -> Result<Vec<Reading>, Unread> {
+        let mut supplied = Vec::new();
+        loop {
+            let need = match reader.read(record.key.as_deref(), record.value.as_deref(), &binlog()) {
+                Err(Unread::Needs(need)) => need,
+                outcome => return outcome,
+            };
+            assert!(!supplied.contains(&need), "it asks again for {need}");
+            let content = match &need {
+                changefeed_model::Need::Schema(id) => self.schemas.get(*id as usize),
+                changefeed_model::Need::Claim(name) => self.claims.get(name),
+                changefeed_model::Need::Definition { .. } => None,
+            };
+            reader.supply(need.clone(), content.ok_or_else(|| Unread::Needs(need.clone()))?.clone())?;
+            supplied.push(need);
+        }
+    }
+
+    /// Whatever a record holds, it is refused, or read as rows that an encoder writes or refuses. Gives those.
+    pub fn read_typed_or_refuse(&self, reader: &mut dyn MessageReader, record: &Record) -> Option<Vec<RowBatch>> {
+        let readings = self.read_typed(reader, record).ok()?.into_iter();
+        let batches = Vec::from_iter(readings.filter_map(|reading| match reading {
+            Reading::Rows(rows) => Some(rows.batch),
+            _ => None,
+        }));
+        for batch in &batches {
+            assert!(!batch.is_empty());
+            _ = Self::of_batch(&Protocol::Debezium(Default::default()), &CodecSettings::default(), batch);
+        }
+        Some(batches)
     }
 
     /// Whatever a record holds, it is refused, or read as what `tail` can print on one line.

@@ -21,13 +21,13 @@ rows:
         unit: dateTimeAsIso
         queries:
           FEED: >-
-            1000 * (max by (namespace, feed) (changefeed_checkpoint_timestamp_seconds{FEEDS})
+            1000 * (min by (namespace, feed) (changefeed_checkpoint_timestamp_seconds{FEEDS})
             or max by (namespace, feed) (changefeed_operator_feed_checkpoint_timestamp_seconds{FEEDS}))
       - title: Ready
         about: 1 while the checkpoint advances or the feed has caught up.
         unit: bool_yes_no
         queries:
-          FEED: max by (namespace, feed) (changefeed_ready{FEEDS})
+          FEED: min by (namespace, feed) (changefeed_ready{FEEDS})
       - title: Errors by reason
         about: An error that persists counts once. No data means no errors.
         unit: short
@@ -74,10 +74,44 @@ rows:
           FEED queued: sum by (namespace, feed) (changefeed_queue_bytes{FEEDS})
           FEED unacknowledged: sum by (namespace, feed) (changefeed_sink_unacknowledged_bytes{FEEDS})
 
+  - title: Sorter
+    panels:
+      - title: Changes through the sorter
+        about: Rows and DDL of a Kafka source. Repeated ones are dropped.
+        unit: ops
+        queries:
+          FEED {{step}}: sum by (namespace, feed, step) (rate(changefeed_sorter_changes_total{FEEDS}[RATE]))
+      - title: Waiting changes
+        about: Held until the lowest partition's watermark or time has passed them.
+        unit: short
+        queries:
+          FEED: sum by (namespace, feed) (changefeed_sorter_waiting_changes{FEEDS})
+      - title: Sorter memory
+        about: At three quarters of the limit, or without watermarks at all of it, a sorted run goes to disk.
+        unit: bytes
+        queries:
+          FEED used: max by (namespace, feed) (changefeed_sorter_memory_bytes{FEEDS})
+          FEED limit: max by (namespace, feed) (changefeed_sorter_memory_limit_bytes{FEEDS})
+      - title: Written to runs
+        about: By spilling and by merging. If it stays above zero, raise source.sort-memory.
+        unit: Bps
+        queries:
+          FEED: sum by (namespace, feed) (rate(changefeed_sorter_written_bytes_total{FEEDS}[RATE]))
+      - title: Runs on disk
+        about: Their size is under Spill.
+        unit: short
+        queries:
+          FEED: sum by (namespace, feed) (changefeed_sorter_runs{FEEDS})
+      - title: Skew of the partitions
+        about: From the lowest watermark or time to the highest. All that lies between them waits.
+        unit: s
+        queries:
+          FEED: max by (namespace, feed) (changefeed_sorter_skew_seconds{FEEDS})
+
   - title: Spill
     panels:
       - title: On disk
-        about: Rows that must wait, such as those of a prepared XA transaction.
+        about: Rows that must wait, such as those of a prepared XA transaction, or the sorter's runs.
         unit: bytes
         queries:
           FEED: sum by (namespace, feed) (changefeed_spill_bytes{FEEDS})
@@ -94,6 +128,11 @@ rows:
         unit: bytes
         queries:
           FEED: max by (namespace, feed) (changefeed_source_distance_bytes{FEEDS})
+      - title: Topic distance
+        about: Offsets of a Kafka source beyond the checkpoint, in all partitions.
+        unit: short
+        queries:
+          FEED: sum by (namespace, feed) (changefeed_source_distance_offsets{FEEDS})
       - title: Retention left
         about: Until the server may purge undelivered changes. No data if it keeps its binlog for ever.
         unit: s

@@ -138,6 +138,12 @@ pub fn refusal(row: Row<'_>, position: usize, value: Value<'_>, why: Unwritable)
         }
         (Unwritable::NotABoolean, _) => Fault::new(Reason::ErrValueOutOfRange, format!("{place}, is neither 0 nor 1"))
             .with_remedy("Take the column out of sink.debezium.boolean-columns."),
+        (_, Value::Absent) if matches!(row.origin(), changefeed_model::Origin::Kafka(_)) => {
+            Fault::new(Reason::ErrIncompleteRow, format!("{place}, is not in the consumed message")).with_remedy(
+                "Have the topic's writer send whole rows. For deletes that have only their key, set \
+                 sink.delete-only-output-handle-key-columns. To leave the row out: kubectl changefeed skip NAME.",
+            )
+        }
         (_, Value::Absent) => Fault::new(Reason::ErrUnsupportedEvent, format!("{place}, was not logged by the source"))
             .with_remedy(
                 "Set binlog_row_image=FULL for every client of the server. This row stays incomplete: \

@@ -160,6 +160,10 @@ impl<'a> Row<'a> {
         self.batch.op
     }
 
+    pub fn origin(self) -> &'a Origin {
+        &self.batch.origin
+    }
+
     /// The old image, of an update or a delete.
     pub fn before(self) -> Option<RowImage<'a>> {
         matches!(self.op(), RowOp::Update | RowOp::Delete).then(|| self.image(0))

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use changefeed_crds::filter::TableFilter;
+
 use crate::{
     AfterRows, BeginEvent, Boundary, DdlSession, Meeting, Origin, Rejected, RowBatch, TableDef, TableName,
     TransactionId, Tso, Unfit,
@@ -110,6 +112,11 @@ impl Ddl {
     /// `sql` without the databases that were added to its names.
     pub fn logged_sql(&self) -> &str {
         self.statement.as_ref().filter(|_| !self.is_restated).map_or(&self.sql, |statement| &statement.sql)
+    }
+
+    /// Whether the filter captures it under its old name or its new one.
+    pub fn is_captured_by(&self, filter: &TableFilter) -> bool {
+        self.renamed_from.iter().chain([&self.name]).any(|name| name.is_captured_by(filter))
     }
 
     /// Whether it only describes a table whose copy begins.

@@ -57,6 +57,11 @@ pub struct TransactionId {
     pub server: Arc<str>,
 }
 
+impl TransactionId {
+    /// Begins the `server` of a topic's transaction, which names its partitions. Its ordinals do not count rows.
+    pub const PARTITION: &str = "partition";
+}
+
 impl fmt::Display for TransactionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.series, self.number)
@@ -90,6 +95,9 @@ impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.boundary.cursor)?;
         match &self.partial {
+            Some(Partial { transaction, .. }) if transaction.server.starts_with(TransactionId::PARTITION) => {
+                write!(f, ", then a part of {transaction}")
+            }
             Some(Partial { transaction, ordinal }) => write!(f, ", then {ordinal} rows of {transaction}"),
             None => Ok(()),
         }

@@ -1,8 +1,10 @@
 //! What a sink that keeps tables of its own must know about the source, beyond the definitions that rows carry.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
-use crate::{Result, TableDef, TableName};
+use crate::{MessageFormat, Result, TableDef, TableName};
 
 /// All names are the source's. The answers are as of now, and not of the feed's position.
 #[async_trait]
@@ -26,6 +28,16 @@ pub trait SourceSchema: Send + Sync {
 
     /// Whether the filter captures that table. An empty `table` asks about the database.
     fn captures(&self, name: &TableName) -> bool;
+
+    /// Set if the source is a topic, with no server to ask. A definition may then be inferred, and DDL may lack one.
+    fn topic_format(&self) -> Option<Arc<dyn MessageFormat>> {
+        None
+    }
+
+    /// Whether changes come in the order of their `commit_ts`.
+    fn keeps_commit_order(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use changefeed_crds::filter::TableFilter;
 use serde::{Deserialize, Serialize};
 
 use crate::{Column, Route};
@@ -17,6 +18,14 @@ pub struct TableName {
 impl TableName {
     pub fn new(schema: impl Into<String>, table: impl Into<String>) -> Self {
         Self { schema: schema.into(), table: table.into() }
+    }
+
+    /// An empty `table` asks about the database.
+    pub fn is_captured_by(&self, filter: &TableFilter) -> bool {
+        match self.table.as_str() {
+            "" => filter.matches_schema(&self.schema),
+            table => filter.matches(&self.schema, table),
+        }
     }
 }
 
@@ -51,6 +60,11 @@ impl TableDef {
     /// `None` is the feed's own.
     pub fn topic(&self) -> Option<&Arc<str>> {
         self.route.as_ref()?.topic.as_ref()
+    }
+
+    /// A Kafka source leaves `charset` empty, for a sink that keeps tables, where only messages have told the types.
+    pub fn is_inferred(&self) -> bool {
+        self.charset.is_empty()
     }
 
     pub fn primary_key(&self) -> Option<&Index> {

@@ -11,8 +11,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
-use crate::feed::Distance;
 use super::trends::{Figures, StorageFigures};
+use crate::feed::Distance;
 
 type Labelled<M> = Family<[(&'static str, &'static str); 1], M>;
 
@@ -46,7 +46,11 @@ pub(super) fn register(registry: &mut Registry, figures: &Figures, sent_rows: u6
         ("spill_quota_bytes", "The feed's spill-quota", bytes(figures.spill_quota_bytes)),
         ("source_distance_bytes", "Binlog beyond the checkpoint", distance_bytes),
         ("source_distance_offsets", "Offsets of the topic beyond the checkpoint", distance_offsets),
-        ("source_retention_seconds", "How long the source's log is kept", figures.retention.map(|time| time.as_secs_f64())),
+        (
+            "source_retention_seconds",
+            "How long the source's log is kept",
+            figures.retention.map(|time| time.as_secs_f64()),
+        ),
         (
             "source_retention_left_seconds",
             "Time until undelivered changes may be purged",
@@ -69,10 +73,35 @@ pub(super) fn register(registry: &mut Registry, figures: &Figures, sent_rows: u6
     ] {
         registry.register(name, help, histogram);
     }
+    if let Some(memory_bytes) = figures.sort_memory_bytes {
+        register_sorter(registry.sub_registry_with_prefix("sorter"), memory_bytes);
+    }
     match (figures.storage, figures.target_ceiling) {
         (Some(storage), _) => register_files(registry.sub_registry_with_prefix("storage"), storage),
         (_, Some(ceiling)) => register_target(registry.sub_registry_with_prefix("target"), ceiling),
         _ => register_messages(registry),
+    }
+}
+
+fn register_sorter(registry: &mut Registry, memory_bytes: usize) {
+    let (sorter, changes) = (&METERS.sorter, Labelled::<Counter>::default());
+    for (step, count) in [("entered", &sorter.entered), ("released", &sorter.released), ("repeated", &sorter.repeats)] {
+        changes.get_or_create(&[("step", step)]).inc_by(count.get());
+    }
+    registry.register("changes", "Rows and DDL messages, by what became of them", changes);
+    registry.register("written_bytes", "Written to sorted runs", ConstCounter::new(sorter.written_bytes.get()));
+    for (name, help, value) in [
+        ("waiting_changes", "Rows and DDL messages that wait", sorter.waiting.get() as f64),
+        ("memory_bytes", "What waits in memory", sorter.memory_bytes.get() as f64),
+        ("memory_limit_bytes", "The feed's sort-memory", memory_bytes as f64),
+        ("runs", "Sorted runs on disk", sorter.runs.get() as f64),
+        (
+            "skew_seconds",
+            "From the partition that is furthest behind to the first",
+            sorter.skew_millis.get() as f64 / 1e3,
+        ),
+    ] {
+        registry.register(name, help, ConstGauge::new(value));
     }
 }
 

@@ -20,6 +20,8 @@ const SCRAPE_WINDOW: Duration = Duration::from_secs(300);
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
     pub(super) spill_quota_bytes: u64,
+    /// Only for a Kafka source.
+    pub(super) sort_memory_bytes: Option<usize>,
     /// Only for a feed to object storage.
     pub(super) storage: Option<StorageFigures>,
     /// Only for a feed to a database: the most transactions at once.
@@ -60,6 +62,7 @@ pub(super) struct Totals {
 impl Trends {
     pub fn note_settings(&mut self, settings: &Settings) {
         self.figures.spill_quota_bytes = settings.source.spill_quota_bytes();
+        self.figures.sort_memory_bytes = settings.source.kafka().map(|source| source.sort_memory_bytes);
         self.figures.target_ceiling = settings.sink.mysql().map(|target| target.worker_count);
         self.figures.storage = settings.sink.storage().map(|storage| StorageFigures {
             flush_interval: storage.flush_interval,

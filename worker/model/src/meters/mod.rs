@@ -5,6 +5,7 @@
 
 mod files;
 mod histogram;
+mod sorter;
 mod stage;
 mod target;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 pub use files::{FileMeters, FlushReason};
 pub use histogram::{Histogram, Observations};
+pub use sorter::SorterMeters;
 pub use stage::{Busy, Stage};
 pub use target::{Phase, Setback, TargetMeters};
 
@@ -41,6 +43,7 @@ pub struct Meters {
     pub batch_bytes: Histogram<SMALL>,
     pub acknowledgement_micros: Histogram<QUICK>,
     pub checkpoint_micros: Histogram<QUICK>,
+    pub sorter: SorterMeters,
     pub files: FileMeters,
     pub target: TargetMeters,
 }
@@ -61,6 +64,7 @@ impl Meters {
             batch_bytes: Histogram::new(),
             acknowledgement_micros: Histogram::new(),
             checkpoint_micros: Histogram::new(),
+            sorter: SorterMeters::new(),
             files: FileMeters::new(),
             target: TargetMeters::new(),
         }

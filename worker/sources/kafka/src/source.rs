@@ -19,6 +19,7 @@ use crate::intake::{Decoder, Intake, Item, KeyOnly};
 use crate::lookout::{Lookout, Sight};
 use crate::order::{Merge, Options, Order};
 use crate::topic::{Link, Topic};
+use crate::warm_up::WarmUp;
 
 /// The sorter is asked this often while nothing comes.
 const TICK: Duration = Duration::from_millis(100);
@@ -39,6 +40,7 @@ pub struct KafkaSource {
     order: Order,
     intake: Intake,
     lookout: Lookout,
+    warm_up: WarmUp,
     rotation: Rotation,
     /// The last one told.
     rotation_warning: Option<String>,
@@ -73,6 +75,7 @@ impl KafkaSource {
         let decoder = Decoder { reader, registry, claims, filter, key_only, link: link.clone(), topic: name, runtime };
         Ok(Self {
             start: order.start(),
+            warm_up: WarmUp::new(&order.start(), partitions.iter().copied()),
             order,
             rotation: watch_secrets(&link),
             rotation_warning: None,
@@ -135,7 +138,10 @@ impl KafkaSource {
                     }
                     outcome => outcome?,
                 },
-                Item::End { partition, next_offset } => self.order.at_end(partition, next_offset),
+                Item::End { partition, next_offset } => {
+                    self.order.at_end(partition, next_offset);
+                    self.warm_up.note_end(partition);
+                }
                 item => {
                     self.waiting.push_front(item);
                     break;
@@ -185,7 +191,10 @@ impl Source for KafkaSource {
             self.wait().await?;
             self.push()?;
         }
-        self.is_draining = self.order.drain(out)?;
+        let first = out.events.len();
+        let drained = self.order.drain(out);
+        self.warm_up.sift(&mut out.events, first);
+        self.is_draining = drained?;
         if !self.is_draining {
             self.pass_trouble(out)?;
             self.hold_back_leaders();

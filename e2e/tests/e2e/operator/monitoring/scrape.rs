@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::dashboard::View;
 use super::targets::{add_pod, scrape_config};
 use super::{Installation, Rendered, items, read, text};
+use crate::kafka_source::order::Stream;
 use crate::mysql_sink::rig::{Rig, settle, shared_servers};
 
 #[tokio::test]
@@ -116,13 +117,25 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
     rig.exec("ALTER TABLE t ADD note TEXT").await?;
     holds("changefeed_target_ddl_statements_total >= 1 and changefeed_target_ddl_seconds_total > 0").await?;
     holds("sum(changefeed_target_congestion_phase) == 1 and count(changefeed_target_retries_total) == 4").await?;
-    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 3"#).await?;
 
-    let all = format!("{}|{}|{}", feed.name, files.name, rig.feed.name);
+    // A fourth, from a topic. Its row waits for a watermark.
+    let stream = Stream::create(kafka, 1).await?;
+    stream.send(&[stream.insert(0, 1, 1, "")]).await?;
+    let mut relayed = stream.feed("relayed");
+    relayed.namespace.clone_from(&namespace.name);
+    let relay = Worker::start(&relayed.manifest())?;
+    namespace.apply(&relayed.resource().to_string()).await?;
+    let deployment = format!("deployment/changefeed-{}", relayed.name);
+    add_pod(&namespace, &namespace.wait_for(&deployment, "to exist", |_| true).await?, &relay.address()).await?;
+    holds("changefeed_sorter_waiting_changes == 1 and changefeed_sorter_memory_bytes > 0").await?;
+    holds("changefeed_source_distance_offsets == 1").await?;
+    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 4"#).await?;
+
+    let all = format!("{}|{}|{}|{}", feed.name, files.name, rig.feed.name, relayed.name);
     let (dashboard, view) = (rendered.dashboard()?, View { namespace: &feed.namespace, feed: &all, since });
     eventually("data in every panel", PATIENCE, async || view.check_panels(&prometheus, &dashboard).await).await?;
     assert_eq!(view.choices(&prometheus, &dashboard, "namespace").await?, json!([feed.namespace]));
-    let names = json!([rig.feed.name, "orders", feed.name, files.name]);
+    let names = json!([rig.feed.name, "orders", relayed.name, feed.name, files.name]);
     assert_eq!(view.choices(&prometheus, &dashboard, "feed").await?, names);
     check_rules(&prometheus, rendered.alerts()?).await?;
     check_manual(&prometheus).await?;

@@ -69,6 +69,7 @@ impl Intent {
             Some(Origin::Binlog(at)) => {
                 at.gtid.as_ref().map_or_else(|| format!("{}:{}", at.file, at.offset), ToString::to_string)
             }
+            Some(Origin::Kafka(message)) => message.to_string(),
             _ => format!("copy at {}", commit_ts.0),
         };
         let sources = [&ddl.previous, &ddl.table].map(|table| table.as_deref().map(TableDef::source_name));

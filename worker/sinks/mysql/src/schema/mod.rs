@@ -156,6 +156,11 @@ impl Schema {
         self.steward()?.lock().await.ensure(table).await
     }
 
+    /// The target's table for rows of that definition, which makes it if it is missing.
+    pub(crate) async fn held(&mut self, table: &Arc<TableDef>) -> Result<TableDef> {
+        self.steward()?.lock().await.held(table).await
+    }
+
     /// No row may be in flight, and a barrier must be stored before and after.
     pub(crate) async fn apply(&mut self, ddl: &Ddl, transaction: &Transaction) -> Result<Progress> {
         self.blocked.take_if(|blocked| blocked.ddl != *ddl);

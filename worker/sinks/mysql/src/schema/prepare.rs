@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use changefeed_model::{Boundary, Fault, Reason, Result, ShownTable, TableDef, Tso};
-use changefeed_mysql_client::shape::Shape;
+use changefeed_mysql_client::shape::{Shape, show_create};
 
 use super::books::{Books, Entry};
 use super::plan::{self, Attempt};
@@ -67,6 +67,15 @@ impl Steward {
         let (session, tables) = (&mut self.fence.connect(Lane::DDL).await?, std::slice::from_ref(table));
         let shapes = self.provide(session, tables).await?;
         self.admit(session, tables, shapes).await
+    }
+
+    pub(super) async fn held(&mut self, table: &Arc<TableDef>) -> Result<TableDef> {
+        let (session, name) = (&mut self.fence.connect(Lane::DDL).await?, &table.name);
+        self.provide(session, std::slice::from_ref(table)).await?;
+        let shown = show_create(session, name).await?.unwrap_or_default();
+        self.survey.dialect.read_target(name, &shown).map_err(|why| {
+            Fault::new(Reason::ErrTargetTable, format!("the definition of the target's {name} cannot be read: {why}"))
+        })
     }
 
     /// Creates the tables that are missing, unless any is refused. Returns the shapes of those that were there.

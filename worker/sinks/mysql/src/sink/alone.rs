@@ -36,7 +36,7 @@ impl MysqlSink {
                 return Err(fault);
             }
         };
-        let change = RowChange::new(&plan, row, of);
+        let change = self.render(&plan, row, of);
         let obstacle = self.lanes.watched(obstacle(&mut lane, &change, row, description)).await?;
         let Some(waited) = self.rolled_back.map(|at| at.elapsed()) else {
             self.lanes.give_back(lane);

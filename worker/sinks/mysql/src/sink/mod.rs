@@ -7,6 +7,7 @@
 //!
 //! Why a stale worker does no harm: no transaction commits without having moved its lane's row under this run's epoch.
 
+mod adoption;
 mod alone;
 mod lane;
 mod lanes;
@@ -17,18 +18,20 @@ mod requests;
 mod suspects;
 mod verdict;
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use changefeed_model::tripwire::{self, Step};
 use changefeed_model::{
-    Change, Checkpoint, Ddl, DeadLetter, Fault, Message, Messages, Pacing, Position, Reason, Result, RowBatch, Sink,
-    SinkStatus, SourceSchema, Storing, TableDef, Transaction, Written,
+    Change, Checkpoint, Ddl, DeadLetter, Fault, Message, Messages, Pacing, Position, Reason, Result, Row, RowBatch,
+    Sink, SinkStatus, SourceSchema, Storing, TableDef, Transaction, Written,
 };
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
+use self::adoption::Adoptions;
 use self::lane::Run;
 use self::lanes::Lanes;
 pub(crate) use self::marks::{MARKS, Marks};
@@ -46,6 +49,9 @@ pub struct MysqlSink {
     lanes: Arc<Lanes>,
     schema: Schema,
     plans: Plans,
+    /// Only if the source is a topic.
+    adoptions: Option<Adoptions>,
+    is_in_commit_order: bool,
     /// Those that this run has yet to get past.
     suspects: Vec<Suspect>,
     taken: u64,
@@ -78,6 +84,8 @@ impl MysqlSink {
         let settings = &fence.target.settings;
         let governor = Governor::new(settings.worker_count, settings.congestion_control);
         Self {
+            adoptions: source.topic_format().map(Adoptions::new),
+            is_in_commit_order: source.keeps_commit_order(),
             schema: Schema::new(fence.clone(), source, inherited),
             plans: Plans::new(fence.target.clone()),
             suspects: suspects.all(),
@@ -102,12 +110,46 @@ impl MysqlSink {
             self.taken += change.count() as u64;
             return Ok(Written::All);
         }
-        let mut plan = self.plan_for(batch.table()).await?;
+        if self.adoptions.is_none() || !batch.table().is_inferred() {
+            return self.write_typed(batch, first..first + change.count(), of, |nth| change.describe(nth)).await;
+        }
         for nth in 0..change.count() {
-            let row = batch.row(first + nth);
-            let rendered = RowChange::new(&plan, row, of);
+            let Some(adoptions) = &mut self.adoptions else { break };
+            let part = (batch.len() > 1).then(|| batch.part(first + nth..first + nth + 1));
+            let written = match adoptions.adopt(part.as_ref().unwrap_or(batch), &mut self.schema).await? {
+                Ok(row) => self.write_typed(&row, 0..1, of, |_| change.describe(nth)).await?,
+                Err(fault) => {
+                    self.offered = Offered::BlockedRow;
+                    Written::Blocked(fault)
+                }
+            };
+            if !matches!(written, Written::All) {
+                return Ok(written);
+            }
+        }
+        Ok(Written::All)
+    }
+
+    /// A mark would take a true collision for a repeat, unless changes come in commit order.
+    fn render(&self, plan: &Arc<Plan>, row: Row<'_>, of: &Transaction) -> RowChange {
+        let mut change = RowChange::new(plan, row, of);
+        change.commit_ts.take_if(|_| !self.is_in_commit_order);
+        change
+    }
+
+    async fn write_typed(
+        &mut self,
+        batch: &RowBatch,
+        rows: Range<usize>,
+        of: &Transaction,
+        describe: impl Fn(usize) -> String,
+    ) -> Result<Written> {
+        let mut plan = self.plan_for(batch.table()).await?;
+        for (nth, at) in rows.enumerate() {
+            let row = batch.row(at);
+            let rendered = self.render(&plan, row, of);
             if self.is_suspect(&rendered) {
-                if let Some(fault) = Box::pin(self.apply_alone(row, of, &change.describe(nth))).await? {
+                if let Some(fault) = Box::pin(self.apply_alone(row, of, &describe(nth))).await? {
                     self.offered = Offered::BlockedRow;
                     return Ok(Written::Blocked(fault));
                 }
@@ -138,6 +180,7 @@ impl MysqlSink {
             tripwire::pass(Step::BeforeDdl);
         }
         self.plans.clear();
+        self.adoptions.iter_mut().for_each(Adoptions::clear);
         Ok(match self.schema.apply(ddl, transaction).await? {
             Progress::Running => Written::Underway,
             Progress::Blocked(fault) => Written::Blocked(fault),

@@ -252,7 +252,11 @@ fn after(version: Tso) -> Tso {
 
 /// The name and the place of a transaction of the log.
 fn identify(origin: &Origin) -> Option<(String, String)> {
-    let Origin::Binlog(origin) = origin else { return None };
+    let origin = match origin {
+        Origin::Binlog(origin) => origin,
+        Origin::Kafka(message) => return Some((message.to_string(), message.to_string())),
+        Origin::Copy(_) | Origin::Snapshot => return None,
+    };
     let place = format!("{}:{}", origin.file, origin.begin.map_or(origin.offset, |begin| begin.offset));
     Some((origin.gtid.as_ref().map_or_else(|| place.clone(), ToString::to_string), place))
 }

@@ -54,11 +54,7 @@ pub(super) fn follow(query: &Query<'_>, catalog: &mut Catalog, filter: &TableFil
 }
 
 pub(super) fn is_captured(ddl: &Ddl, filter: &TableFilter) -> bool {
-    let captured = |name: &TableName| match name.table.as_str() {
-        "" => filter.matches_schema(&name.schema),
-        table => filter.matches(&name.schema, table),
-    };
-    captured(&ddl.name) || ddl.renamed_from.as_ref().is_some_and(captured)
+    ddl.is_captured_by(filter)
 }
 
 /// A change that was logged as a statement has no rows to deliver. Through views, triggers and functions

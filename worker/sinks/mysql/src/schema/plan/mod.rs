@@ -3,6 +3,7 @@
 mod database;
 mod rename;
 mod table;
+mod undefined;
 
 use changefeed_model::{Ddl, DdlKind, Fault, Reason, Result, ShownTable, TableName};
 use changefeed_mysql_client::shape::{Shape, show_create};
@@ -95,6 +96,7 @@ impl Planner<'_> {
                 (None, None) => Ok(Plan::default()),
             },
             (DdlKind::CreateTable, Some(table)) => self.create(table).await,
+            (_, None) if self.steward.survey.source.topic_format().is_some() => self.by_text().await,
             (_, table) if self.has_lost_table().await? => match table {
                 Some(table) if self.steward.survey.delivers(table) => self.arrival(table).await,
                 _ => Ok(Plan::default()),

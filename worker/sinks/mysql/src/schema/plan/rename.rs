@@ -64,7 +64,9 @@ impl Planner<'_> {
     /// The source has no definition for a view.
     pub(super) async fn rename_undefined(&mut self, from: &TableName) -> Result<Plan> {
         let (to, steward) = (&self.ddl.name, self.steward);
-        let is_ours = |shape: &Shape| shape.is_view || steward.books.sources(from).next().is_some();
+        // With a topic, a table that was made beforehand is the feed's before it has had a row.
+        let is_provided = steward.survey.source.topic_format().is_some();
+        let is_ours = |shape: &Shape| shape.is_view || is_provided || steward.books.sources(from).next().is_some();
         let Some(shape) = self.shape(from).await?.filter(|shape| is_ours(shape) && from != to) else {
             return Ok(Plan::default());
         };
@@ -74,7 +76,7 @@ impl Planner<'_> {
     }
 
     /// Whether an earlier change of this statement was about that name.
-    fn was_touched(&self, name: &TableName) -> bool {
+    pub(super) fn was_touched(&self, name: &TableName) -> bool {
         self.steward
             .books
             .intent

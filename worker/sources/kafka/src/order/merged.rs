@@ -1,0 +1,180 @@
+//! Lets transactions leave in commit order, up to the lowest watermark.
+
+use std::time::{Duration, Instant};
+
+use changefeed_model::{Events, Result, TransactionId, Tso};
+
+use super::entry::{Entry, Subject};
+use super::group::{Group, Step};
+use super::ordinal::is_spread;
+use super::outlet::Change;
+use super::{DRAIN_BYTES, DRAIN_STEPS, Order};
+use crate::cursor::{Cut, merged_id};
+
+/// For this long after the first watermark, a partition that has never held a message is waited for.
+pub(super) const UNUSED_AFTER: Duration = Duration::from_secs(10);
+/// Changes that wait this long for a watermark raise a warning.
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub(super) struct Merging {
+    /// The time of the last drain.
+    pub now: Option<Instant>,
+    /// `UNUSED_AFTER` has passed.
+    pub has_waited: bool,
+    first_watermark: Option<Instant>,
+    /// The partitions that are merged, and the id that their transactions share.
+    members: Option<(Vec<i32>, TransactionId)>,
+    group: Option<Group>,
+    /// The highest that this run has come to.
+    released: Tso,
+    /// Since when changes have waited for a watermark above `released`.
+    stuck_since: Option<Instant>,
+    /// How many entries the open group has taken.
+    gathered: u64,
+}
+
+impl Order {
+    pub(super) fn release_merged(&mut self, out: &mut Events, now: Instant) -> Result<bool> {
+        if (0..self.lanes.len()).any(|at| self.reach(at) > 0) {
+            self.merging.has_waited = now - *self.merging.first_watermark.get_or_insert(now) >= UNUSED_AFTER;
+        }
+        let bound = Tso(self.holding_lanes().map(|at| self.reach(at)).min().unwrap_or(0));
+        let (most_weight, mut are_members_known) = (out.weight + DRAIN_BYTES, false);
+        for _ in 0..DRAIN_STEPS {
+            if out.weight >= most_weight {
+                break;
+            }
+            if self.merging.group.is_none() {
+                if !std::mem::replace(&mut are_members_known, true) {
+                    self.choose_members();
+                }
+                match self.waiting.lowest().map(|key| Tso(key[0])).filter(|rank| *rank <= bound && bound > Tso(0)) {
+                    Some(rank) => self.open_group(rank),
+                    None => {
+                        self.pass(bound);
+                        self.shelf.sweep(self.waiting.lowest().map(|key| key[0]));
+                        self.watch(bound, now);
+                        self.outlet.progress(out);
+                        return Ok(false);
+                    }
+                }
+            }
+            self.step(out)?;
+        }
+        Ok(true)
+    }
+
+    /// A partition that the merge has not waited for may bring a lower `commit_ts` than the group's.
+    pub(super) fn gather_before_first_message(&mut self, lane: usize) -> Result<()> {
+        let reach = Tso(self.reach(lane));
+        while self.merging.group.as_ref().is_some_and(|group| group.is_gathering() && reach < group.rank) {
+            self.step(&mut Events::default())?;
+        }
+        Ok(())
+    }
+
+    fn choose_members(&mut self) {
+        let cursor = &self.outlet.cursor;
+        let members = Vec::from_iter(self.holding_lanes().map(|at| cursor.partitions[at].partition));
+        if self.merging.members.as_ref().is_none_or(|(known, _)| *known != members) {
+            let id = merged_id(&cursor.topic, &members);
+            self.merging.members = Some((members, id));
+        }
+    }
+
+    fn open_group(&mut self, rank: Tso) {
+        if rank <= self.merging.released {
+            self.outlet.warn(
+                "A partition that had never held a message has brought changes from before the point that the others \
+                 were merged to. They are delivered, but out of commit order: compare the tables."
+                    .to_owned(),
+            );
+        }
+        self.merging.group = Some(Group::new(rank, &self.outlet.cursor.cuts));
+    }
+
+    fn step(&mut self, out: &mut Events) -> Result<()> {
+        let Merging { group: Some(group), members: Some((members, id)), gathered, .. } = &mut self.merging else {
+            return Ok(());
+        };
+        let was_gathering = group.is_gathering();
+        let step = group.step(&mut self.waiting, &mut self.benches, &self.shelf)?;
+        *gathered += u64::from(was_gathering && group.is_gathering());
+        let rank = group.rank;
+        match step {
+            Step::Worked => {}
+            Step::Change { ordinal, record } => {
+                let (entry, values_at) = Entry::unpack(&record)?;
+                if self.outlet.ends_before(&entry) {
+                    // Copied rows and DDL may share a `commit_ts` with a transaction, and keep their own `start_ts`.
+                    let cut = Cut { commit_ts: rank, below: ordinal, partitions: members.clone() };
+                    self.outlet.cursor.cuts.retain(|known| !is_within(known, &cut));
+                    self.outlet.cursor.cuts.push(cut);
+                    self.outlet.commit(out);
+                }
+                let (mut delivered_below, mut occurrence) = (0, 0);
+                if matches!(entry.subject, Subject::Ddl { .. }) {
+                    // Only the owner of the lowest partition has passed DDL on.
+                    let cuts = group.cuts.iter().filter(|cut| cut.partitions.first() == members.first());
+                    (delivered_below, occurrence) =
+                        (cuts.map(|cut| cut.below).max().unwrap_or(0), group.occurrence(ordinal));
+                }
+                let change =
+                    Change { entry, record, values_at, id, number: rank.0, ordinal, delivered_below, occurrence };
+                self.outlet.give(change, &self.shelf, out)?;
+            }
+            Step::Done => {
+                for table in group.doubts() {
+                    self.outlet.warn(format!(
+                        "{table} was truncated twice at one commit_ts, and its rows lie in another partition, so those \
+                         between the two are kept. If its copy started over, copy it again."
+                    ));
+                }
+                self.held -= std::mem::take(gathered);
+                self.merging.group = None;
+                self.pass(rank);
+                self.outlet.commit(out);
+            }
+        }
+        Ok(())
+    }
+
+    /// All that the members have up to there has left.
+    fn pass(&mut self, rank: Tso) {
+        let members = self.merging.members.as_ref().map_or(&[][..], |(members, _)| members);
+        let is_everyone = members.len() == self.lanes.len();
+        for place in &mut self.outlet.cursor.partitions {
+            if is_everyone || members.binary_search(&place.partition).is_ok() {
+                place.delivered = place.delivered.max(rank);
+            }
+        }
+        if rank > self.merging.released {
+            (self.merging.released, self.merging.stuck_since) = (rank, None);
+        }
+        self.outlet.complete_up_to(rank);
+        self.settle();
+    }
+
+    fn watch(&mut self, bound: Tso, now: Instant) {
+        let since = (self.held > 0).then(|| self.merging.stuck_since.unwrap_or(now));
+        self.merging.stuck_since = since;
+        if since.is_some_and(|since| now - since >= PATIENCE) {
+            self.merging.stuck_since = Some(now);
+            let lowest = self.holding_lanes().filter(|at| self.reach(*at) == bound.0).take(8);
+            let named = Vec::from_iter(lowest.map(|at| self.outlet.cursor.partitions[at].partition.to_string()));
+            self.outlet.warn(format!(
+                "Changes have waited over a minute for a watermark in partition {}. See that the topic's writer runs, and \
+                 that it sends watermarks there. Leave a partition that it does not use out of source.partitions. If it \
+                 sends none at all, set source.watermarks to false.",
+                named.join(", ")
+            ));
+        }
+    }
+}
+
+fn is_within(cut: &Cut, other: &Cut) -> bool {
+    (cut.commit_ts, &cut.partitions, is_spread(cut.below))
+        == (other.commit_ts, &other.partitions, is_spread(other.below))
+        && cut.below <= other.below
+}

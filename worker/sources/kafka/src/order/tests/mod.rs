@@ -1,0 +1,5 @@
+mod definitions;
+mod merging;
+mod restarts;
+mod rig;
+mod writer;

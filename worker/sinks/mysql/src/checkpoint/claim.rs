@@ -118,7 +118,7 @@ impl Claim {
 
 /// Deletes the feed's rows, which fences any worker that still runs. The tables stay, for other feeds.
 pub(crate) async fn forget(target: &Target) -> Result<()> {
-    let slots = slots(target, &mut target.connect().await?, "owner").await?;
+    let slots = slots(target, &mut target.connect().await?, "NULL").await?;
     // The rows that all workers share go with slot 0.
     for index in slots.into_keys().filter(|&index| index > 0).chain([0]) {
         forget_slot(&target.slot(index)).await?;

@@ -39,8 +39,10 @@ async fn examine(
     let at = stored.map(|stored| &stored.position.boundary);
     let inherited = stored.map(|stored| Inherited::parse(&stored.sink)).transpose()?.unwrap_or_default();
     let books = Books { inherited: inherited.intents, ..Books::read(target, session, at).await? };
-    // Earlier workers have changed the target's tables beyond this place.
-    let tables = if at.is_some_and(|at| !at.floors.is_empty()) { &[] } else { tables };
+    // A worker that has come further may have changed the target's tables since.
+    let is_behind = at.is_some_and(|at| {
+        at.floors.iter().any(|floor| floor.clock.commit_ts > at.clock.commit_ts || floor.partial.is_some())
+    });
     findings.warnings.extend(super::prepare::left_out(target, tables));
     let members = feeds_of_targets(session, &target.settings.checkpoint_database).await?;
     let of_others = members.iter().filter(|(_, feed)| **feed != *target.feed).map(|(name, _)| name);
@@ -64,6 +66,10 @@ async fn examine(
             }
         };
         match outcome.await {
+            Err(fault) if is_behind && fault.reason == Reason::ErrTargetTable => findings.warnings.push(format!(
+                "At the lowest of the workers' checkpoints, {}. That may be the work of one that is further.",
+                fault.message
+            )),
             Err(fault) if super::blocks(&fault) => findings.problems.push(fault),
             outcome => outcome?,
         }

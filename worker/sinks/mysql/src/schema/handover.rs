@@ -87,6 +87,8 @@ mod tests {
         let done = Intent { stage: Stage::Done, ..Intent::after(Some(&first), &ddl, Tso(10)) };
         assert_eq!(Intent::latest(Some(&done), std::slice::from_ref(&first), &ddl, Tso(10)), Some(&done));
         assert_eq!(Intent::latest(Some(&done), std::slice::from_ref(&first), &other, Tso(12)), None);
+        let unrelated = Intent::after(Some(&first), &other, Tso(10));
+        assert_eq!(Intent::latest(Some(&unrelated), std::slice::from_ref(&first), &ddl, Tso(10)), Some(&first));
 
         let state = |intent: Intent| Inherited { intents: vec![intent] }.to_state();
         let states = [state(handed(&due)), state(handed(&done)), Value::Null, state(first)];

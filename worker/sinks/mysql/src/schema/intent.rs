@@ -60,7 +60,9 @@ impl Intent {
         commit_ts: Tso,
     ) -> Option<&'a Self> {
         let new = Self::after(None, ddl, commit_ts);
-        inherited.iter().chain(own).filter(|it| it.is_of_same_statement(&new)).max_by_key(|it| it.handovers)
+        // A copy's truncation may bear the timestamp of the statement that follows it.
+        let rank = |it: &&Self| (it.statement == new.statement, it.handovers);
+        inherited.iter().chain(own).filter(|it| it.is_of_same_statement(&new)).max_by_key(rank)
     }
 
     /// The one for `ddl`, with what `last` knows of the same change and the same statement.

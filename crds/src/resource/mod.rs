@@ -56,7 +56,7 @@ pub const MAX_NAME_LENGTH: usize = 52;
     namespaced,
     status = "ChangefeedStatus",
     derive = "PartialEq",
-    doc = "A Changefeed delivers the rows and changes of a MySQL database or a Kafka topic to Kafka, files, MySQL or TiDB.",
+    doc = "A Changefeed delivers the changes of a MySQL database or a Kafka topic to Kafka, files, MySQL or TiDB.",
     scale(spec_replicas_path = ".spec.workers", status_replicas_path = ".status.replicas"),
     printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#),
     printcolumn(name = "State", type_ = "string", json_path = ".status.state"),

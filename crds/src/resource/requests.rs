@@ -21,16 +21,16 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewind: Option<Rewind>,
 
-    /// Goes on from now when the feed cannot resume, as after a purged binlog or a lost checkpoint. The changes in
-    /// between are never delivered, and the gap is recorded.
+    /// Goes on from now when the feed cannot resume, as after a purged binlog or a lost checkpoint; after lost offsets,
+    /// from the oldest messages that remain. The changes in between are never delivered, and the gap is recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reset: Option<Reset>,
 
-    /// Leaves out the one row or DDL statement that the feed is stopped at.
+    /// Leaves out the one row, DDL statement or consumed message that the feed is stopped at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skip: Option<Skip>,
 
-    /// Copies tables again, while changes go on.
+    /// Copies tables again, while changes go on. For a MySQL source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resnapshot: Option<Resnapshot>,
 }
@@ -38,7 +38,7 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub struct Rewind {
-    /// Where to go on, written as source.start-from is. It is a place on the server that source.uri names now.
+    /// Where to go on, written as source.start-from is. It is a place in the binlog or topic that source.uri names now.
     #[schemars(with = "Place")]
     pub to: Start,
 }

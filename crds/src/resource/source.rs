@@ -70,8 +70,8 @@ pub struct Source {
     pub snapshot: Option<Snapshot>,
 
     /// How much of each worker's disk may hold changes that must wait, such as prepared XA transactions or messages
-    /// ahead of a watermark. A quantity such as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs more
-    /// stalls with ErrSpillFull, and loses nothing.
+    /// ahead of a watermark. A quantity such as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs
+    /// more stalls with ErrSpillFull, and loses nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spill_quota: Option<NumberOrText>,
 

@@ -29,8 +29,8 @@ pub struct SourceTopic {
     pub partitions: Option<Vec<i64>>,
 
     /// Reads only the messages whose headers meet this, such as "region ~ '^eu-' and not replayed". NAME ~ 'REGEX'
-    /// holds if the expression is found in a header of that name, and NAME alone if there is such a header. They combine
-    /// with and, or, not and parentheses. For Kafka.
+    /// holds if the expression is found in a header of that name, and NAME alone if there is such a header. They
+    /// combine with and, or, not and parentheses. For Kafka.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = MAX_HEADER_FILTER_LENGTH))]
     pub header_filter: Option<String>,

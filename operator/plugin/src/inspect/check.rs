@@ -121,7 +121,7 @@ fn render(Findings { problems, warnings }: &Findings, palette: Palette) -> Strin
         }
     }
     lines.push(match problems.len() {
-        0 => palette.paint(Tone::Good, "The database, its tables and the sink pass every check."),
+        0 => palette.paint(Tone::Good, "The source, its tables and the sink pass every check."),
         _ => palette.paint(Tone::Bad, "The feed cannot run until that is mended."),
     });
     lines.join("\n")

@@ -52,6 +52,17 @@ impl Action for Reset {
             effects.extend(rewind.effects);
             effects.push("If the server cannot serve that place, the feed stays where it is.".to_owned());
             requests.extend(rewind.requests);
+        } else if feed.reason() == "ErrOffsetsLost" {
+            effects.push(
+                "It will go on with the oldest messages that remain. Consumers NEVER get those that are gone."
+                    .to_owned(),
+            );
+        } else if feed.reads_topic() && feed.is_suspended() {
+            effects.push(
+                "If offsets were deleted, it goes on with the oldest messages that remain, and else from now."
+                    .to_owned(),
+            );
+            effects.push(format!("Consumers NEVER get what that leaves out of the changes since {gap}."));
         } else {
             effects.push(format!("It will go on from now. Consumers NEVER get the undelivered changes since {gap}."));
         }

@@ -20,6 +20,7 @@ pub fn explain(feed: &Feed, effects: &[String], requests: &[Request], now: Times
     lines.extend(feed.doubt(now).map(|doubt| format!("The status may be wrong: {doubt}.")));
     lines.push(match feed.is_suspended() {
         true => "The feed is suspended, so this happens when it is resumed.".to_owned(),
+        false if feed.workers() > 1 => "All workers restart to do this.".to_owned(),
         false => "The worker restarts to do this.".to_owned(),
     });
     note(&safe(&format!("Feed {feed}:")));

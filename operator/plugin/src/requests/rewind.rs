@@ -34,7 +34,7 @@ pub struct Place {
     #[arg(long, value_name = "N", conflicts_with_all = ["to_time", "to_gtid_set", "to_offsets", "to_earliest", "to_latest"])]
     #[arg(value_parser = clap::value_parser!(i64).range(4..))]
     to_offset: Option<i64>,
-    /// Go on at these offsets of a Kafka source: one for each partition, in the order of source.partitions if it is set
+    /// Go on at these offsets of a Kafka source: one for each partition, in the order of any source.partitions
     #[arg(long, group = "place", value_name = "N,N,...", value_delimiter = ',')]
     #[arg(value_parser = clap::value_parser!(i64).range(0..))]
     to_offsets: Vec<i64>,

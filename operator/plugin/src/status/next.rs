@@ -30,6 +30,9 @@ pub fn steps(feed: &Feed, kubectl: &Kubectl, now: Timestamp) -> Vec<(String, &'s
     }
     match feed.reason() {
         "ErrSourceChanged" if feed.status.resettable.is_some() => vec![rewind, reset],
+        "ErrOffsetsLost" if feed.status.resettable.is_some() => {
+            vec![plugin("reset", "", "go on without the messages that are gone")]
+        }
         _ if feed.status.resettable.is_some() => vec![reset],
         "ErrInvalidSpec" | "ErrCannotSplit" | "ErrWorkerRefused" | "ErrStartPosition" | "ErrCheckpointTaken"
         | "ErrSpillFull" => {

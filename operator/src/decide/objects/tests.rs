@@ -213,7 +213,8 @@ fn each_worker_has_its_number_and_all_prefer_nodes_of_their_own() {
 #[test]
 fn a_kafka_source_mounts_only_what_it_names_and_cannot_write_its_claims() {
     let pod = |keys: Value, sink: Value| {
-        let source = json!({"uri": "kafka://tidb/changes?protocol=simple", "secret": null, "kafka-config": {"large-message-handle": keys}});
+        let config = json!({"large-message-handle": keys});
+        let source = json!({"uri": "kafka://tidb/changes?protocol=simple", "secret": null, "kafka-config": config});
         deployment_of(json!({"spec": {"source": source, "sink": sink}})).0["spec"]["template"]["spec"].take()
     };
     assert_eq!(mounted(&pod(json!({}), json!({})), "secret"), json!({}));

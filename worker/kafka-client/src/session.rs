@@ -142,7 +142,7 @@ impl Session {
     }
 
     /// Puts the cause in the place of a fault that says only that Kafka did not answer.
-    pub(crate) fn explain(&self, mut fault: Fault) -> Fault {
+    pub fn explain(&self, mut fault: Fault) -> Fault {
         const LAST_SEEN: &str = "; last seen: ";
         if self.settings.side.is_outage(&fault) {
             if let Some(refusal) = self.report_refusal().or_else(|| lock(&self.heard).token_failure.clone()) {

@@ -18,6 +18,7 @@ mod lookout;
 mod order;
 mod source;
 mod topic;
+mod warm_up;
 
 pub use cursor::{KafkaCursor, join};
 pub use events::source_schema;

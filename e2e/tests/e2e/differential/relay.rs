@@ -94,7 +94,7 @@ impl Relay {
     }
 }
 
-/// By partition.
+/// By partition, from such as `orders 0:17 1:4`.
 fn offsets_in(position: &str) -> Vec<i64> {
-    position.split(',').filter_map(|pair| pair.rsplit(':').next()?.trim().parse().ok()).collect()
+    position.split(' ').filter_map(|pair| pair.split_once(':')?.1.parse().ok()).collect()
 }

@@ -69,7 +69,7 @@ impl Transform for Sieve {
                 }
                 true
             }
-            Event::Rejected(_) | Event::End => true,
+            Event::Rejected(_) | Event::Meeting(_) | Event::End => true,
         };
         if stays {
             out.events.push(event);

@@ -128,7 +128,7 @@ impl Transform for Router {
             Event::Commit(boundary) => Some(Event::Commit(self.boundary(boundary))),
             Event::Progress(boundary) => Some(Event::Progress(self.boundary(boundary))),
             Event::Milestone(boundary) => Some(Event::Milestone(self.boundary(boundary))),
-            Event::Begin(..) | Event::Rejected(_) | Event::End => Some(event),
+            Event::Begin(..) | Event::Rejected(_) | Event::Meeting(_) | Event::End => Some(event),
         };
         out.events.extend(event);
         Ok(())

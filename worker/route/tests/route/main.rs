@@ -76,14 +76,18 @@ fn changes(catalog: &mut Catalog, sql: &str) -> Vec<Ddl> {
 impl Rig {
     /// `tables` are what follows `CREATE TABLE`.
     fn new(sink: serde_json::Value, tables: &[&str]) -> Self {
+        Self::of_worker(&settings(sink), tables, |_| true)
+    }
+
+    fn of_worker(settings: &Settings, tables: &[&str], owns: fn(&TableName) -> bool) -> Self {
         let mut catalog = Catalog::default();
         for database in ["shop", "eu", "other"] {
             changes(&mut catalog, &format!("CREATE DATABASE {database}"));
         }
         let created = tables.iter().flat_map(|table| changes(&mut catalog, &format!("CREATE TABLE {table}")));
-        let tables = created.filter(|ddl| ddl.name.schema != "other").filter_map(|ddl| ddl.table).collect();
+        let tables = created.filter(|ddl| ddl.name.schema != "other" && owns(&ddl.name)).filter_map(|ddl| ddl.table).collect();
         let at = Boundary::new(Arc::new(Nowhere), Clock::starting_at(0), 0, catalog);
-        let mut transform = changefeed_route::transform(&settings(sink), &Nowhere).unwrap().unwrap();
+        let mut transform = changefeed_route::transform(settings, &Nowhere).unwrap().unwrap();
         let mut findings = Findings::default();
         let tables = transform.start(&at, tables, &mut findings);
         Self { transform, at, tables, findings }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use changefeed_model::{Reason, RowOp, Value};
 use serde_json::json;
 
-use super::{Rig, assert_fails};
+use super::{Rig, assert_fails, settings};
 
 fn to(schema: &str, table: &str, tables: &[&str]) -> Rig {
     Rig::new(json!({"dispatchers": [{"matcher": ["*.*"], "target-schema": schema, "target-table": table}]}), tables)
@@ -40,6 +40,27 @@ fn two_live_tables_cannot_have_one_target() {
     rig.unseen_ddl("CREATE TABLE e (n INT)");
     assert_fails(rig.rows("e", RowOp::Insert, &[Value::Null]), conflict, "shop.d and shop.e");
     assert_fails(rig.ddl("CREATE TABLE f (n INT)"), conflict, "as dw.all");
+}
+
+#[test]
+fn nor_can_the_tables_of_two_workers() {
+    let conflict = Reason::ErrTableRouteConflict;
+    let mut settings = settings(json!({"dispatchers": [{"matcher": ["*.*"], "target-schema": "dw"}]}));
+    settings.workers.count = 2;
+    let of_shop = |tables: &[&str]| Rig::of_worker(&settings, tables, |name| name.schema == "shop");
+    assert_fails(of_shop(&["a (n INT)", "eu.a (n INT)"]).problem(), conflict, "eu.a and shop.a");
+
+    let dropped = of_shop(&["eu.b (n INT)"]).ddl("DROP DATABASE shop");
+    assert_fails(dropped, Reason::ErrTableRoutingFailed, "eu.b is delivered as dw.b");
+
+    let mut rig = of_shop(&["other.a (n INT)", "eu.b (n INT)"]);
+    rig.ddl("CREATE TABLE a (n INT)").unwrap();
+    rig.ddl("RENAME TABLE eu.b TO b").unwrap();
+    rig.unseen_ddl("CREATE TABLE eu.c (n INT)");
+    rig.unseen_ddl("CREATE TABLE eu.d (n INT)");
+    rig.unseen_ddl("DROP TABLE eu.c");
+    rig.ddl("CREATE TABLE c (n INT)").unwrap();
+    assert_fails(rig.ddl("CREATE TABLE d (n INT)"), conflict, "eu.d and shop.d");
 }
 
 #[test]

@@ -116,7 +116,9 @@ impl Copier {
             survey::try_conditions(&pool, &settings.conditions, &agenda, &captured).await?;
         }
         estimate(&pool, &mut agenda).await;
-        let pace = Pace::new(settings.max_rows_per_second);
+        // The limit is the whole feed's.
+        let workers = u64::from(agenda.scope().holder.workers);
+        let pace = Pace::new(settings.max_rows_per_second.map(|rate| (rate / workers).max(1)));
         Ok(Self {
             mode,
             is_unsurveyed: !start.floors.is_empty(),

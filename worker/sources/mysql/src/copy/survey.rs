@@ -36,10 +36,15 @@ pub(super) async fn estimate(pool: &Pool, agenda: &mut Agenda) -> Result<(), Tro
         // Otherwise the figures can be a day old.
         session.ask("SET information_schema_stats_expiry = 0").await?;
     }
-    let groups =
-        by_schema.iter().flat_map(|(schema, all)| all.chunks(ESTIMATES_PER_QUERY).map(move |some| (schema, some)));
+    let groups: Vec<_> = by_schema
+        .iter()
+        .flat_map(|(schema, all)| all.chunks(ESTIMATES_PER_QUERY).map(move |some| (schema, some)))
+        .collect();
     let mut known = HashMap::new();
-    for (schema, tables) in groups.take_while(|_| Instant::now() < deadline) {
+    for (schema, tables) in groups {
+        if Instant::now() >= deadline {
+            break;
+        }
         let sql = format!(
             "SELECT table_name, table_rows FROM information_schema.tables WHERE table_schema = {} AND table_name IN ({})",
             literal(schema),

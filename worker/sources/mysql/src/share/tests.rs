@@ -42,7 +42,7 @@ fn part(share: Share, cursor: BinlogCursor, millis: u64) -> Part {
 }
 
 fn opening(offset: u64, gtid: Option<(u8, u64)>) -> (TransactionId, Opening) {
-    let gtid = gtid.and_then(|(source, number)| Gtid::new(GtidSource::untagged([source; 16]), number));
+    let gtid = gtid.map(|(source, number)| Gtid { source: GtidSource::untagged([source; 16]), number });
     let id = TransactionId { series: "binlog.000007".into(), number: offset, server: "u".into() };
     (id, Opening { gtid, mariadb_gtid: None, server: "u".into(), place: Place::new("binlog.000007", offset) })
 }

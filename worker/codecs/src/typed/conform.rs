@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use changefeed_crds::settings::{DebeziumSettings, Protocol};
+use changefeed_crds::settings::{BinaryHandling, Protocol};
 use changefeed_model::{Column, ColumnType, RowBatch, RowBatchBuilder, TableDef, Value};
 use jiff::tz::TimeZone;
 
+use super::declaration::{LONG_TEXT, is_binary};
 use super::sent::Sent;
 use super::value::{self, Misfit, Spelling};
 use crate::debezium::typed::{is_untyped, spelling_of};
@@ -16,12 +17,7 @@ pub fn rows(protocol: &Protocol, batch: &RowBatch, declared: &Arc<TableDef>) -> 
     if Arc::ptr_eq(batch.table(), declared) {
         return Ok(batch.clone());
     }
-    let (debezium, has_avro_names) = match protocol {
-        Protocol::Debezium(settings) | Protocol::DebeziumAvro(settings, _) => {
-            (Some(settings), settings.connect.is_some())
-        }
-        other => (None, matches!(other, Protocol::Avro(_))),
-    };
+    let has_avro_names = matches!(protocol, Protocol::Avro(_)) || protocol.connect().is_some();
     let sources = sources(batch.table(), declared, has_avro_names)?;
     let mut out = RowBatchBuilder::derive(batch, 0, declared.clone(), batch.op());
     out.reserve(batch.len());
@@ -29,7 +25,7 @@ pub fn rows(protocol: &Protocol, batch: &RowBatch, declared: &Arc<TableDef>) -> 
         for (column, source) in declared.columns.iter().zip(&sources) {
             match *source {
                 None => out.push(Value::Absent),
-                Some(at) => convert(&mut out, debezium, &batch.table().columns[at], column, image.get(at))
+                Some(at) => convert(&mut out, protocol, &batch.table().columns[at], column, image.get(at))
                     .map_err(|misfit| misfit.explain(&declared.name, column))?,
             }
         }
@@ -62,6 +58,15 @@ fn sources(inferred: &TableDef, declared: &TableDef, has_avro_names: bool) -> Re
     Ok(sources)
 }
 
+/// Whether the writer may have put bytes in that column's strings. Other text is never decoded, whatever it looks like.
+fn may_be_bytes(protocol: &Protocol, column: &Column) -> bool {
+    let declares_as_strings = match protocol.connect() {
+        Some(connect) => connect.binary_handling != BinaryHandling::Bytes,
+        None => matches!(protocol, Protocol::Debezium(_)),
+    };
+    is_untyped(column) || (declares_as_strings && column.kind == LONG_TEXT)
+}
+
 fn is_time_or_float(kind: &ColumnType) -> bool {
     use ColumnType::{Date, DateTime, Double, Float, Time, Timestamp};
     matches!(kind, Date | Time { .. } | DateTime { .. } | Timestamp { .. } | Float { .. } | Double { .. })
@@ -69,7 +74,7 @@ fn is_time_or_float(kind: &ColumnType) -> bool {
 
 fn convert(
     out: &mut RowBatchBuilder,
-    debezium: Option<&DebeziumSettings>,
+    protocol: &Protocol,
     from: &Column,
     to: &Column,
     value: Value<'_>,
@@ -83,8 +88,11 @@ fn convert(
         }
         // Every protocol declares these, so the definition cannot be the writer's.
         (Value::Text(_), _) if !is_untyped(from) && is_time_or_float(&to.kind) => return Err(Misfit::Foreign),
+        (Value::Text(_), _) if is_binary(&to.kind) && !may_be_bytes(protocol, from) => return Err(Misfit::Foreign),
         (Value::Text(text), _) => Sent::Text(text.into()),
         (Value::Json(json), _) if is_untyped(from) => Sent::Nested(json),
+        // MariaDB keeps JSON as text.
+        (Value::Json(json), _) if matches!(to.kind, ColumnType::Text { .. }) => Sent::Text(json.into()),
         (Value::Enum(position), ColumnType::Enum { labels }) => {
             Sent::Text(labels::of_enum(labels, position).ok_or(Misfit::Foreign)?.into())
         }
@@ -93,10 +101,12 @@ fn convert(
         }
         _ => Sent::Typed(value),
     };
-    let spelling = match (&to.kind, debezium) {
+    let spelling = match (&to.kind, protocol) {
         (ColumnType::Enum { .. } | ColumnType::Set { .. }, _) => Spelling::Labels,
-        (_, Some(settings)) => spelling_of(settings, to, is_untyped(from)),
-        (_, None) => Spelling::Plain,
+        (_, Protocol::Debezium(settings) | Protocol::DebeziumAvro(settings, _)) => {
+            spelling_of(settings, to, is_untyped(from))
+        }
+        _ => Spelling::Plain,
     };
     // Only Debezium leaves a TIMESTAMP as text, and that names its zone.
     value::push(out, to, spelling, &sent, &TimeZone::UTC)

@@ -2,7 +2,7 @@
 
 use changefeed_codecs::message_format;
 use changefeed_crds::settings::CodecSettings;
-use changefeed_model::{Column, ColumnType};
+use changefeed_model::{Column, ColumnType, LobSize};
 
 use super::{Reader, canal_insert, canal_json, shown};
 use crate::support::{INT, VARCHAR, labels, required, table};
@@ -25,6 +25,12 @@ fn a_label_is_found_by_its_text_where_the_message_has_that() {
     let column = || vec![Column::new("c", ColumnType::Enum { labels: labels(&["2", "1"]) })];
     assert_eq!(conformed("enum('1','2')", r#""1""#, column()).unwrap(), "c=2");
     assert_eq!(conformed("enum", r#""1""#, column()).unwrap(), "c=1");
+}
+
+#[test]
+fn json_is_text_in_a_table_of_mariadb() {
+    let text = Column::new("c", ColumnType::Text { size: LobSize::Long });
+    assert_eq!(conformed("json", r#""[1, 2]""#, vec![text]).unwrap(), r#"c="[1, 2]""#);
 }
 
 #[test]

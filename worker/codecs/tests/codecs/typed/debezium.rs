@@ -9,7 +9,7 @@ use changefeed_model::{Column, ColumnType, DdlKind, Reading, RowOp, Tso, Unread,
 
 use super::{Reader, connect, shown};
 use crate::support::feed::Feed;
-use crate::support::{date, keyed, noonish, only, table};
+use crate::support::{VARCHAR, date, keyed, noonish, only, table};
 
 fn envelope(op: &str, more_source: &str, after: &str) -> String {
     format!(r#"{{"op":"{op}","after":{after},"source":{{"db":"s","table":"t`","ts_ms":9{more_source}}}}}"#)
@@ -107,4 +107,18 @@ fn a_flattened_row_is_read_by_its_schemas_name_or_by_added_fields() {
     assert_eq!((shown(&delete), delete.op()), ("id=1".to_owned(), RowOp::Delete));
     assert_eq!(delete.table().name.to_string(), "s.t");
     assert!(reader.read(r#"{"id":1}"#, "").unwrap().is_empty());
+}
+
+#[test]
+fn a_string_is_decoded_as_bytes_only_where_the_writer_may_have_meant_that() {
+    let bytes = keyed(Column::new("c", ColumnType::VarBinary { length: 9 }));
+    let ticdc =
+        |enable_tidb_extension| Protocol::Debezium(DebeziumSettings { enable_tidb_extension, ..Default::default() });
+    for (protocol, is_decoded) in [(ticdc(false), true), (ticdc(true), false), (connect(Default::default()), false)] {
+        let values = [Value::Int(1), Value::Text("YQ==")];
+        let sent = Feed::of(protocol.clone()).row(&keyed(Column::new("c", VARCHAR)), RowOp::Insert, &values);
+        let batch = Reader::of(&protocol).rows("", sent.text()).batch;
+        let conformed = message_format(&protocol, &CodecSettings::default()).conform(&batch, &bytes);
+        assert_eq!(conformed.ok().map(|batch| shown(&batch)).as_deref(), is_decoded.then_some("id=1 c=0x61"));
+    }
 }

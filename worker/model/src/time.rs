@@ -9,7 +9,7 @@ use crate::Transaction;
 const COUNTER_BITS: u32 = 18;
 
 /// Unix milliseconds shifted left by 18 bits, plus a counter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Tso(pub u64);
 

@@ -118,7 +118,10 @@ impl Feed {
         let filter = self.settings.filter.clone();
         match &self.upstream {
             Upstream::Mysql(server) => mysql::source_schema(server.clone(), filter),
-            Upstream::Kafka(topic) => kafka::source_schema(filter, topic.settings.has_watermarks),
+            Upstream::Kafka(topic) => {
+                let format = changefeed_codecs::message_format(&topic.settings.protocol, &topic.settings.codec);
+                kafka::source_schema(filter, format, topic.settings.has_watermarks)
+            }
         }
     }
 

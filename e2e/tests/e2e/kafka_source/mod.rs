@@ -1,6 +1,7 @@
 //! Feeds that read a Kafka topic.
 
 mod acceptance;
+mod order;
 mod reading;
 mod recovery;
-mod rig;
+pub mod rig;

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::dashboard::View;
 use super::targets::{add_pod, scrape_config};
 use super::{Installation, Rendered, items, read, text};
-use crate::kafka_source::order::Stream;
+use crate::kafka_source::rig::{Rig as Stream, row};
 use crate::mysql_sink::rig::{Rig, settle, shared_servers};
 
 #[tokio::test]
@@ -119,9 +119,9 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
     holds("sum(changefeed_target_congestion_phase) == 1 and count(changefeed_target_retries_total) == 4").await?;
 
     // A fourth, from a topic. Its row waits for a watermark.
-    let stream = Stream::create(kafka, 1).await?;
-    stream.send(&[stream.insert(0, 1, 1, "")]).await?;
-    let mut relayed = stream.feed("relayed");
+    let stream = Stream::on(kafka, 1).await?;
+    stream.send(&[row(0, 1)]).await?;
+    let mut relayed = stream.feed_with_watermarks();
     relayed.namespace.clone_from(&namespace.name);
     let relay = Worker::start(&relayed.manifest())?;
     namespace.apply(&relayed.resource().to_string()).await?;

@@ -12,8 +12,7 @@ use crate::faults::judge::Tally;
 use crate::faults::rig::{Outcome, last_lines};
 
 /// The steps of a hand-over, in order.
-const STEPS: [&str; 6] =
-    ["handover-begun", "slots-claimed", "handover-stored", "slot-reserved", "slot-seeded", "handover-done"];
+const STEPS: [&str; 5] = ["handover-begun", "slots-claimed", "handover-stored", "slot-seeded", "handover-done"];
 
 #[tokio::test]
 async fn a_feed_repeats_nothing_while_it_goes_from_one_worker_to_three_and_to_two() -> Result<()> {
@@ -25,7 +24,7 @@ async fn a_feed_repeats_nothing_while_it_goes_from_one_worker_to_three_and_to_tw
 
 /// Has a change for each step, and a last one without a kill.
 pub async fn at_every_step(case: Case, random: Random) -> Result<(Outcome, Tally)> {
-    run(case, (&[3, 2, 4, 2, 4, 3], Some(1)), random).await
+    run(case, (&[3, 2, 4, 2, 3], Some(1)), random).await
 }
 
 async fn run(case: Case, counts: (&[usize], Option<usize>), mut random: Random) -> Result<(Outcome, Tally)> {
@@ -59,6 +58,8 @@ impl Crew for Processes {
         self.workers()?.stop(*random.pick(&[Signal::KILL, Signal::TERM])).await?;
 
         self.turn += 1;
+        // A single worker has no others to tell.
+        self.turn += usize::from(self.turn.is_multiple_of(STEPS.len()) && self.workers()?.len() == 1);
         let (folder, step) = (scratch_dir("tripwire")?, STEPS[self.turn % STEPS.len()]);
         let tripwire = folder.path().join("order");
         fs::write(&tripwire, format!("{step} kill"))?;

@@ -146,6 +146,11 @@ impl<'a> Requests<'a> {
         Ok(checkpoint)
     }
 
+    /// Has each place searched for again, since the positions that it was found beside have moved.
+    pub fn forget_places(&self) {
+        self.located.borrow_mut().clear();
+    }
+
     /// Fails with the source's problems, if it has any.
     pub async fn check_source(&self) -> Result<()> {
         let problem = self.feed.check_source().await.problems.into_iter().reduce(Fault::and);

@@ -124,6 +124,7 @@ impl HandOver<'_, '_> {
         {
             sleep(REST_POLL).await;
         }
+        self.requests.forget_places();
         Ok(())
     }
 

@@ -83,7 +83,7 @@ pub(super) fn register(registry: &mut Registry, figures: &Figures, sent_rows: u6
     }
 }
 
-fn register_sorter(registry: &mut Registry, memory_bytes: usize) {
+fn register_sorter(registry: &mut Registry, memory_bytes: u64) {
     let (sorter, changes) = (&METERS.sorter, Labelled::<Counter>::default());
     for (step, count) in [("entered", &sorter.entered), ("released", &sorter.released), ("repeated", &sorter.repeats)] {
         changes.get_or_create(&[("step", step)]).inc_by(count.get());

@@ -21,7 +21,7 @@ const SCRAPE_WINDOW: Duration = Duration::from_secs(300);
 pub struct Figures {
     pub(super) spill_quota_bytes: u64,
     /// Only for a Kafka source.
-    pub(super) sort_memory_bytes: Option<usize>,
+    pub(super) sort_memory_bytes: Option<u64>,
     /// Only for a feed to object storage.
     pub(super) storage: Option<StorageFigures>,
     /// Only for a feed to a database: the most transactions at once.

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use changefeed_crds::manifest::Manifest;
 use changefeed_crds::settings::{ConnectSettings, Settings, SinkSettings, SourceMode, StartFrom};
 use changefeed_model::{
-    Boundary, Checkpoint, ClaimStore, Destination, Encoder, Fault, Findings, Identity, Reason, Registry, Result, Share,
-    TableDef, Tso,
+    Boundary, Checkpoint, ClaimStore, Destination, Encoder, Fault, Identity, Reason, Registry, Result, Share, TableDef,
+    Tso,
 };
 use changefeed_source_mysql::{captures_a_table, check_readable, check_tables};
 use serde_json::json;

@@ -147,6 +147,12 @@ pub(super) fn target_ts(written: Option<&NumberOrText>, source: &SourceSettings)
     if source.mode() == SourceMode::Snapshot {
         return Err(SpecError::new(TARGET, NOT_IN_SNAPSHOT));
     }
+    if source.kafka().is_some_and(|kafka| !kafka.has_watermarks) {
+        return Err(SpecError::new(
+            TARGET,
+            "needs a topic with watermarks, which alone show that nothing earlier is to come",
+        ));
+    }
     if matches!(source.start_from(), StartFrom::Timestamp { millis } if target >> COUNTER_BITS < *millis) {
         return Err(SpecError::new(TARGET, "lies before source.start-from.timestamp, so nothing would be delivered"));
     }

@@ -17,6 +17,7 @@ use super::Feed;
 use crate::transformed::{self, Opened};
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a feed has one")]
 pub(super) enum Upstream {
     Mysql(Server),
     Kafka(Topic),

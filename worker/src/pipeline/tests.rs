@@ -141,6 +141,7 @@ async fn run_with(
                     keys.push(match failed.change {
                         FailedChange::Row { batch, index, .. } => format!("not {}", batch.row(index).latest().get(0)),
                         FailedChange::Ddl(ddl) => format!("not {}", ddl.sql),
+                        FailedChange::Message(rejected) => format!("not {}", rejected.origin),
                     });
                     ordinal += 1;
                 }

@@ -2,12 +2,14 @@
 
 use anyhow::{Result, ensure};
 use changefeed_e2e::AclOperation::Read;
+use changefeed_e2e::storage::Prefix;
 use changefeed_e2e::{
-    Feed, Grant, Granted, Kafka, Listener, Mysql, PATIENCE, SchemaRegistry, SecureKafka, Signal, Worker, eventually,
+    Feed, Grant, Granted, Kafka, Listener, Mysql, PATIENCE, Record, SchemaRegistry, SecureKafka, Signal, Worker,
+    eventually,
 };
 use serde_json::{Value, json};
 
-use super::rig::{Rig, blocked_by, fails, reports, row};
+use super::rig::{Rig, blocked_by, change, fails, handled, message, reports, row, watermark};
 use crate::security::feed_file::FeedFile;
 
 const LARGE: &str = "kafka-config.large-message-handle";
@@ -139,4 +141,67 @@ async fn a_feed_that_is_behind_is_warned_and_one_that_runs_notices_a_new_topic()
     rig.kafka.create_topic(&rig.topic, 1, &[]).await?;
     reports(&worker, "ErrSourceChanged", "it was made again").await?;
     fails(&feed, "ErrSourceChanged", "it was made again").await
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn every_kind_of_sink_gets_past_a_skipped_message() -> Result<()> {
+    let (target, rig, folder) = (Mysql::start().await?, Rig::new(2).await?, tempfile::tempdir()?);
+    target.exec("CREATE DATABASE shop; CREATE TABLE shop.orders (id INT PRIMARY KEY)").await?;
+    let prefix = Prefix::in_folder(folder.path())?;
+    let garbage = Record { partition: 1, value: Some(b"\xff{".to_vec()), ..Record::default() };
+    rig.send(&[row(0, 1), row(1, 2), garbage, row(1, 3), watermark(0, 3), watermark(1, 3)]).await?;
+
+    let once = || rig.feed_with_watermarks().set("sink.delivery", "exactly-once");
+    let to_files = rig.feed_with_watermarks().into_storage(&prefix, "canal-json");
+    let feeds = [once(), once().into_mysql(&target.address()).set("sink.delivery", "exactly-once"), to_files];
+    let mut workers = Vec::new();
+    for feed in &feeds {
+        let worker = Worker::start(&feed.manifest())?;
+        let id = blocked_by(&worker, "ErrMessageRejected", "partition 1, offset 1").await?;
+        worker.stop(Signal::KILL).await?;
+        let skipping = feed.clone().set("requests", json!([{"token": "t", "skip": {"change": id}}]));
+        handled(workers.push_mut(Worker::start(&skipping.manifest())?), "t", "Applied").await?;
+    }
+    rig.delivers(&feeds[0], &[1, 2, 3]).await?;
+    eventually("the rows in the table and in the files", PATIENCE, async || {
+        let (in_table, in_files) =
+            (target.query("TABLE shop.orders").await?, prefix.rows(&feeds[2], "shop", "orders").await?);
+        ensure!((in_table.len(), in_files.len()) == (3, 3), "{in_table:?} and {in_files:?}");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn a_partition_that_is_far_ahead_waits_in_the_topic_and_loses_nothing() -> Result<()> {
+    const ROWS: u64 = 6000;
+    let rig = Rig::new(2).await?;
+    let feed = rig.feed_with_watermarks().set("source.sort-memory", "1Mi").set("source.spill-quota", "16Mi");
+    let mut ahead = Vec::new();
+    for id in 1..=ROWS {
+        let mut wide = change(id);
+        (wide["mysqlType"]["note"], wide["sqlType"]["note"]) = ("text".into(), 2005.into());
+        wide["data"][0]["note"] = "x".repeat(5000).into();
+        ahead.extend([message(0, &wide)].into_iter().chain((id % 100 == 0).then(|| watermark(0, id))));
+    }
+    rig.send(&[watermark(1, 0)]).await?;
+    rig.send(&ahead).await?;
+    let worker = Worker::start(&feed.manifest())?;
+    let is_half_full = async || {
+        let metrics = worker.metrics().await?;
+        let spilled =
+            metrics.lines().find_map(|line| line.strip_prefix("changefeed_spill_bytes ")?.parse::<f64>().ok());
+        ensure!(spilled.is_some_and(|bytes| bytes >= 8e6), "{spilled:?}");
+        Ok(())
+    };
+    worker.wait_until("half of the quota to be used", is_half_full).await?;
+    rig.send(&[watermark(1, ROWS / 2)]).await?;
+    rig.delivers(&feed, &Vec::from_iter(1..=ROWS / 2)).await?;
+    rig.send(&[watermark(1, ROWS)]).await?;
+    rig.delivers(&feed, &Vec::from_iter(1..=ROWS)).await?;
+    let report = worker.report().await?;
+    ensure!(report["lastError"].is_null(), "{report}");
+    Ok(())
 }

@@ -179,6 +179,23 @@ mod tests {
     }
 
     #[test]
+    fn merging_keeps_every_token_once_and_prefers_what_was_applied() {
+        let with = |outcomes: [RequestOutcome; 2]| {
+            let mut handled = after_runs(40, "done");
+            ["a", "b"].into_iter().zip(outcomes).for_each(|(token, outcome)| handled.add(&request(token), outcome, ""));
+            handled
+        };
+        let mut own = with([RequestOutcome::Applied, RequestOutcome::Refused]);
+        let mut other = with([RequestOutcome::Refused, RequestOutcome::Applied]);
+        other.add(&request("c"), RequestOutcome::Applied, "");
+        other.fit_to(&["a", "b", "c"].map(request));
+        let count = own.latest.len() + own.earlier.len();
+        own.merge(&other);
+        assert!(own.has("c") && own.latest.iter().all(|entry| entry.outcome == RequestOutcome::Applied));
+        assert_eq!(own.latest.len() + own.earlier.len(), count + 1);
+    }
+
+    #[test]
     fn a_token_that_returns_to_the_spec_is_reported_and_not_handled_again() {
         let (mut handled, reverted) = (after_runs(40, "done"), [request(0), request(39), request("new")]);
         handled.fit_to(&reverted);

@@ -133,6 +133,11 @@ impl Feed {
                 let (announces, from) = (self.connect_settings().is_some(), resume_from.map(|from| from.boundary));
                 let mut source =
                     MysqlSource::open(server.clone(), filter.clone(), &self.share, announces, from).await?;
+                // A database keeps its own account of which tables share a target.
+                let has_targets = self.settings.routing.dispatchers.iter().any(|rule| rule.has_target());
+                if has_targets && self.settings.sink.mysql().is_none() {
+                    source.meet_at_new_names();
+                }
                 let mut tables = transformed::captured(&source, filter);
                 tables.retain(|table| source.owns(&table.name));
                 let is_mariadb = source.is_mariadb();

@@ -40,6 +40,12 @@ impl MysqlSource {
         self.copier.owns(name)
     }
 
+    /// Has all workers meet where a table is made or renamed. It is for a feed whose routing may give that table the
+    /// target of one that another worker has yet to drop. Every worker must ask for it, or none.
+    pub fn meet_at_new_names(&mut self) {
+        self.follower.assembler().meet_at_new_names();
+    }
+
     pub fn is_mariadb(&mut self) -> bool {
         self.follower.control().facts.session.mariadb
     }

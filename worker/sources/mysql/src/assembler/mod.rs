@@ -68,6 +68,7 @@ pub(crate) struct Assembler {
     filter: TableFilter,
     holder: Holder,
     floors: Floors,
+    meets_at_new_names: bool,
     halt: Option<Halt>,
     /// The statement that a meeting is about, and its second.
     postponed: Option<(QueryEvent, u32)>,
@@ -105,6 +106,7 @@ impl Assembler {
             filter,
             holder: Holder::default(),
             floors: Floors::default(),
+            meets_at_new_names: false,
             halt: None,
             postponed: None,
             cursor,

@@ -7,7 +7,7 @@ use changefeed_mysql_binlog::QueryEvent;
 use changefeed_mysql_ddl::tokens;
 
 use super::{Assembler, Query};
-use crate::share::{Attendance, Call, Floors, Holder, Holding, Legacy, Ties, later};
+use crate::share::{Attendance, Call, Floors, Holder, Holding, Legacy, Ties, gives_a_name, later};
 
 /// Why no more events may be given for now. The open transaction has given out nothing yet.
 pub(crate) enum Halt {
@@ -22,6 +22,11 @@ impl Assembler {
     pub(crate) fn limited_to(mut self, holder: Holder, floors: Floors) -> Self {
         (self.holder, self.floors) = (holder, floors);
         self
+    }
+
+    /// See `MysqlSource::meet_at_new_names`.
+    pub(crate) fn meet_at_new_names(&mut self) {
+        self.meets_at_new_names = true;
     }
 
     pub(crate) fn holder(&self) -> &Holder {
@@ -83,7 +88,8 @@ impl Assembler {
     pub(super) fn stops_for_meeting(&mut self, event: &QueryEvent, query: &Query<'_>, second: u32) -> bool {
         let (ties, holder) = (self.ties(query), &self.holder);
         let Some(open) = self.open.as_ref().filter(|open| !open.without_effect) else { return false };
-        let Some(workers) = ties.workers(holder).filter(|workers| workers.contains(&holder.index)) else {
+        let calls_all = self.meets_at_new_names && gives_a_name(&query.sql, &query.session);
+        let Some(workers) = ties.workers(holder, calls_all).filter(|workers| workers.contains(&holder.index)) else {
             return false;
         };
         // One that was concerned has passed it, and so all of them had come.

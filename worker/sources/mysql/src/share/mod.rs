@@ -25,7 +25,7 @@ pub use self::join::join;
 pub(crate) use self::meeting::{Attendance, Call, Holding, Meetings};
 pub(crate) use self::opening::Opening;
 pub use self::owners::Holder;
-pub(crate) use self::ties::Ties;
+pub(crate) use self::ties::{Ties, gives_a_name};
 
 /// The ordinal of DDL that is not to be delivered, and that the copy must see all the same. It never leaves the source.
 pub(crate) const PASSED_OVER: u64 = u64::MAX;

@@ -96,7 +96,20 @@ fn workers_meet_where_a_statement_ties_their_tables_together() {
         ("DROP DATABASE other", &[]),
     ];
     for (sql, workers) in cases {
-        assert_eq!(Ties::of(sql, &session, &filter).workers(&layout).unwrap_or_default(), workers, "{sql}");
+        assert_eq!(Ties::of(sql, &session, &filter).workers(&layout, false).unwrap_or_default(), workers, "{sql}");
+    }
+
+    let with_routing = |sql| Ties::of(sql, &session, &filter).workers(&layout, gives_a_name(sql, &session));
+    for sql in ["CREATE TABLE b (n INT)", "RENAME TABLE b TO b2", "ALTER TABLE b_gho RENAME b"] {
+        assert_eq!(with_routing(sql), Some(vec![1, 0, 2]), "{sql}");
+    }
+    for sql in [
+        "ALTER TABLE b RENAME COLUMN n TO m",
+        "CREATE INDEX i ON b (n)",
+        "DROP TABLE a, b",
+        "CREATE TABLE b_gho (n INT)",
+    ] {
+        assert_eq!(with_routing(sql), None, "{sql}");
     }
 }
 

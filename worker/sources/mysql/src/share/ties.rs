@@ -4,7 +4,7 @@
 
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Ddl, TableName};
-use changefeed_mysql_ddl::{Session, displaced_tables, named_objects, tokens};
+use changefeed_mysql_ddl::{Session, affected_tables, displaced_tables, named_objects, tokens};
 
 use super::Holder;
 
@@ -52,12 +52,14 @@ impl Ties {
     }
 
     /// The workers that must meet, if they are several. The first owns the table that is renamed, made or altered.
-    pub(crate) fn workers(&self, layout: &Holder) -> Option<Vec<u32>> {
+    /// `calls_all` adds those that have no table in it.
+    pub(crate) fn workers(&self, layout: &Holder, calls_all: bool) -> Option<Vec<u32>> {
         let mut workers = Vec::new();
         match self {
             Self::None => {}
             Self::Tables(names) => {
-                for owner in names.iter().map(|name| layout.owner(name)) {
+                let bystanders = (0..layout.workers).filter(|_| calls_all);
+                for owner in names.iter().map(|name| layout.owner(name)).chain(bystanders) {
                     workers.extend((!workers.contains(&owner)).then_some(owner));
                 }
             }
@@ -77,4 +79,10 @@ impl Ties {
             _ => self.tables().first().map(TableName::to_string).unwrap_or_default(),
         }
     }
+}
+
+/// Whether the statement makes a table, or renames one.
+pub(crate) fn gives_a_name(sql: &str, session: &Session) -> bool {
+    let creates = tokens(sql, session).next().is_some_and(|(first, _)| first.is("CREATE"));
+    affected_tables(sql, session).is_some_and(|names| names.len() > usize::from(!creates))
 }

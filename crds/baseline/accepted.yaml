@@ -173,3 +173,119 @@
   It judges only a MySQL sink, which came with it.
 "v1alpha1 has the new rule 0af303b5 (cannot be changed, since the feed's position is in the prese)":
   It judges only an edit of checkpoint-database, which came with it.
+"v1alpha1.spec.requests[].rewind.to changed anyOf from 6ec00091 to 00227a53":
+  It has the earlier forms, and offsets too.
+"v1alpha1.spec.requests[].rewind.to.offsets got a schema, where anything was taken":
+  The earlier forms refused a map with this key.
+"v1alpha1.spec.source.start-from changed anyOf from 6ec00091 to 00227a53":
+  It has the earlier forms, and offsets too.
+"v1alpha1.spec.source.start-from.offsets got a schema, where anything was taken":
+  The earlier forms refused a map with this key.
+"v1alpha1.spec.source has the new rule cb613e3e (must not hold a user or a password; put them in the Secret t)":
+  It is the earlier rule, and lets a Kafka source pass too.
+"v1alpha1.spec.source has the new rule 327b72e2 (must be mysql://host or mysql://host:port, without a databas)":
+  It is the earlier rule, and lets a Kafka source pass too.
+"v1alpha1.spec.source has the new rule 5e4ee8e0 (must be kafka://host:port/topic, where the topic has only le)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule c3dd7df1 (is required with a MySQL source; name a Secret with username)":
+  It passes with source.secret, which the schema required.
+"v1alpha1.spec.source has the new rule e8cc692a (needs mode: follow, since a copy starts from the present; se)":
+  It is the earlier rule, and lets a Kafka source pass too.
+"v1alpha1.spec.source has the new rule bda25879 (needs a secret, here or in spec.source.secret)":
+  It passes with source.secret, which the schema required.
+"v1alpha1.spec.source has the new rule 30fc04d5 (needs a secret, here or in spec.source.secret)":
+  It passes with source.secret, which the schema required.
+"v1alpha1.spec.source has the new rule a9ddba33 (needs a secret, here or in spec.source.secret)":
+  It passes with source.secret, which the schema required.
+"v1alpha1.spec.source has the new rule ed059ed8 (needs a secret, here or in spec.source.secret)":
+  It passes with source.secret, which the schema required.
+"v1alpha1.spec.source has the new rule e9a302cf (needs a secret, here or in spec.source.secret)":
+  It passes with source.secret, which the schema required.
+"v1alpha1.spec.source has the new rule a0efb786 (must be the name of a Secret)":
+  It is the earlier rule, and lets the key be absent.
+"v1alpha1.spec.source has the new rule 02bfe885 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 03f8e334 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule aece9aeb (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 4d2c19d8 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 8335fc2e (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 5f91c8a0 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 4dadd9c9 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 0805334e (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule a0ad49c1 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule d494f0c9 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule b39d76a8 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 033d7e13 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 1609cb65 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 9a0f3513 (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 439f737f (works only with a Kafka source, and source.uri names MySQL;)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule fe5f6298 (works only with a MySQL source; for Kafka, use kafka+ssl://)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule b4c7b0f8 (works only with a MySQL source, since a topic has no rows to)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 71846b85 (works only with a MySQL source, since a topic has no rows to)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 69fd59a3 (must be follow with a Kafka source, which has no rows to cop)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule d32b40ed (is required with a Kafka source, here or in the URI, and mus)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule efa25215 (works only with source.synchronize-partitions: true)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule 8e63bbdf (must be a duration from 1ms to 1h, such as 10s)":
+  It passes without the keys that came with it.
+"v1alpha1.spec.source has the new rule d4483585 (must be one of: plain, scram-sha-256, scram-sha-512, oauthbe)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 838363cc (sasl-mechanism must be one of: plain, scram-sha-256, scram-s)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule b00c38b5 (sasl-mechanism needs a Secret with the password or client se)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule d00afc81 (ca, cert and key name files; put ca.crt, tls.crt and tls.key)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 7df1f243 (asks for GSSAPI (Kerberos), which changefeed does not implem)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule c8815877 (sasl-mechanism asks for GSSAPI (Kerberos), which changefeed)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule f5288213 (asks for AWS IAM, which changefeed does not implement; on MS)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 6c561af0 (sasl-mechanism asks for AWS IAM, which changefeed does not i)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 0fb75af5 (is required, here or in the URI, with the protocols avro and)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 0974d60a (cannot be used with the protocol debezium, which writes JSON)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 97c2d997 (must not hold a user or a password; put them in the Secret t)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 1df3a870 (must be http://host:port or https://host:port, with a path i)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 5c165fe5 (schema-registry must not hold a user or a password; put them)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec.source has the new rule 31c5e30d (must be the name of a Secret)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec has the new rule 56543531 (must be 1 with source.synchronize-partitions, since each wor)":
+  It passes without spec.workers, which came with it.
+"v1alpha1.spec has the new rule ec4888d0 (must be 1 from Kafka into a database: DDL, and rows that sha)":
+  It passes without spec.workers, which came with it.
+"v1alpha1.spec has the new rule c1d14495 (must be 1 from Kafka into storage: a table's files are one s)":
+  It passes without spec.workers, which came with it.
+"v1alpha1.spec has the new rule 591e124b (must be 1 with exactly-once delivery into a database, which)":
+  It passes without spec.workers, which came with it.
+"v1alpha1.spec has the new rule ca6ed17c (must be 1 with sink.debezium.provide-transaction-metadata, w)":
+  It passes without spec.workers, which came with it.
+"v1alpha1.spec has the new rule f60bb5f3 (works only with a MySQL source; the partitions of a Kafka so)":
+  It judges only a Kafka source, which came with it.
+"v1alpha1.spec has the new rule f4d52f83 (resnapshot works only with a MySQL source, since a topic has)":
+  It judges only a Kafka source, which came with it.

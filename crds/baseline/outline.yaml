@@ -670,6 +670,11 @@ spec:
                                 debezium-offset: {}
                               required:
                               - debezium-offset
+                            - maxProperties: 1
+                              properties:
+                                offsets: {}
+                              required:
+                              - offsets
                           nullable: true
                           properties:
                             debezium-offset:
@@ -686,6 +691,14 @@ spec:
                               format: int64
                               minimum: 4.0
                               type: integer
+                            offsets:
+                              items:
+                                format: int64
+                                minimum: 0.0
+                                type: integer
+                              maxItems: 4096
+                              minItems: 1
+                              type: array
                             timestamp:
                               maximum: 9999999999999
                               minimum: 100000000000
@@ -1388,15 +1401,15 @@ spec:
                     - fieldPath: .required-acks
                       message: must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed
                       rule: '!has(self.required__dash__acks) || self.required__dash__acks == -1'
+                    - fieldPath: .glue-schema-registry-config
+                      message: is for AWS Glue, which changefeed does not implement; set sink.schema-registry to a Confluent-compatible registry
+                      rule: '!has(dyn(self).glue__dash__schema__dash__registry__dash__config)'
                     - fieldPath: .sasl-oauth-grant-type
                       message: must be client_credentials
                       rule: '!(has(self.sasl__dash__oauth__dash__grant__dash__type)) || self.sasl__dash__oauth__dash__grant__dash__type == ''client_credentials'''
                     - fieldPath: .sasl-oauth-token-url
                       message: must be https://host/path or http://host/path, without parameters
                       rule: '!(has(self.sasl__dash__oauth__dash__token__dash__url)) || self.sasl__dash__oauth__dash__token__dash__url.matches(r''^https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:%/-]*)?$'')'
-                    - fieldPath: .glue-schema-registry-config
-                      message: is for AWS Glue, which changefeed does not implement; set sink.schema-registry to a Confluent-compatible registry
-                      rule: '!has(dyn(self).glue__dash__schema__dash__registry__dash__config)'
                     - fieldPath: .dial-timeout
                       message: must be a positive duration, such as 10s
                       rule: '!has(self.dial__dash__timeout) || self.dial__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && self.dial__dash__timeout.matches(''[1-9]'')'
@@ -1960,6 +1973,8 @@ spec:
                   rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.dispatchers)) || self.dispatchers.all(rule, (!has(rule.topic) || rule.topic.size() == 0) && (!has(rule.partition) || rule.partition.size() == 0) && (!has(rule.dispatcher) || rule.dispatcher.size() == 0) && (!has(rule.index) || rule.index.size() == 0) && (!has(rule.columns) || rule.columns.size() == 0))'
               source:
                 properties:
+                  content-compatible:
+                    type: boolean
                   credentials:
                     properties:
                       ca:
@@ -2039,11 +2054,198 @@ spec:
                     - fieldPath: .key.key
                       message: must be a key of a Secret, such as ca.crt
                       rule: '!(has(self.key) && has(self.key.key)) || self.key.key.matches(r''^\.?[A-Za-z0-9_-][A-Za-z0-9._-]*$'')'
+                  debezium:
+                    properties:
+                      bigint-unsigned-handling-mode:
+                        enum:
+                        - long
+                        - wrap
+                        - precise
+                        - string
+                        type: string
+                      binary-handling-mode:
+                        enum:
+                        - bytes
+                        - base64
+                        - base64-url-safe
+                        - hex
+                        type: string
+                      decimal-handling-mode:
+                        enum:
+                        - double
+                        - precise
+                        - string
+                        type: string
+                      dialect:
+                        enum:
+                        - ticdc
+                        - connect
+                        type: string
+                      time-precision-mode:
+                        enum:
+                        - adaptive_time_microseconds
+                        - connect
+                        - isostring
+                        - microseconds
+                        - nanoseconds
+                        - structured
+                        type: string
+                    type: object
+                  debezium-disable-schema:
+                    type: boolean
+                  header-filter:
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  idle-timeout:
+                    maxLength: 32
+                    type: string
+                  kafka-config:
+                    properties:
+                      codec-config:
+                        properties:
+                          avro-bigint-unsigned-handling-mode:
+                            enum:
+                            - long
+                            - wrap
+                            - string
+                            type: string
+                          avro-decimal-handling-mode:
+                            enum:
+                            - precise
+                            - string
+                            type: string
+                          avro-enable-watermark:
+                            type: boolean
+                          avro-include-before-value:
+                            type: boolean
+                          enable-tidb-extension:
+                            type: boolean
+                          encoding-format:
+                            enum:
+                            - json
+                            - avro
+                            type: string
+                        type: object
+                      dial-timeout:
+                        maxLength: 32
+                        type: string
+                      enable-tls:
+                        type: boolean
+                      insecure-skip-verify:
+                        type: boolean
+                      kafka-client-id:
+                        maxLength: 249
+                        type: string
+                      large-message-handle:
+                        properties:
+                          claim-check-raw-value:
+                            type: boolean
+                          claim-check-secret:
+                            maxLength: 253
+                            type: string
+                          claim-check-storage-uri:
+                            maxLength: 1024
+                            type: string
+                          claim-check-volume:
+                            maxLength: 253
+                            type: string
+                          large-message-handle-compression:
+                            enum:
+                            - none
+                            - snappy
+                            - lz4
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .claim-check-storage-uri
+                          message: must not hold credentials; put them in the Secret that claim-check-secret names
+                          rule: '!has(self.claim__dash__check__dash__storage__dash__uri) || !(self.claim__dash__check__dash__storage__dash__uri.contains(''@'') || self.claim__dash__check__dash__storage__dash__uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.claim__dash__check__dash__storage__dash__uri.contains(''%40'') || self.claim__dash__check__dash__storage__dash__uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)=''))'
+                        - fieldPath: .claim-check-storage-uri
+                          message: must be s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder
+                          rule: '!has(self.claim__dash__check__dash__storage__dash__uri) || self.claim__dash__check__dash__storage__dash__uri.matches(''^(file:///|(s3|gcs|gs|azblob|azure)://)[^/?]'')'
+                        - fieldPath: .claim-check-volume
+                          message: is required with a file:// store; name the PersistentVolumeClaim that holds the writer's claims
+                          rule: '!true || has(self.claim__dash__check__dash__volume) || !has(self.claim__dash__check__dash__storage__dash__uri) || !self.claim__dash__check__dash__storage__dash__uri.startsWith(''file:'')'
+                        - fieldPath: .claim-check-volume
+                          message: 'needs a claim-check-storage-uri such as file:///mnt/claims: a folder under /mnt/, whose names have only letters, digits, ''.'', ''_'' and ''-'', and do not start with a dot'
+                          rule: '!has(self.claim__dash__check__dash__volume) || has(self.claim__dash__check__dash__storage__dash__uri) && self.claim__dash__check__dash__storage__dash__uri.matches(r''^file:///mnt(/[A-Za-z0-9_-][A-Za-z0-9._-]*)+/*$'')'
+                        - fieldPath: .claim-check-secret
+                          message: must be the name of a Secret
+                          rule: '!(has(self.claim__dash__check__dash__secret)) || self.claim__dash__check__dash__secret.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                        - fieldPath: .claim-check-volume
+                          message: must be the name of a PersistentVolumeClaim
+                          rule: '!(has(self.claim__dash__check__dash__volume)) || self.claim__dash__check__dash__volume.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                      options:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        maxProperties: 32
+                        type: object
+                      sasl-mechanism:
+                        maxLength: 32
+                        type: string
+                      sasl-oauth-audience:
+                        maxLength: 1024
+                        type: string
+                      sasl-oauth-client-id:
+                        maxLength: 1024
+                        type: string
+                      sasl-oauth-grant-type:
+                        maxLength: 64
+                        type: string
+                      sasl-oauth-scopes:
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                      sasl-oauth-token-url:
+                        maxLength: 1024
+                        type: string
+                      sasl-user:
+                        maxLength: 1024
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .sasl-oauth-grant-type
+                      message: must be client_credentials
+                      rule: '!(has(self.sasl__dash__oauth__dash__grant__dash__type)) || self.sasl__dash__oauth__dash__grant__dash__type == ''client_credentials'''
+                    - fieldPath: .sasl-oauth-token-url
+                      message: must be https://host/path or http://host/path, without parameters
+                      rule: '!(has(self.sasl__dash__oauth__dash__token__dash__url)) || self.sasl__dash__oauth__dash__token__dash__url.matches(r''^https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:%/-]*)?$'')'
+                    - fieldPath: .dial-timeout
+                      message: must be a positive duration, such as 10s
+                      rule: '!has(self.dial__dash__timeout) || self.dial__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && self.dial__dash__timeout.matches(''[1-9]'')'
+                    - fieldPath: .kafka-client-id
+                      message: may have only letters, digits, '.', '_' and '-'
+                      rule: '!has(self.kafka__dash__client__dash__id) || self.kafka__dash__client__dash__id.matches(r''^[A-Za-z0-9._-]+$'')'
+                    - fieldPath: .options
+                      message: 'has a property that cannot be set, since it is unknown, concerns security or could break a guarantee; it takes: broker.address.family, broker.address.ttl, client.dns.lookup, client.rack, client.software.name, client.software.version, connections.max.idle.ms, enable.metrics.push, fetch.error.backoff.ms, fetch.max.bytes, fetch.message.max.bytes, fetch.min.bytes, fetch.queue.backoff.ms, fetch.wait.max.ms, max.in.flight, max.in.flight.requests.per.connection, max.partition.fetch.bytes, message.max.bytes, metadata.max.age.ms, metadata.recovery.strategy, queued.max.messages.kbytes, queued.min.messages, receive.message.max.bytes, reconnect.backoff.max.ms, reconnect.backoff.ms, retry.backoff.max.ms, retry.backoff.ms, socket.keepalive.enable, socket.max.fails, socket.nagle.disable, socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms, ssl.cipher.suites, ssl.curves.list, ssl.sigalgs.list, topic.metadata.propagation.max.ms, topic.metadata.refresh.fast.interval.ms, topic.metadata.refresh.interval.ms'
+                      rule: '!(has(self.options)) || self.options.all(name, name in [''broker.address.family'', ''broker.address.ttl'', ''client.dns.lookup'', ''client.rack'', ''client.software.name'', ''client.software.version'', ''connections.max.idle.ms'', ''enable.metrics.push'', ''fetch.error.backoff.ms'', ''fetch.max.bytes'', ''fetch.message.max.bytes'', ''fetch.min.bytes'', ''fetch.queue.backoff.ms'', ''fetch.wait.max.ms'', ''max.in.flight'', ''max.in.flight.requests.per.connection'', ''max.partition.fetch.bytes'', ''message.max.bytes'', ''metadata.max.age.ms'', ''metadata.recovery.strategy'', ''queued.max.messages.kbytes'', ''queued.min.messages'', ''receive.message.max.bytes'', ''reconnect.backoff.max.ms'', ''reconnect.backoff.ms'', ''retry.backoff.max.ms'', ''retry.backoff.ms'', ''socket.keepalive.enable'', ''socket.max.fails'', ''socket.nagle.disable'', ''socket.receive.buffer.bytes'', ''socket.send.buffer.bytes'', ''socket.timeout.ms'', ''ssl.cipher.suites'', ''ssl.curves.list'', ''ssl.sigalgs.list'', ''topic.metadata.propagation.max.ms'', ''topic.metadata.refresh.fast.interval.ms'', ''topic.metadata.refresh.interval.ms''])'
                   mode:
                     enum:
                     - snapshot
                     - follow
                     - snapshot-and-follow
+                    type: string
+                  only-output-updated-columns:
+                    type: boolean
+                  partitions:
+                    items:
+                      format: int64
+                      maximum: 2147483647.0
+                      minimum: 0.0
+                      type: integer
+                    maxItems: 4096
+                    minItems: 1
+                    type: array
+                  protocol:
+                    maxLength: 64
+                    type: string
+                  schema-registry:
+                    maxLength: 1024
+                    type: string
+                  schema-registry-secret:
+                    maxLength: 253
                     type: string
                   secret:
                     maxLength: 253
@@ -2092,6 +2294,11 @@ spec:
                       rule: self.all(key, type(self[key]) == string)
                     - message: may have at most 65536 characters of SQL
                       rule: 'self.map(key, type(self[key]) == string ? self[key].size() : 0).sum() <= 65536'
+                  sort-memory:
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a size of at least 1Mi, such as 256Mi
+                      rule: 'type(self) == int ? self >= 1048576 && self <= 1125899906842624 : self.matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self).asApproximateFloat() >= 1048576 && quantity(self).asApproximateFloat() <= 1125899906842624'
                   spill-quota:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -2125,6 +2332,11 @@ spec:
                           debezium-offset: {}
                         required:
                         - debezium-offset
+                      - maxProperties: 1
+                        properties:
+                          offsets: {}
+                        required:
+                        - offsets
                     nullable: true
                     properties:
                       debezium-offset:
@@ -2141,12 +2353,25 @@ spec:
                         format: int64
                         minimum: 4.0
                         type: integer
+                      offsets:
+                        items:
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        maxItems: 4096
+                        minItems: 1
+                        type: array
                       timestamp:
                         maximum: 9999999999999
                         minimum: 100000000000
                         pattern: ^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$|^[1-9][0-9]{11,12}$
                         x-kubernetes-int-or-string: true
                     x-kubernetes-preserve-unknown-fields: true
+                  synchronize-partitions:
+                    type: boolean
+                  time-zone:
+                    maxLength: 64
+                    type: string
                   tls:
                     properties:
                       mode:
@@ -2162,25 +2387,29 @@ spec:
                         type: string
                     type: object
                   uri:
-                    maxLength: 512
+                    maxLength: 2048
                     type: string
+                  watermarks:
+                    type: boolean
                 required:
-                - secret
                 - uri
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .uri
                   message: must not hold a user or a password; put them in the Secret that source.secret names
-                  rule: '!(self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
+                  rule: '!(self.uri.contains(''@'') || self.uri.replace(''sasl-oauth-token-url='', ''url='').matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
                 - fieldPath: .uri
-                  message: must be mysql://host or mysql://host:port, without a database or parameters
-                  rule: self.uri.contains('@') || self.uri.matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^mysql://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$')
+                  message: must be mysql://host or mysql://host:port, without a database or parameters, or kafka://host:port/topic
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^kafka(\+ssl)?://') || self.uri.matches(r'^mysql://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$')
+                - fieldPath: .uri
+                  message: must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || !self.uri.matches(r'^kafka(\+ssl)?://') || self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$')
                 - fieldPath: .secret
-                  message: must be the name of a Secret
-                  rule: self.secret.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                  message: is required with a MySQL source; name a Secret with username and password
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || has(self.secret)
                 - fieldPath: .start-from
                   message: 'needs mode: follow, since a copy starts from the present; set that mode, or remove start-from'
-                  rule: (has(self.mode) && self.mode == 'follow') || !has(dyn(self).start__dash__from)
+                  rule: (has(self.mode) && self.mode == 'follow') || self.uri.matches(r'^kafka(\+ssl)?://') || !has(dyn(self).start__dash__from)
                 - fieldPath: .snapshot-filter
                   message: cannot be used with mode follow, which copies nothing; remove one of the two
                   rule: '!(has(self.mode) && self.mode == ''follow'') || !has(self.snapshot__dash__filter)'
@@ -2199,6 +2428,131 @@ spec:
                 - fieldPath: .credentials.key
                   message: is not used with tls.mode disabled; remove one of them
                   rule: '!((has(self.credentials) && has(self.credentials.key)) && ((has(self.tls) && has(self.tls.mode)) && self.tls.mode == ''disabled''))'
+                - fieldPath: .credentials.username
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.username)) || has(self.credentials.username.secret)
+                - fieldPath: .credentials.password
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.password)) || has(self.credentials.password.secret)
+                - fieldPath: .credentials.ca
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.ca)) || has(self.credentials.ca.secret)
+                - fieldPath: .credentials.cert
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.cert)) || has(self.credentials.cert.secret)
+                - fieldPath: .credentials.key
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.key)) || has(self.credentials.key.secret)
+                - fieldPath: .secret
+                  message: must be the name of a Secret
+                  rule: '!(has(self.secret)) || self.secret.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                - fieldPath: .protocol
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.protocol))
+                - fieldPath: .partitions
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.partitions))
+                - fieldPath: .header-filter
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.header__dash__filter))
+                - fieldPath: .watermarks
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.watermarks))
+                - fieldPath: .synchronize-partitions
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.synchronize__dash__partitions))
+                - fieldPath: .idle-timeout
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.idle__dash__timeout))
+                - fieldPath: .sort-memory
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.sort__dash__memory))
+                - fieldPath: .time-zone
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.time__dash__zone))
+                - fieldPath: .schema-registry
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.schema__dash__registry))
+                - fieldPath: .schema-registry-secret
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.schema__dash__registry__dash__secret))
+                - fieldPath: .debezium-disable-schema
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.debezium__dash__disable__dash__schema))
+                - fieldPath: .only-output-updated-columns
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.only__dash__output__dash__updated__dash__columns))
+                - fieldPath: .content-compatible
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.content__dash__compatible))
+                - fieldPath: .debezium
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.debezium))
+                - fieldPath: .kafka-config
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.kafka__dash__config))
+                - fieldPath: .tls
+                  message: works only with a MySQL source; for Kafka, use kafka+ssl:// or source.kafka-config.enable-tls
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.tls)))'
+                - fieldPath: .snapshot
+                  message: works only with a MySQL source, since a topic has no rows to copy; remove it
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.snapshot)))'
+                - fieldPath: .snapshot-filter
+                  message: works only with a MySQL source, since a topic has no rows to copy; remove it
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.snapshot__dash__filter)))'
+                - fieldPath: .mode
+                  message: 'must be follow with a Kafka source, which has no rows to copy; to read the whole topic, set start-from: earliest'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.mode)) || self.mode == ''follow'')'
+                - fieldPath: .protocol
+                  message: 'is required with a Kafka source, here or in the URI, and must be one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || ((self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))))'
+                - fieldPath: .idle-timeout
+                  message: 'works only with source.synchronize-partitions: true'
+                  rule: '!has(self.idle__dash__timeout) || has(self.synchronize__dash__partitions) && self.synchronize__dash__partitions'
+                - fieldPath: .idle-timeout
+                  message: must be a duration from 1ms to 1h, such as 10s
+                  rule: '!has(self.idle__dash__timeout) || self.idle__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && self.idle__dash__timeout.matches(''[1-9]'')'
+                - fieldPath: .kafka-config.sasl-mechanism
+                  message: 'must be one of: plain, scram-sha-256, scram-sha-512, oauthbearer'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) || ((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) && self.kafka__dash__config.sasl__dash__mechanism.matches(r''^((?i:plain|scram-sha-256|scram-sha-512|oauthbearer)|(?i:gssapi)|(?i:[^&]*iam[^&]*))$'')))'
+                - fieldPath: .uri
+                  message: 'sasl-mechanism must be one of: plain, scram-sha-256, scram-sha-512, oauthbearer'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]sasl-mechanism(=|&|$)'') || self.uri.matches(r''[?&]sasl-mechanism=((?i:plain|scram-sha-256|scram-sha-512|oauthbearer)|(?i:gssapi)|(?i:[^&]*iam[^&]*))(&|$)''))'
+                - message: sasl-mechanism needs a Secret with the password or client secret; name it in source.secret
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) || self.uri.matches(r''[?&]sasl-mechanism(=|&|$)'')) || has(self.secret) || (has(self.credentials) && has(self.credentials.password)))'
+                - fieldPath: .uri
+                  message: ca, cert and key name files; put ca.crt, tls.crt and tls.key in the Secret that source.secret names
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&](ca|cert|key)(=|&|$)''))'
+                - fieldPath: .kafka-config.sasl-mechanism
+                  message: asks for GSSAPI (Kerberos), which changefeed does not implement; use SCRAM, OAUTHBEARER or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) && self.kafka__dash__config.sasl__dash__mechanism.matches(r''^(?i:gssapi)$'')))'
+                - fieldPath: .uri
+                  message: sasl-mechanism asks for GSSAPI (Kerberos), which changefeed does not implement; use SCRAM, OAUTHBEARER or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]sasl-mechanism=(?i:gssapi)(&|$)''))'
+                - fieldPath: .kafka-config.sasl-mechanism
+                  message: asks for AWS IAM, which changefeed does not implement; on MSK use scram-sha-512 or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) && self.kafka__dash__config.sasl__dash__mechanism.matches(r''^(?i:[^&]*iam[^&]*)$'')))'
+                - fieldPath: .uri
+                  message: sasl-mechanism asks for AWS IAM, which changefeed does not implement; on MSK use scram-sha-512 or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]sasl-mechanism=(?i:[^&]*iam[^&]*)(&|$)''))'
+                - fieldPath: .schema-registry
+                  message: is required, here or in the URI, with the protocols avro and debezium-avro
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || ((self.uri.matches(r''[?&]schema-registry(=|&|$)'') || has(self.schema__dash__registry)) || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium-avro|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium-avro|avro|flat-avro)$''))))'
+                - fieldPath: .schema-registry
+                  message: cannot be used with the protocol debezium, which writes JSON; remove it, or set the protocol debezium-avro
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(self.uri.matches(r''[?&]schema-registry(=|&|$)'') || has(self.schema__dash__registry)) || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium)$''))))'
+                - fieldPath: .schema-registry
+                  message: must not hold a user or a password; put them in the Secret that source.schema-registry-secret names
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!has(self.schema__dash__registry) || !(self.schema__dash__registry.contains(''@'') || self.schema__dash__registry.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='')))'
+                - fieldPath: .schema-registry
+                  message: must be http://host:port or https://host:port, with a path if need be
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!has(self.schema__dash__registry) || self.schema__dash__registry.contains(''@'') || self.schema__dash__registry.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.schema__dash__registry.matches(r''^https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:%/-]*)?$''))'
+                - fieldPath: .uri
+                  message: schema-registry must not hold a user or a password; put them in the Secret that source.schema-registry-secret names
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]schema-registry=[^&]*%40''))'
+                - fieldPath: .schema-registry-secret
+                  message: must be the name of a Secret
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.schema__dash__registry__dash__secret)) || self.schema__dash__registry__dash__secret.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$''))'
               suspend:
                 type: boolean
               target-ts:
@@ -2208,6 +2562,32 @@ spec:
                   rule: 'type(self) == int ? self == 0 || self >= 100000000000000000 && self < 1000000000000000000 : !self.matches(''^[0-9]+$'') || self.matches(''^(0|[1-9][0-9]{17})$'')'
                 - message: must be a TSO in digits, or a time with its zone such as 2026-01-31T12:00:00Z
                   rule: type(self) == int || self.matches('^[0-9]+$') || self.matches(r'^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$') && timestamp(self.replace(' ', 'T')) >= timestamp(0)
+              worker-pins:
+                items:
+                  properties:
+                    matcher:
+                      items:
+                        maxLength: 512
+                        type: string
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                    worker:
+                      format: int64
+                      maximum: 31.0
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - matcher
+                  - worker
+                  type: object
+                maxItems: 32
+                type: array
+              workers:
+                format: int64
+                maximum: 32.0
+                minimum: 1.0
+                type: integer
             required:
             - sink
             - source
@@ -2216,6 +2596,27 @@ spec:
             - fieldPath: .target-ts
               message: cannot be used with mode snapshot, which ends when its copy is complete; use snapshot-and-follow
               rule: '!has(self.target__dash__ts) || self.target__dash__ts == 0 || self.target__dash__ts == ''0'' || !has(self.source.mode) || self.source.mode != ''snapshot'' || has(self.suspend) && self.suspend'
+            - fieldPath: .workers
+              message: must be 1 with source.synchronize-partitions, since each worker reads only some partitions and so cannot order all of them
+              rule: '!((has(self.workers)) && self.workers > 1) || !(((has(self.source) && has(self.source.synchronize__dash__partitions)) && self.source.synchronize__dash__partitions == true))'
+            - fieldPath: .workers
+              message: 'must be 1 from Kafka into a database: DDL, and rows that share a unique key, must be applied in one order across all partitions. To apply faster, raise the sink''s worker-count'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(self.source.uri.matches(r''^kafka(\+ssl)?://'') && self.sink.uri.matches(r''^(mysql|tidb)(\+ssl)?://''))'
+            - fieldPath: .workers
+              message: 'must be 1 from Kafka into storage: a table''s files are one sequence, which needs one order across all partitions'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(self.source.uri.matches(r''^kafka(\+ssl)?://'') && self.sink.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://''))'
+            - fieldPath: .workers
+              message: 'must be 1 with exactly-once delivery into a database, which applies each source transaction whole: one transaction can change the tables of several workers'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(self.sink.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') && ((has(self.sink) && has(self.sink.delivery)) && self.sink.delivery == ''exactly-once''))'
+            - fieldPath: .workers
+              message: 'must be 1 with sink.debezium.provide-transaction-metadata, which counts the changes of each whole source transaction: one transaction can concern several workers'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(((has(self.sink) && has(self.sink.debezium) && has(self.sink.debezium.provide__dash__transaction__dash__metadata)) && self.sink.debezium.provide__dash__transaction__dash__metadata == true))'
+            - fieldPath: .worker-pins
+              message: works only with a MySQL source; the partitions of a Kafka source are dealt round-robin, so remove it
+              rule: '!self.source.uri.matches(r''^kafka(\+ssl)?://'') || !((has(self.worker__dash__pins)) && self.worker__dash__pins.size() > 0)'
+            - fieldPath: .requests
+              message: resnapshot works only with a MySQL source, since a topic has no rows to copy; to read the topic again, rewind
+              rule: '!self.source.uri.matches(r''^kafka(\+ssl)?://'') || !((has(self.requests)) && self.requests.exists(request, has(request.resnapshot)))'
           status:
             default:
               observedGeneration: -1
@@ -2369,6 +2770,9 @@ spec:
                 - bytesPerSecond
                 - changesPerSecond
                 type: object
+              replicas:
+                format: int32
+                type: integer
               requests:
                 items:
                   properties:
@@ -2402,6 +2806,53 @@ spec:
                 items:
                   type: string
                 type: array
+              workers:
+                items:
+                  properties:
+                    blockedBy:
+                      properties:
+                        description:
+                          type: string
+                        id:
+                          type: string
+                      required:
+                      - description
+                      - id
+                      type: object
+                    changesPerSecond:
+                      format: int64
+                      type: integer
+                    checkpointTime:
+                      format: date-time
+                      type: string
+                    index:
+                      format: int64
+                      type: integer
+                    lagSeconds:
+                      format: int64
+                      type: integer
+                    message:
+                      type: string
+                    pod:
+                      type: string
+                    reason:
+                      type: string
+                    share:
+                      type: string
+                    state:
+                      type: string
+                    waitsFor:
+                      items:
+                        format: int64
+                        type: integer
+                      type: array
+                  required:
+                  - index
+                  - message
+                  - reason
+                  - state
+                  type: object
+                type: array
             type: object
         required:
         - spec
@@ -2419,4 +2870,7 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.workers
+        statusReplicasPath: .status.replicas
       status: {}

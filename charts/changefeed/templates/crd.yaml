@@ -38,7 +38,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A Changefeed delivers the rows and changes of a MySQL database to Kafka, to files, or to MySQL or TiDB.
+        description: A Changefeed delivers the changes of a MySQL database or a Kafka topic to Kafka, files, MySQL or TiDB.
         properties:
           spec:
             description: What to capture, and where to send it.
@@ -200,7 +200,7 @@ spec:
                 - rules
                 type: object
               pod:
-                description: Resources, scheduling and metadata of the worker's pod.
+                description: Resources, scheduling and metadata of each worker's pod.
                 properties:
                   affinity:
                     description: 'Rules for placing the worker. See: kubectl explain pod.spec.affinity'
@@ -657,7 +657,7 @@ spec:
                   description: A token and exactly one action.
                   properties:
                     reset:
-                      description: Goes on from now when the feed cannot resume, as after a purged binlog or a lost checkpoint. The changes in between are never delivered, and the gap is recorded.
+                      description: Goes on from now when the feed cannot resume, as after a purged binlog or a lost checkpoint; after lost offsets, from the oldest messages that remain. The changes in between are never delivered, and the gap is recorded.
                       properties:
                         checkpoint:
                           description: The checkpoint to give up, from status.resettable or status.checkpoint.id. The feed gets a new one, so this request cannot also accept a later loss.
@@ -667,7 +667,7 @@ spec:
                       - checkpoint
                       type: object
                     resnapshot:
-                      description: Copies tables again, while changes go on.
+                      description: Copies tables again, while changes go on. For a MySQL source.
                       properties:
                         tables:
                           description: Patterns as in filter.rules, such as shop.orders or *.*. Only captured tables count.
@@ -711,7 +711,12 @@ spec:
                                 debezium-offset: {}
                               required:
                               - debezium-offset
-                          description: Where to go on, written as source.start-from is. It is a place on the server that source.uri names now.
+                            - maxProperties: 1
+                              properties:
+                                offsets: {}
+                              required:
+                              - offsets
+                          description: Where to go on, written as source.start-from is. It is a place in the binlog or topic that source.uri names now.
                           nullable: true
                           properties:
                             debezium-offset:
@@ -732,8 +737,17 @@ spec:
                               format: int64
                               minimum: 4.0
                               type: integer
+                            offsets:
+                              description: The first offset to read in each partition of a Kafka source, in the order of source.partitions. Without that list, there is one for each partition of the topic, from 0.
+                              items:
+                                format: int64
+                                minimum: 0.0
+                                type: integer
+                              maxItems: 4096
+                              minItems: 1
+                              type: array
                             timestamp:
-                              description: Starts with the transactions committed at this time. Either RFC 3339 text with its zone, such as "2026-01-31T12:00:00Z", or Unix milliseconds.
+                              description: Starts with the transactions committed at this time, or with the Kafka messages that have this timestamp. Either RFC 3339 text with its zone, such as "2026-01-31T12:00:00Z", or Unix milliseconds.
                               maximum: 9999999999999
                               minimum: 100000000000
                               pattern: ^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$|^[1-9][0-9]{11,12}$
@@ -743,7 +757,7 @@ spec:
                       - to
                       type: object
                     skip:
-                      description: Leaves out the one row or DDL statement that the feed is stopped at.
+                      description: Leaves out the one row, DDL statement or consumed message that the feed is stopped at.
                       properties:
                         change:
                           description: The change to leave out, from status.blockedBy.id. No other is ever skipped in its place.
@@ -1540,7 +1554,7 @@ spec:
                         format: int64
                         type: integer
                       sasl-mechanism:
-                        description: 'How to log in: plain, scram-sha-256, scram-sha-512 or oauthbearer, in any case. The password or client secret comes from sink.secret, which it needs. Without it there is no login. GSSAPI and AWS IAM are refused.'
+                        description: 'How to log in: plain, scram-sha-256, scram-sha-512 or oauthbearer, in any case. The password or client secret comes from the secret beside uri, which it needs. Without it there is no login. GSSAPI and AWS IAM are refused.'
                         maxLength: 32
                         type: string
                       sasl-oauth-audience:
@@ -1548,7 +1562,7 @@ spec:
                         maxLength: 1024
                         type: string
                       sasl-oauth-client-id:
-                        description: OAuth's client id. Defaults to the username or client-id in sink.secret.
+                        description: OAuth's client id. Defaults to the username or client-id in the secret beside uri.
                         maxLength: 1024
                         type: string
                       sasl-oauth-grant-type:
@@ -1566,7 +1580,7 @@ spec:
                         maxLength: 1024
                         type: string
                       sasl-user:
-                        description: The user to log in as, with PLAIN and SCRAM. Defaults to the username in sink.secret.
+                        description: The user to log in as, with PLAIN and SCRAM. Defaults to the username in the secret beside uri.
                         maxLength: 1024
                         type: string
                       topic-config:
@@ -1583,15 +1597,15 @@ spec:
                     - fieldPath: .required-acks
                       message: must be -1; with fewer acknowledgements Kafka can lose a change that the feed has passed
                       rule: '!has(self.required__dash__acks) || self.required__dash__acks == -1'
+                    - fieldPath: .glue-schema-registry-config
+                      message: is for AWS Glue, which changefeed does not implement; set sink.schema-registry to a Confluent-compatible registry
+                      rule: '!has(dyn(self).glue__dash__schema__dash__registry__dash__config)'
                     - fieldPath: .sasl-oauth-grant-type
                       message: must be client_credentials
                       rule: '!(has(self.sasl__dash__oauth__dash__grant__dash__type)) || self.sasl__dash__oauth__dash__grant__dash__type == ''client_credentials'''
                     - fieldPath: .sasl-oauth-token-url
                       message: must be https://host/path or http://host/path, without parameters
                       rule: '!(has(self.sasl__dash__oauth__dash__token__dash__url)) || self.sasl__dash__oauth__dash__token__dash__url.matches(r''^https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:%/-]*)?$'')'
-                    - fieldPath: .glue-schema-registry-config
-                      message: is for AWS Glue, which changefeed does not implement; set sink.schema-registry to a Confluent-compatible registry
-                      rule: '!has(dyn(self).glue__dash__schema__dash__registry__dash__config)'
                     - fieldPath: .dial-timeout
                       message: must be a positive duration, such as 10s
                       rule: '!has(self.dial__dash__timeout) || self.dial__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && self.dial__dash__timeout.matches(''[1-9]'')'
@@ -2207,8 +2221,11 @@ spec:
                   message: a topic or a partition works only with Kafka; with another sink a dispatcher has only matcher, target-schema and target-table
                   rule: '!self.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') || !(has(self.dispatchers)) || self.dispatchers.all(rule, (!has(rule.topic) || rule.topic.size() == 0) && (!has(rule.partition) || rule.partition.size() == 0) && (!has(rule.dispatcher) || rule.dispatcher.size() == 0) && (!has(rule.index) || rule.index.size() == 0) && (!has(rule.columns) || rule.columns.size() == 0))'
               source:
-                description: The database to read.
+                description: The database or the Kafka topic to read.
                 properties:
+                  content-compatible:
+                    description: Whether canal-json is written as Canal itself writes it. Defaults to false.
+                    type: boolean
                   credentials:
                     description: Names another Secret or key for single credentials, where another tool chooses those names.
                     properties:
@@ -2304,15 +2321,242 @@ spec:
                     - fieldPath: .key.key
                       message: must be a key of a Secret, such as ca.crt
                       rule: '!(has(self.key) && has(self.key.key)) || self.key.key.matches(r''^\.?[A-Za-z0-9_-][A-Za-z0-9._-]*$'')'
+                  debezium:
+                    description: How the protocols debezium and debezium-avro were written.
+                    properties:
+                      bigint-unsigned-handling-mode:
+                        description: The writer's mode for BIGINT UNSIGNED. Defaults to "long".
+                        enum:
+                        - long
+                        - wrap
+                        - precise
+                        - string
+                        type: string
+                      binary-handling-mode:
+                        description: The writer's mode for binary columns, in the dialect connect. Defaults to "bytes".
+                        enum:
+                        - bytes
+                        - base64
+                        - base64-url-safe
+                        - hex
+                        type: string
+                      decimal-handling-mode:
+                        description: The writer's mode for DECIMAL, with the default that the sink's key has.
+                        enum:
+                        - double
+                        - precise
+                        - string
+                        type: string
+                      dialect:
+                        description: '"ticdc", the default, for what TiCDC writes. "connect" for what Debezium''s own MySQL connector writes.'
+                        enum:
+                        - ticdc
+                        - connect
+                        type: string
+                      time-precision-mode:
+                        description: The writer's mode for times, in the dialect connect. Defaults to "adaptive_time_microseconds".
+                        enum:
+                        - adaptive_time_microseconds
+                        - connect
+                        - isostring
+                        - microseconds
+                        - nanoseconds
+                        - structured
+                        type: string
+                    type: object
+                  debezium-disable-schema:
+                    description: Whether the writer left the schema out of each key and value. For the protocol debezium. Defaults to false.
+                    type: boolean
+                  header-filter:
+                    description: Reads only the messages whose headers meet this, such as "region ~ '^eu-' and not replayed". NAME ~ 'REGEX' holds if the expression is found in a header of that name, and NAME alone if there is such a header. They combine with and, or, not and parentheses. For Kafka.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  idle-timeout:
+                    description: With synchronize-partitions, the longest that a partition without messages holds up the others, from "1ms" to "1h". Defaults to "5s".
+                    maxLength: 32
+                    type: string
+                  kafka-config:
+                    description: Options of the Kafka consumer, and more of what the writer was told.
+                    properties:
+                      codec-config:
+                        description: The writer's options that TiCDC's protocols share.
+                        properties:
+                          avro-bigint-unsigned-handling-mode:
+                            description: The writer's mode for BIGINT UNSIGNED in avro and debezium-avro. Defaults to "long".
+                            enum:
+                            - long
+                            - wrap
+                            - string
+                            type: string
+                          avro-decimal-handling-mode:
+                            description: The writer's mode for DECIMAL in avro and debezium-avro. Defaults to "precise".
+                            enum:
+                            - precise
+                            - string
+                            type: string
+                          avro-enable-watermark:
+                            description: Whether avro and debezium-avro have DDL and watermarks, which needs the extension. Defaults to false.
+                            type: boolean
+                          avro-include-before-value:
+                            description: Whether updates and deletes of the protocol avro have the old row. Defaults to false.
+                            type: boolean
+                          enable-tidb-extension:
+                            description: Whether messages have TiCDC's extensions, with which canal-json and debezium have watermarks. Defaults to false.
+                            type: boolean
+                          encoding-format:
+                            description: How the protocol simple was written. Defaults to "json".
+                            enum:
+                            - json
+                            - avro
+                            type: string
+                        type: object
+                      dial-timeout:
+                        description: How long to wait for a connection to a broker, from "1ms" to "1h". Defaults to "10s".
+                        maxLength: 32
+                        type: string
+                      enable-tls:
+                        description: Whether to connect over TLS. Defaults to true with kafka+ssl://, a CA or a client certificate. Without a CA, the public ones are trusted.
+                        type: boolean
+                      insecure-skip-verify:
+                        description: Uses TLS without checking the brokers' certificates, which lets anyone pose as a broker. Defaults to false.
+                        type: boolean
+                      kafka-client-id:
+                        description: The client id that brokers see, in quotas and logs. Defaults to changefeed.NAMESPACE.NAME.
+                        maxLength: 249
+                        type: string
+                      large-message-handle:
+                        description: How the writer compressed its messages, and where it stored the large ones.
+                        properties:
+                          claim-check-raw-value:
+                            description: Whether the writer stored a message's value as it is, without its key. Defaults to false.
+                            type: boolean
+                          claim-check-secret:
+                            description: A Secret with the store's credentials. Without it, the pod's workload identity serves.
+                            maxLength: 253
+                            type: string
+                          claim-check-storage-uri:
+                            description: 'The store from which claim checks are fetched: s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder. It holds no credentials.'
+                            maxLength: 1024
+                            type: string
+                          claim-check-volume:
+                            description: A PersistentVolumeClaim to mount, read-only, at the path of a file:// store, which must lie under /mnt/. In Kubernetes, such a store needs it.
+                            maxLength: 253
+                            type: string
+                          large-message-handle-compression:
+                            description: How the writer compressed every message, apart from Kafka's own compression. Defaults to "none".
+                            enum:
+                            - none
+                            - snappy
+                            - lz4
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .claim-check-storage-uri
+                          message: must not hold credentials; put them in the Secret that claim-check-secret names
+                          rule: '!has(self.claim__dash__check__dash__storage__dash__uri) || !(self.claim__dash__check__dash__storage__dash__uri.contains(''@'') || self.claim__dash__check__dash__storage__dash__uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.claim__dash__check__dash__storage__dash__uri.contains(''%40'') || self.claim__dash__check__dash__storage__dash__uri.matches(r''(?i)[?&;]([^=&]*((access|account|encryption)[-_]?key|credential)[^=&]*|sig)=''))'
+                        - fieldPath: .claim-check-storage-uri
+                          message: must be s3://bucket/prefix, gcs://bucket/prefix, azblob://container/prefix or file:///folder
+                          rule: '!has(self.claim__dash__check__dash__storage__dash__uri) || self.claim__dash__check__dash__storage__dash__uri.matches(''^(file:///|(s3|gcs|gs|azblob|azure)://)[^/?]'')'
+                        - fieldPath: .claim-check-volume
+                          message: is required with a file:// store; name the PersistentVolumeClaim that holds the writer's claims
+                          rule: '!true || has(self.claim__dash__check__dash__volume) || !has(self.claim__dash__check__dash__storage__dash__uri) || !self.claim__dash__check__dash__storage__dash__uri.startsWith(''file:'')'
+                        - fieldPath: .claim-check-volume
+                          message: 'needs a claim-check-storage-uri such as file:///mnt/claims: a folder under /mnt/, whose names have only letters, digits, ''.'', ''_'' and ''-'', and do not start with a dot'
+                          rule: '!has(self.claim__dash__check__dash__volume) || has(self.claim__dash__check__dash__storage__dash__uri) && self.claim__dash__check__dash__storage__dash__uri.matches(r''^file:///mnt(/[A-Za-z0-9_-][A-Za-z0-9._-]*)+/*$'')'
+                        - fieldPath: .claim-check-secret
+                          message: must be the name of a Secret
+                          rule: '!(has(self.claim__dash__check__dash__secret)) || self.claim__dash__check__dash__secret.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                        - fieldPath: .claim-check-volume
+                          message: must be the name of a PersistentVolumeClaim
+                          rule: '!(has(self.claim__dash__check__dash__volume)) || self.claim__dash__check__dash__volume.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                      options:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        description: Further properties of librdkafka, such as client.rack or fetch.max.bytes, as numbers or strings. Those that could break a guarantee, and those of security, are refused.
+                        maxProperties: 32
+                        type: object
+                      sasl-mechanism:
+                        description: 'How to log in: plain, scram-sha-256, scram-sha-512 or oauthbearer, in any case. The password or client secret comes from the secret beside uri, which it needs. Without it there is no login. GSSAPI and AWS IAM are refused.'
+                        maxLength: 32
+                        type: string
+                      sasl-oauth-audience:
+                        description: The audience to ask the token endpoint for.
+                        maxLength: 1024
+                        type: string
+                      sasl-oauth-client-id:
+                        description: OAuth's client id. Defaults to the username or client-id in the secret beside uri.
+                        maxLength: 1024
+                        type: string
+                      sasl-oauth-grant-type:
+                        description: Must be client_credentials, which is the default.
+                        maxLength: 64
+                        type: string
+                      sasl-oauth-scopes:
+                        description: The scopes to ask the token endpoint for.
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                      sasl-oauth-token-url:
+                        description: The endpoint that issues tokens, without parameters. Required with oauthbearer.
+                        maxLength: 1024
+                        type: string
+                      sasl-user:
+                        description: The user to log in as, with PLAIN and SCRAM. Defaults to the username in the secret beside uri.
+                        maxLength: 1024
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .sasl-oauth-grant-type
+                      message: must be client_credentials
+                      rule: '!(has(self.sasl__dash__oauth__dash__grant__dash__type)) || self.sasl__dash__oauth__dash__grant__dash__type == ''client_credentials'''
+                    - fieldPath: .sasl-oauth-token-url
+                      message: must be https://host/path or http://host/path, without parameters
+                      rule: '!(has(self.sasl__dash__oauth__dash__token__dash__url)) || self.sasl__dash__oauth__dash__token__dash__url.matches(r''^https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:%/-]*)?$'')'
+                    - fieldPath: .dial-timeout
+                      message: must be a positive duration, such as 10s
+                      rule: '!has(self.dial__dash__timeout) || self.dial__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && self.dial__dash__timeout.matches(''[1-9]'')'
+                    - fieldPath: .kafka-client-id
+                      message: may have only letters, digits, '.', '_' and '-'
+                      rule: '!has(self.kafka__dash__client__dash__id) || self.kafka__dash__client__dash__id.matches(r''^[A-Za-z0-9._-]+$'')'
+                    - fieldPath: .options
+                      message: 'has a property that cannot be set, since it is unknown, concerns security or could break a guarantee; it takes: broker.address.family, broker.address.ttl, client.dns.lookup, client.rack, client.software.name, client.software.version, connections.max.idle.ms, enable.metrics.push, fetch.error.backoff.ms, fetch.max.bytes, fetch.message.max.bytes, fetch.min.bytes, fetch.queue.backoff.ms, fetch.wait.max.ms, max.in.flight, max.in.flight.requests.per.connection, max.partition.fetch.bytes, message.max.bytes, metadata.max.age.ms, metadata.recovery.strategy, queued.max.messages.kbytes, queued.min.messages, receive.message.max.bytes, reconnect.backoff.max.ms, reconnect.backoff.ms, retry.backoff.max.ms, retry.backoff.ms, socket.keepalive.enable, socket.max.fails, socket.nagle.disable, socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms, ssl.cipher.suites, ssl.curves.list, ssl.sigalgs.list, topic.metadata.propagation.max.ms, topic.metadata.refresh.fast.interval.ms, topic.metadata.refresh.interval.ms'
+                      rule: '!(has(self.options)) || self.options.all(name, name in [''broker.address.family'', ''broker.address.ttl'', ''client.dns.lookup'', ''client.rack'', ''client.software.name'', ''client.software.version'', ''connections.max.idle.ms'', ''enable.metrics.push'', ''fetch.error.backoff.ms'', ''fetch.max.bytes'', ''fetch.message.max.bytes'', ''fetch.min.bytes'', ''fetch.queue.backoff.ms'', ''fetch.wait.max.ms'', ''max.in.flight'', ''max.in.flight.requests.per.connection'', ''max.partition.fetch.bytes'', ''message.max.bytes'', ''metadata.max.age.ms'', ''metadata.recovery.strategy'', ''queued.max.messages.kbytes'', ''queued.min.messages'', ''receive.message.max.bytes'', ''reconnect.backoff.max.ms'', ''reconnect.backoff.ms'', ''retry.backoff.max.ms'', ''retry.backoff.ms'', ''socket.keepalive.enable'', ''socket.max.fails'', ''socket.nagle.disable'', ''socket.receive.buffer.bytes'', ''socket.send.buffer.bytes'', ''socket.timeout.ms'', ''ssl.cipher.suites'', ''ssl.curves.list'', ''ssl.sigalgs.list'', ''topic.metadata.propagation.max.ms'', ''topic.metadata.refresh.fast.interval.ms'', ''topic.metadata.refresh.interval.ms''])'
                   mode:
-                    description: What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing.
+                    description: What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing, and is the only mode of a Kafka source.
                     enum:
                     - snapshot
                     - follow
                     - snapshot-and-follow
                     type: string
+                  only-output-updated-columns:
+                    description: Whether the writer limited the old row of an update to the columns that changed. For canal-json and open-protocol. Defaults to false.
+                    type: boolean
+                  partitions:
+                    description: The partitions to read. Without it, all that the topic has or gets. For Kafka.
+                    items:
+                      format: int64
+                      maximum: 2147483647.0
+                      minimum: 0.0
+                      type: integer
+                    maxItems: 4096
+                    minItems: 1
+                    type: array
+                  protocol:
+                    description: 'The format of a Kafka topic''s messages: "debezium", "debezium-avro", "canal-json", "open-protocol", "simple" or "avro". Kafka needs it, here or in the URI.'
+                    maxLength: 64
+                    type: string
+                  schema-registry:
+                    description: The http:// or https:// URL of the schema registry, without credentials. The protocols avro and debezium-avro need it, here or in the URI.
+                    maxLength: 1024
+                    type: string
+                  schema-registry-secret:
+                    description: 'A Secret with the registry''s credentials: username and password, or token. For TLS it may hold ca.crt, tls.crt and tls.key.'
+                    maxLength: 253
+                    type: string
                   secret:
-                    description: The name of a Secret in this namespace, with the keys username and password. The user needs SELECT, REPLICATION SLAVE and REPLICATION CLIENT. For TLS it may also hold ca.crt, and a client certificate as tls.crt and tls.key.
+                    description: The name of a Secret in this namespace, with the keys username and password. For TLS it may also hold ca.crt, and a client certificate as tls.crt and tls.key. MySQL needs it, and a user with SELECT, REPLICATION SLAVE and REPLICATION CLIENT.
                     maxLength: 253
                     type: string
                   snapshot:
@@ -2364,8 +2608,14 @@ spec:
                       rule: self.all(key, type(self[key]) == string)
                     - message: may have at most 65536 characters of SQL
                       rule: 'self.map(key, type(self[key]) == string ? self[key].size() : 0).sum() <= 65536'
+                  sort-memory:
+                    description: How much memory may hold messages that wait for their turn, before they go to disk. A quantity of at least 1Mi, or a number of bytes. Defaults to 64Mi. For Kafka.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a size of at least 1Mi, such as 256Mi
+                      rule: 'type(self) == int ? self >= 1048576 && self <= 1125899906842624 : self.matches(r''^[0-9]+(\.[0-9]+)?([KMGT]i|[kMGT]|[eE]\+?[0-9]{1,2})?$'') && quantity(self).asApproximateFloat() >= 1048576 && quantity(self).asApproximateFloat() <= 1125899906842624'
                   spill-quota:
-                    description: How much of the worker's disk may hold changes that must wait, such as prepared XA transactions. A quantity such as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs more stalls with ErrSpillFull, and loses nothing.
+                    description: How much of each worker's disk may hold changes that must wait, such as prepared XA transactions or messages ahead of a watermark. A quantity such as "10Gi", or a number of bytes. The default is 1Gi. A feed that needs more stalls with ErrSpillFull, and loses nothing.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a size such as 512Mi or 10Gi, or a number of bytes, from 1 to 1024Ti
@@ -2398,7 +2648,12 @@ spec:
                           debezium-offset: {}
                         required:
                         - debezium-offset
-                    description: 'Where in the binlog to start, with mode follow only. Either a word, "latest" (the default) or "earliest", or a map with gtid-set, with file and offset, with timestamp, or with debezium-offset. It is read only at the feed''s first start: a feed that has a checkpoint resumes from that.'
+                      - maxProperties: 1
+                        properties:
+                          offsets: {}
+                        required:
+                        - offsets
+                    description: 'Where to start. Either a word, "latest" (the default) or "earliest", or a map: with timestamp, for Kafka with offsets, or for MySQL with gtid-set, file and offset, or debezium-offset. MySQL needs mode follow. It is read only at the feed''s first start: a feed that has a checkpoint resumes from that.'
                     nullable: true
                     properties:
                       debezium-offset:
@@ -2419,15 +2674,31 @@ spec:
                         format: int64
                         minimum: 4.0
                         type: integer
+                      offsets:
+                        description: The first offset to read in each partition of a Kafka source, in the order of source.partitions. Without that list, there is one for each partition of the topic, from 0.
+                        items:
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                        maxItems: 4096
+                        minItems: 1
+                        type: array
                       timestamp:
-                        description: Starts with the transactions committed at this time. Either RFC 3339 text with its zone, such as "2026-01-31T12:00:00Z", or Unix milliseconds.
+                        description: Starts with the transactions committed at this time, or with the Kafka messages that have this timestamp. Either RFC 3339 text with its zone, such as "2026-01-31T12:00:00Z", or Unix milliseconds.
                         maximum: 9999999999999
                         minimum: 100000000000
                         pattern: ^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$|^[1-9][0-9]{11,12}$
                         x-kubernetes-int-or-string: true
                     x-kubernetes-preserve-unknown-fields: true
+                  synchronize-partitions:
+                    description: Orders the messages of all partitions by their Kafka timestamps, where there are no watermarks. Defaults to false, which keeps only each partition's own order. It needs a single worker. For Kafka.
+                    type: boolean
+                  time-zone:
+                    description: 'The zone in which the topic''s writer wrote a TIMESTAMP as text: an IANA name such as "Asia/Shanghai", or an offset such as "+08:00". For TiCDC it is the zone of its server. Defaults to "UTC". Not in the dialect connect.'
+                    maxLength: 64
+                    type: string
                   tls:
-                    description: Whether the connection is encrypted, and what is checked of the server's certificate.
+                    description: Whether the connection is encrypted, and what is checked of the server's certificate. For MySQL.
                     properties:
                       mode:
                         description: 'As MySQL''s --ssl-mode: "disabled", "preferred", "required", "verify-ca" or "verify-identity". The default is "verify-identity" where there is a CA, a client certificate or a server-name. Otherwise it is plain text, unless the server demands TLS.'
@@ -2444,26 +2715,31 @@ spec:
                         type: string
                     type: object
                   uri:
-                    description: The server's address, as mysql://host or mysql://host:port. The port defaults to 3306, and an IPv6 address goes in brackets. It holds no user, password, database or parameters.
-                    maxLength: 512
+                    description: A server's address, as mysql://host or mysql://host:port, without user, password, database or parameters. Or a topic, as kafka://host:port[,host:port]/topic, or kafka+ssl://... for TLS, with the parameters of a sink's URI. The ports default to 3306 and 9092, and an IPv6 address goes in brackets.
+                    maxLength: 2048
                     type: string
+                  watermarks:
+                    description: Whether every partition gets watermarks, by which they are merged into commit order. Defaults to true with open-protocol and simple, with enable-tidb-extension in canal-json and debezium, and with avro-enable-watermark in the Avro protocols. For Kafka.
+                    type: boolean
                 required:
-                - secret
                 - uri
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .uri
                   message: must not hold a user or a password; put them in the Secret that source.secret names
-                  rule: '!(self.uri.contains(''@'') || self.uri.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
+                  rule: '!(self.uri.contains(''@'') || self.uri.replace(''sasl-oauth-token-url='', ''url='').matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=''))'
                 - fieldPath: .uri
-                  message: must be mysql://host or mysql://host:port, without a database or parameters
-                  rule: self.uri.contains('@') || self.uri.matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^mysql://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$')
+                  message: must be mysql://host or mysql://host:port, without a database or parameters, or kafka://host:port/topic
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || self.uri.matches(r'^kafka(\+ssl)?://') || self.uri.matches(r'^mysql://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$')
+                - fieldPath: .uri
+                  message: must be kafka://host:port/topic, where the topic has only letters, digits, '.', '_' and '-'
+                  rule: self.uri.contains('@') || self.uri.replace('sasl-oauth-token-url=', 'url=').matches(r'(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*=') || !self.uri.matches(r'^kafka(\+ssl)?://') || self.uri.matches(r'^kafka(\+ssl)?://[^/?#]+/+[A-Za-z0-9._-]+/*(\?[^#]*)?$')
                 - fieldPath: .secret
-                  message: must be the name of a Secret
-                  rule: self.secret.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                  message: is required with a MySQL source; name a Secret with username and password
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || has(self.secret)
                 - fieldPath: .start-from
                   message: 'needs mode: follow, since a copy starts from the present; set that mode, or remove start-from'
-                  rule: (has(self.mode) && self.mode == 'follow') || !has(dyn(self).start__dash__from)
+                  rule: (has(self.mode) && self.mode == 'follow') || self.uri.matches(r'^kafka(\+ssl)?://') || !has(dyn(self).start__dash__from)
                 - fieldPath: .snapshot-filter
                   message: cannot be used with mode follow, which copies nothing; remove one of the two
                   rule: '!(has(self.mode) && self.mode == ''follow'') || !has(self.snapshot__dash__filter)'
@@ -2482,8 +2758,133 @@ spec:
                 - fieldPath: .credentials.key
                   message: is not used with tls.mode disabled; remove one of them
                   rule: '!((has(self.credentials) && has(self.credentials.key)) && ((has(self.tls) && has(self.tls.mode)) && self.tls.mode == ''disabled''))'
+                - fieldPath: .credentials.username
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.username)) || has(self.credentials.username.secret)
+                - fieldPath: .credentials.password
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.password)) || has(self.credentials.password.secret)
+                - fieldPath: .credentials.ca
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.ca)) || has(self.credentials.ca.secret)
+                - fieldPath: .credentials.cert
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.cert)) || has(self.credentials.cert.secret)
+                - fieldPath: .credentials.key
+                  message: needs a secret, here or in spec.source.secret
+                  rule: has(self.secret) || !(has(self.credentials) && has(self.credentials.key)) || has(self.credentials.key.secret)
+                - fieldPath: .secret
+                  message: must be the name of a Secret
+                  rule: '!(has(self.secret)) || self.secret.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'')'
+                - fieldPath: .protocol
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.protocol))
+                - fieldPath: .partitions
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.partitions))
+                - fieldPath: .header-filter
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.header__dash__filter))
+                - fieldPath: .watermarks
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.watermarks))
+                - fieldPath: .synchronize-partitions
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.synchronize__dash__partitions))
+                - fieldPath: .idle-timeout
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.idle__dash__timeout))
+                - fieldPath: .sort-memory
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.sort__dash__memory))
+                - fieldPath: .time-zone
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.time__dash__zone))
+                - fieldPath: .schema-registry
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.schema__dash__registry))
+                - fieldPath: .schema-registry-secret
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.schema__dash__registry__dash__secret))
+                - fieldPath: .debezium-disable-schema
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.debezium__dash__disable__dash__schema))
+                - fieldPath: .only-output-updated-columns
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.only__dash__output__dash__updated__dash__columns))
+                - fieldPath: .content-compatible
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.content__dash__compatible))
+                - fieldPath: .debezium
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.debezium))
+                - fieldPath: .kafka-config
+                  message: works only with a Kafka source, and source.uri names MySQL; remove it
+                  rule: self.uri.matches(r'^kafka(\+ssl)?://') || !(has(self.kafka__dash__config))
+                - fieldPath: .tls
+                  message: works only with a MySQL source; for Kafka, use kafka+ssl:// or source.kafka-config.enable-tls
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.tls)))'
+                - fieldPath: .snapshot
+                  message: works only with a MySQL source, since a topic has no rows to copy; remove it
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.snapshot)))'
+                - fieldPath: .snapshot-filter
+                  message: works only with a MySQL source, since a topic has no rows to copy; remove it
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.snapshot__dash__filter)))'
+                - fieldPath: .mode
+                  message: 'must be follow with a Kafka source, which has no rows to copy; to read the whole topic, set start-from: earliest'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.mode)) || self.mode == ''follow'')'
+                - fieldPath: .protocol
+                  message: 'is required with a Kafka source, here or in the URI, and must be one of: debezium, debezium-avro, canal-json, open-protocol, simple, avro'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || ((self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium|debezium-avro|canal-json|open-protocol|default|simple|avro|flat-avro)$''))))'
+                - fieldPath: .idle-timeout
+                  message: 'works only with source.synchronize-partitions: true'
+                  rule: '!has(self.idle__dash__timeout) || has(self.synchronize__dash__partitions) && self.synchronize__dash__partitions'
+                - fieldPath: .idle-timeout
+                  message: must be a duration from 1ms to 1h, such as 10s
+                  rule: '!has(self.idle__dash__timeout) || self.idle__dash__timeout.matches(r''^([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+$'') && self.idle__dash__timeout.matches(''[1-9]'')'
+                - fieldPath: .kafka-config.sasl-mechanism
+                  message: 'must be one of: plain, scram-sha-256, scram-sha-512, oauthbearer'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) || ((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) && self.kafka__dash__config.sasl__dash__mechanism.matches(r''^((?i:plain|scram-sha-256|scram-sha-512|oauthbearer)|(?i:gssapi)|(?i:[^&]*iam[^&]*))$'')))'
+                - fieldPath: .uri
+                  message: 'sasl-mechanism must be one of: plain, scram-sha-256, scram-sha-512, oauthbearer'
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]sasl-mechanism(=|&|$)'') || self.uri.matches(r''[?&]sasl-mechanism=((?i:plain|scram-sha-256|scram-sha-512|oauthbearer)|(?i:gssapi)|(?i:[^&]*iam[^&]*))(&|$)''))'
+                - message: sasl-mechanism needs a Secret with the password or client secret; name it in source.secret
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) || self.uri.matches(r''[?&]sasl-mechanism(=|&|$)'')) || has(self.secret) || (has(self.credentials) && has(self.credentials.password)))'
+                - fieldPath: .uri
+                  message: ca, cert and key name files; put ca.crt, tls.crt and tls.key in the Secret that source.secret names
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&](ca|cert|key)(=|&|$)''))'
+                - fieldPath: .kafka-config.sasl-mechanism
+                  message: asks for GSSAPI (Kerberos), which changefeed does not implement; use SCRAM, OAUTHBEARER or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) && self.kafka__dash__config.sasl__dash__mechanism.matches(r''^(?i:gssapi)$'')))'
+                - fieldPath: .uri
+                  message: sasl-mechanism asks for GSSAPI (Kerberos), which changefeed does not implement; use SCRAM, OAUTHBEARER or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]sasl-mechanism=(?i:gssapi)(&|$)''))'
+                - fieldPath: .kafka-config.sasl-mechanism
+                  message: asks for AWS IAM, which changefeed does not implement; on MSK use scram-sha-512 or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!((has(self.kafka__dash__config) && has(self.kafka__dash__config.sasl__dash__mechanism)) && self.kafka__dash__config.sasl__dash__mechanism.matches(r''^(?i:[^&]*iam[^&]*)$'')))'
+                - fieldPath: .uri
+                  message: sasl-mechanism asks for AWS IAM, which changefeed does not implement; on MSK use scram-sha-512 or a client certificate
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]sasl-mechanism=(?i:[^&]*iam[^&]*)(&|$)''))'
+                - fieldPath: .schema-registry
+                  message: is required, here or in the URI, with the protocols avro and debezium-avro
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || ((self.uri.matches(r''[?&]schema-registry(=|&|$)'') || has(self.schema__dash__registry)) || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium-avro|avro|flat-avro)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium-avro|avro|flat-avro)$''))))'
+                - fieldPath: .schema-registry
+                  message: cannot be used with the protocol debezium, which writes JSON; remove it, or set the protocol debezium-avro
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(self.uri.matches(r''[?&]schema-registry(=|&|$)'') || has(self.schema__dash__registry)) || !(self.uri.matches(r''[?&]protocol(=|&|$)'') ? self.uri.matches(r''[?&]protocol=(?i:debezium)(&|$)'') : ((has(self.protocol)) && self.protocol.matches(''^(?i:debezium)$''))))'
+                - fieldPath: .schema-registry
+                  message: must not hold a user or a password; put them in the Secret that source.schema-registry-secret names
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!has(self.schema__dash__registry) || !(self.schema__dash__registry.contains(''@'') || self.schema__dash__registry.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='')))'
+                - fieldPath: .schema-registry
+                  message: must be http://host:port or https://host:port, with a path if need be
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!has(self.schema__dash__registry) || self.schema__dash__registry.contains(''@'') || self.schema__dash__registry.matches(r''(?i)[?&;][^=&]*(passw(or)?d|pwd|secret|token|jaas)[^=&]*='') || self.schema__dash__registry.matches(r''^https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:%/-]*)?$''))'
+                - fieldPath: .uri
+                  message: schema-registry must not hold a user or a password; put them in the Secret that source.schema-registry-secret names
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!self.uri.matches(r''[?&]schema-registry=[^&]*%40''))'
+                - fieldPath: .schema-registry-secret
+                  message: must be the name of a Secret
+                  rule: '!self.uri.matches(r''^kafka(\+ssl)?://'') || (!(has(self.schema__dash__registry__dash__secret)) || self.schema__dash__registry__dash__secret.matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$''))'
               suspend:
-                description: Stops the worker and keeps the checkpoint. Set it back to false to resume without a gap, which works for as long as the database keeps its binlog.
+                description: Stops the workers and keeps the checkpoint. Set it back to false to resume without a gap, which works for as long as the source keeps its binlog or its messages.
                 type: boolean
               target-ts:
                 description: 'Ends the feed: it delivers every transaction whose commit_ts is at most this, and is then Finished. Raising or removing it makes the feed go on. Either a TSO, best in quotes since many tools round so large a number, or an RFC 3339 time such as "2026-01-31T12:00:00Z", whose whole millisecond is included. 0 means none. Not with source.mode snapshot.'
@@ -2493,6 +2894,36 @@ spec:
                   rule: 'type(self) == int ? self == 0 || self >= 100000000000000000 && self < 1000000000000000000 : !self.matches(''^[0-9]+$'') || self.matches(''^(0|[1-9][0-9]{17})$'')'
                 - message: must be a TSO in digits, or a time with its zone such as 2026-01-31T12:00:00Z
                   rule: type(self) == int || self.matches('^[0-9]+$') || self.matches(r'^(19[7-9]|2\d\d)\d-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d{1,9})?(Z|[-+]\d\d:\d\d)$') && timestamp(self.replace(' ', 'T')) >= timestamp(0)
+              worker-pins:
+                description: Gives tables of a MySQL source to chosen workers. The first entry that matches a table decides, and other tables go by a hash of their names.
+                items:
+                  properties:
+                    matcher:
+                      description: The tables, as patterns in the syntax of filter.rules. They match the source's names.
+                      items:
+                        maxLength: 512
+                        type: string
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                    worker:
+                      description: The worker that gets them, counted from 0. The entry has no effect while the feed has no such worker.
+                      format: int64
+                      maximum: 31.0
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - matcher
+                  - worker
+                  type: object
+                maxItems: 32
+                type: array
+              workers:
+                description: 'How many pods share the work: the tables of a MySQL source, or the partitions of a Kafka source. kubectl scale sets it. A change stops all workers for a moment, and loses nothing. Defaults to 1.'
+                format: int64
+                maximum: 32.0
+                minimum: 1.0
+                type: integer
             required:
             - sink
             - source
@@ -2501,6 +2932,27 @@ spec:
             - fieldPath: .target-ts
               message: cannot be used with mode snapshot, which ends when its copy is complete; use snapshot-and-follow
               rule: '!has(self.target__dash__ts) || self.target__dash__ts == 0 || self.target__dash__ts == ''0'' || !has(self.source.mode) || self.source.mode != ''snapshot'' || has(self.suspend) && self.suspend'
+            - fieldPath: .workers
+              message: must be 1 with source.synchronize-partitions, since each worker reads only some partitions and so cannot order all of them
+              rule: '!((has(self.workers)) && self.workers > 1) || !(((has(self.source) && has(self.source.synchronize__dash__partitions)) && self.source.synchronize__dash__partitions == true))'
+            - fieldPath: .workers
+              message: 'must be 1 from Kafka into a database: DDL, and rows that share a unique key, must be applied in one order across all partitions. To apply faster, raise the sink''s worker-count'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(self.source.uri.matches(r''^kafka(\+ssl)?://'') && self.sink.uri.matches(r''^(mysql|tidb)(\+ssl)?://''))'
+            - fieldPath: .workers
+              message: 'must be 1 from Kafka into storage: a table''s files are one sequence, which needs one order across all partitions'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(self.source.uri.matches(r''^kafka(\+ssl)?://'') && self.sink.uri.matches(r''^(s3|gcs|gs|azblob|azure|file)://''))'
+            - fieldPath: .workers
+              message: 'must be 1 with exactly-once delivery into a database, which applies each source transaction whole: one transaction can change the tables of several workers'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(self.sink.uri.matches(r''^(mysql|tidb)(\+ssl)?://'') && ((has(self.sink) && has(self.sink.delivery)) && self.sink.delivery == ''exactly-once''))'
+            - fieldPath: .workers
+              message: 'must be 1 with sink.debezium.provide-transaction-metadata, which counts the changes of each whole source transaction: one transaction can concern several workers'
+              rule: '!((has(self.workers)) && self.workers > 1) || !(((has(self.sink) && has(self.sink.debezium) && has(self.sink.debezium.provide__dash__transaction__dash__metadata)) && self.sink.debezium.provide__dash__transaction__dash__metadata == true))'
+            - fieldPath: .worker-pins
+              message: works only with a MySQL source; the partitions of a Kafka source are dealt round-robin, so remove it
+              rule: '!self.source.uri.matches(r''^kafka(\+ssl)?://'') || !((has(self.worker__dash__pins)) && self.worker__dash__pins.size() > 0)'
+            - fieldPath: .requests
+              message: resnapshot works only with a MySQL source, since a topic has no rows to copy; to read the topic again, rewind
+              rule: '!self.source.uri.matches(r''^kafka(\+ssl)?://'') || !((has(self.requests)) && self.requests.exists(request, has(request.resnapshot)))'
           status:
             default:
               observedGeneration: -1
@@ -2520,7 +2972,7 @@ spec:
                 - id
                 type: object
               checkpoint:
-                description: The position stored in the sink, as last reported.
+                description: The position stored in the sink, as last reported. With several workers, that of the one furthest behind.
                 properties:
                   commitTs:
                     description: The commit_ts of the last whole transaction. It is text, since many JSON readers would round the number.
@@ -2533,7 +2985,7 @@ spec:
                     description: Chosen at the feed's first start, and anew by a reset. The feed stalls when the sink holds another id, or none.
                     type: string
                   position:
-                    description: A GTID set, or a binlog file and offset.
+                    description: A GTID set, a binlog file and offset, or the offsets of a Kafka source's partitions.
                     type: string
                   time:
                     description: Everything that the source committed up to this time is delivered.
@@ -2690,6 +3142,10 @@ spec:
                 - bytesPerSecond
                 - changesPerSecond
                 type: object
+              replicas:
+                description: How many workers have a pod, for the scale subresource. Absent in a feed with one worker.
+                format: int32
+                type: integer
               requests:
                 description: The latest requests that have been handled, the newest last. One of spec.requests that is not here still waits.
                 items:
@@ -2733,6 +3189,67 @@ spec:
                 items:
                   type: string
                 type: array
+              workers:
+                description: A line for each worker of a feed that has several. The rest of the status sums them up.
+                items:
+                  properties:
+                    blockedBy:
+                      description: The row or statement that it is stopped at, if a skip request can leave it out.
+                      properties:
+                        description:
+                          description: Which row or statement that is.
+                          type: string
+                        id:
+                          description: What a skip request names as its change.
+                          type: string
+                      required:
+                      - description
+                      - id
+                      type: object
+                    changesPerSecond:
+                      description: How fast it has delivered rows and DDL statements of late.
+                      format: int64
+                      type: integer
+                    checkpointTime:
+                      description: Everything of its share that the source committed up to this time is delivered.
+                      format: date-time
+                      type: string
+                    index:
+                      description: The worker's number, from 0.
+                      format: int64
+                      type: integer
+                    lagSeconds:
+                      description: How far that is behind the source's clock.
+                      format: int64
+                      type: integer
+                    message:
+                      description: The same in a sentence, with the remedy if there is one.
+                      type: string
+                    pod:
+                      description: Its pod, while it has one.
+                      type: string
+                    reason:
+                      description: The code of what it is doing, or of what stops it.
+                      type: string
+                    share:
+                      description: Which tables or partitions it has.
+                      type: string
+                    state:
+                      description: One word, as in status.state.
+                      type: string
+                    waitsFor:
+                      description: The workers that it waits for.
+                      items:
+                        format: int64
+                        type: integer
+                      type: array
+                  required:
+                  - index
+                  - message
+                  - reason
+                  - state
+                  type: object
+                type: array
             type: object
         required:
         - spec
@@ -2750,5 +3267,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.workers
+        statusReplicasPath: .status.replicas
       status: {}
 {{- end }}

@@ -103,7 +103,7 @@ fn rates_and_copies_add_up_and_a_copy_is_complete_only_with_every_worker() {
 #[test]
 fn a_skip_is_refused_only_by_all_workers_and_an_outcome_outlasts_its_worker() {
     let has = |action: &str, outcome: &str| json!({"requests": [{"token": "t", "action": action, "outcome": outcome, "message": "m", "time": at(0)}]});
-    let outcome = |stored: &Value, workers: &[Value]| status(stored, workers)["requests"][0]["outcome"].take();
+    let outcome = |stored: &Value, workers: &[Value]| status(stored, workers)["requests"][0]["outcome"].clone();
     for (workers, expected) in [
         ([has("skip", "Refused"), json!({})], Value::Null),
         ([has("skip", "Refused"), Value::Null], Value::Null),

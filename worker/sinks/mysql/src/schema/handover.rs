@@ -95,4 +95,13 @@ mod tests {
         assert_eq!(Inherited::seed(&states).unwrap().intents, [handed(&done)]);
         assert_eq!(Inherited::seed(&[Value::Null]).unwrap().to_state(), Value::Null);
     }
+
+    #[test]
+    fn the_intent_of_a_feed_with_one_worker_is_stored_as_it_always_was() {
+        let script = include_str!("../../fixtures/format1-record3.sql");
+        let row = script.lines().find_map(|line| line.strip_prefix("INSERT INTO `ddl` VALUES ('shop/orders', '"));
+        let stored = row.and_then(|row| row.strip_suffix("');")).unwrap().replace(r"\\", r"\").replace("''", "'");
+        let intent: Intent = serde_json::from_str(&stored).unwrap();
+        assert_eq!(serde_json::to_string(&intent).unwrap(), stored);
+    }
 }

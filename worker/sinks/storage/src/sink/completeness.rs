@@ -64,7 +64,9 @@ impl Completeness {
         for (index, record) in due.into_iter().zip(records) {
             let reached = record.filter(is_peer).and_then(|record| {
                 // Workers that only copy end at different times, and once all have, no row is left to come.
-                if stored.finished.is_some() && record.finished().map(goal_of) == stored.finished.as_deref().map(goal_of) {
+                if stored.finished.is_some()
+                    && record.finished().map(goal_of) == stored.finished.as_deref().map(goal_of)
+                {
                     return Some(own);
                 }
                 Some(Reached { commit_ts: record.complete_up_to()?, time_millis: record.time_millis() })

@@ -152,3 +152,23 @@ async fn a_table_keeps_its_version_its_numbers_and_its_unfinished_ddl_from_worke
     let left = std::fs::read_dir(folder.path(".changefeed")).unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(std::collections::BTreeSet::from_iter(left), ["probe".into(), "staging".into()].into());
 }
+
+#[tokio::test]
+async fn every_stored_prefix_is_slot_0_and_hands_its_state_on_as_it_is() {
+    let formats = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures")).unwrap();
+    let fixtures = Vec::from_iter(formats.flat_map(|folder| std::fs::read_dir(folder.unwrap().path()).unwrap()));
+    assert!(!fixtures.is_empty());
+    for fixture in fixtures {
+        let (folder, bytes) = (Folder::new(), std::fs::read(fixture.unwrap().path()).unwrap());
+        let objects: BTreeMap<String, String> = serde_json::from_slice(&bytes).unwrap();
+        objects.iter().for_each(|(path, content)| folder.put(path, content));
+
+        let slot = folder.slot(0);
+        let stored = slot.read().await.unwrap().checkpoint.unwrap();
+        assert_eq!(stored.seat, Seat::default());
+        assert!(matches!(&slot.records(2).await.unwrap()[..], [Some(record), None] if record.id() == stored.id));
+        let state = slot.hand_over(Some(&stored)).await.unwrap();
+        assert_eq!(slot.seed_state(&[state]).unwrap(), stored.sink);
+        assert!(objects.iter().all(|(path, content)| folder.get(path).as_ref() == Some(content)));
+    }
+}

@@ -83,6 +83,8 @@ impl Ties {
 
 /// Whether the statement makes a table, or renames one.
 pub(crate) fn gives_a_name(sql: &str, session: &Session) -> bool {
-    let creates = tokens(sql, session).next().is_some_and(|(first, _)| first.is("CREATE"));
+    let mut words = tokens(sql, session).map(|(token, _)| token);
+    let creates = words.next().is_some_and(|first| first.is("CREATE"))
+        && words.find(|word| word.is_any(&["TABLE", "SEQUENCE", "INDEX"])).is_some_and(|object| !object.is("INDEX"));
     affected_tables(sql, session).is_some_and(|names| names.len() > usize::from(!creates))
 }

@@ -140,3 +140,8 @@ pub(super) fn uncovered(floors: &Floors, first_ordinal: u64, batch: RowBatch) ->
         }
     }
 }
+
+#[cfg(test)]
+mod log;
+#[cfg(test)]
+mod tests;

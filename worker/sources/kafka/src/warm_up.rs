@@ -36,3 +36,42 @@ impl WarmUp {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use changefeed_model::{Catalog, Clock};
+
+    use super::*;
+    use crate::cursor::KafkaCursor;
+
+    fn at(offset: i64) -> Boundary {
+        Boundary::new(
+            Arc::new(KafkaCursor::new("t", None, [(0, offset)])),
+            Clock::starting_at(0),
+            0,
+            Catalog::default(),
+        )
+    }
+
+    /// The times of the boundaries that pass.
+    fn sifted(warm_up: &mut WarmUp, boundary: Option<(&Boundary, u64)>) -> Vec<u64> {
+        let progress = |(to, time_millis): (&Boundary, u64)| Event::Progress(Boundary { time_millis, ..to.clone() });
+        let mut events = Vec::from_iter(boundary.map(progress));
+        warm_up.sift(&mut events, 0);
+        events.iter().filter_map(|it| if let Event::Progress(to) = it { Some(to.time_millis) } else { None }).collect()
+    }
+
+    #[test]
+    fn the_last_boundary_is_withheld_until_the_cursor_moves_or_every_partition_has_ended() {
+        let start = at(5);
+        let mut moving = WarmUp::new(&start, [0, 1]);
+        let steps = [Some((&start, 1)), Some((&start, 2)), None, Some((&at(6), 3)), Some((&start, 4))];
+        assert_eq!(steps.map(|step| sifted(&mut moving, step)), [vec![], vec![], vec![], vec![2, 3], vec![4]]);
+
+        let mut idle = WarmUp::new(&start, [0, 1]);
+        idle.note_end(1);
+        assert!(sifted(&mut idle, Some((&start, 1))).is_empty());
+        idle.note_end(0);
+        assert_eq!(sifted(&mut idle, None), [1]);
+    }
+}

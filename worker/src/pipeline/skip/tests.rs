@@ -156,3 +156,27 @@ fn the_last_resort_leaves_a_command_at_the_end() {
     assert!(with_last_resort("Raise it: raise --to 5", "skip").ends_with("with `skip`): raise --to 5"));
     assert!(with_last_resort("Set a: b.", "skip").starts_with("Set a: b. The last resort"));
 }
+
+#[test]
+fn a_request_for_a_message_waits_for_it_and_the_skip_stands_while_it_is_read_again() {
+    use changefeed_model::{KafkaOrigin, Rejected};
+    let rejected = [7, 9].map(|offset| {
+        let origin =
+            KafkaOrigin { topic: "t".into(), partition: 2, offset, timestamp_millis: None, is_key_only: false };
+        Rejected { fault: fault(), origin, bytes: 1 }
+    });
+    let upcoming = Upcoming { position: start(), transaction: None, ordinal: None, resumes_copy: false };
+    let [met, unmet] = rejected.each_ref().map(|rejected| Obstacle::of_message(rejected, &upcoming));
+    let reading_from = |offset| {
+        let cursor = changefeed_source_kafka::KafkaCursor::new("t", None, [(2, offset)]);
+        Boundary { cursor: Arc::new(cursor), ..at(5) }
+    };
+    let mut run = book(&[&met.id, &unmet.id]);
+    run.0.reach(1, &reading_from(3), Some(&id(1)));
+    let request = run.0.request_for(&met.id).unwrap().clone();
+    run.0.apply(request, &met, &fault(), 2);
+    run.0.reach(3, &reading_from(7), Some(&id(2)));
+    assert_eq!(stored(&run, 3), (vec![("0".to_owned(), Applied)], 1));
+    run.0.reach(4, &reading_from(10), None);
+    assert_eq!(stored(&run, 4), (vec![("0".to_owned(), Applied), ("1".to_owned(), Refused)], 0));
+}

@@ -102,3 +102,20 @@ impl Rules {
         all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| format!("Topic {topic} {text}.")).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_topic_that_deletes_by_time_has_a_period() {
+        let rules = |policy: &str, millis: &str| {
+            Rules([("cleanup.policy", policy), ("retention.ms", millis)].map(|(k, v)| (k.into(), v.into())).into())
+        };
+        let cases = [("delete", "604800000"), ("delete", "-1"), ("compact", "1000"), ("compact,delete", "1000")];
+        let found = cases.map(|(policy, millis)| rules(policy, millis));
+        let found = found.map(|rules| (rules.period().map(|period| period.as_secs()), rules.warnings("t").len()));
+        assert_eq!(found, [(Some(604_800), 0), (None, 0), (None, 1), (Some(1), 2)]);
+        assert!(Rules(HashMap::new()).warnings("t").concat().contains("DescribeConfigs"));
+    }
+}

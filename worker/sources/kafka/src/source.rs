@@ -214,6 +214,7 @@ fn options(settings: &KafkaSourceSettings, wiring: &Wiring, share: &Share, offse
         KafkaSourceSettings { synchronizes_partitions: true, .. } => Merge::Timestamps { idle: settings.idle_timeout },
         _ => Merge::Arrival,
     };
+    let is_ddl_everywhere = matches!(settings.protocol, Protocol::Open(_) | Protocol::Simple(_));
     Options {
         merge,
         memory_bytes: settings.sort_memory_bytes.try_into().unwrap_or(usize::MAX),
@@ -221,7 +222,8 @@ fn options(settings: &KafkaSourceSettings, wiring: &Wiring, share: &Share, offse
         filter: wiring.filter.clone(),
         format: wiring.format.clone(),
         passes_ddl: share.owns_partition(settings.partitions.iter().flatten().copied().min().unwrap_or(0)),
-        sees_all_ddl: offsets.contains_key(&0) || matches!(settings.protocol, Protocol::Open(_) | Protocol::Simple(_)),
+        is_ddl_everywhere,
+        sees_all_ddl: offsets.contains_key(&0) || is_ddl_everywhere,
         applies_ddl: wiring.applies_ddl,
     }
 }

@@ -136,7 +136,7 @@ async fn a_store_gets_rows_under_the_topics_ddl_and_a_checkpoint_at_its_watermar
     };
     let counts = [
         ("t", ".csv", r#"1,1,"m","#),
-        ("bare", ".csv", "2,2,2,"),
+        ("bare", ".csv", "2026-01-02 03:04:05"),
         ("t", ".json", "CREATE"),
         ("bare", ".json", "DROP u"),
     ];

@@ -67,6 +67,8 @@ pub(crate) struct Options {
     pub format: Arc<dyn MessageFormat>,
     /// True for one worker of a feed: the owner of its lowest partition.
     pub passes_ddl: bool,
+    /// The protocol sends each statement to every partition.
+    pub is_ddl_everywhere: bool,
     /// Otherwise no definition is learnt from DDL, since it could go stale unnoticed.
     pub sees_all_ddl: bool,
     /// The sink is a database or a store, where DDL must keep its place among the rows.

@@ -132,6 +132,13 @@ impl Outlet {
         let Entry { commit_ts, partition, has_tso, .. } = change.entry;
         let (seen, is_merged) =
             (Sighting { commit_ts, digest: digest + change.occurrence, partition }, self.is_merged());
+        // Without a merge, a position inside one copy of a statement would say nothing about the others.
+        let is_of_lowest = self.cursor.partitions.first().is_some_and(|lowest| lowest.partition == partition);
+        if !is_merged && self.options.is_ddl_everywhere && !is_of_lowest {
+            return Ok(());
+        }
+        // Debezium's truncate may lie in any one partition.
+        let is_ours = self.options.passes_ddl || !(is_merged || self.options.is_ddl_everywhere);
         // A time of whole seconds does not tell a repeat from a statement that was run again.
         let is_dated = has_tso || !commit_ts.millis().is_multiple_of(1000);
         // Rows that come again must be emptied again.
@@ -141,7 +148,7 @@ impl Outlet {
             None => is_merged && commit_ts < recent.latest(),
         };
         let follows = self.options.sees_all_ddl && !has(&self.cursor.followed);
-        let passes = self.options.passes_ddl && !has(&self.cursor.passed);
+        let passes = is_ours && !has(&self.cursor.passed);
         if !follows && !passes {
             return Ok(());
         }

@@ -175,3 +175,12 @@ fn one_transaction_of_many_times_the_memory_passes_within_it_and_holds_back_the_
     }
     assert_eq!((count, rig.order.disk.used_bytes(), rig.order.held), (16_000, 0, 0));
 }
+
+#[test]
+fn without_watermarks_a_statement_in_any_one_partition_is_passed_on_by_its_owner() {
+    for (is_ddl_everywhere, expected) in [(false, "TRUNCATE"), (true, "")] {
+        let mut rig = Rig::new(Options { passes_ddl: false, is_ddl_everywhere, ..options(Merge::Arrival) }, 2);
+        rig.send(1, [ddl(3, "t", "TRUNCATE TABLE t")]);
+        assert_eq!(rig.drain(), expected);
+    }
+}

@@ -60,6 +60,7 @@ impl Case<'_> {
         let assigned = Vec::from_iter((0..self.written.log.len() as i32).filter(|at| share.owns_partition(*at)));
         let (memory_bytes, is_first) = ([1 << 20, 1500][self.dice.roll(2)], share.index == 0);
         let options = Options { memory_bytes, passes_ddl: is_first, sees_all_ddl: is_first, ..options(self.merge) };
+        let options = Options { is_ddl_everywhere: self.written.is_ddl_everywhere, ..options };
         let mut order = Order::new(options, &position, &assigned).unwrap();
         position.boundary = order.start();
         let (mut out, mut now, mut unread) = (Events::default(), Instant::now(), assigned);
@@ -179,6 +180,8 @@ fn choices() -> impl Strategy<Value = Dice> {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { max_shrink_time: 5000, ..ProptestConfig::default() })]
+
     #[test]
     fn a_target_ends_equal_to_the_source_wherever_the_feed_restarts(
         mut writing in choices(), dice in choices(), partitions in 1..5_usize,

@@ -54,6 +54,7 @@ pub fn options(merge: Merge) -> Options {
         filter: TableFilter::parse(&["d.*".into(), "!d.hidden".into()]).unwrap(),
         format: Arc::new(ByName),
         passes_ddl: true,
+        is_ddl_everywhere: false,
         sees_all_ddl: true,
         applies_ddl: false,
     }

@@ -23,11 +23,13 @@ pub struct Written {
     pub table: BTreeMap<i64, i64>,
     /// The `commit_ts` of each statement.
     pub statements: Vec<Tso>,
+    pub is_ddl_everywhere: bool,
 }
 
 pub fn write(dice: &mut Dice, partitions: usize, crashes: bool) -> Written {
-    let mut written = Written { log: vec![Vec::new(); partitions], table: BTreeMap::new(), statements: Vec::new() };
-    let ddl_partitions = [1, partitions][dice.roll(2)];
+    let (log, is_ddl_everywhere) = (vec![Vec::new(); partitions], dice.roll(2) == 1);
+    let mut written = Written { log, table: BTreeMap::new(), statements: Vec::new(), is_ddl_everywhere };
+    let ddl_partitions = if is_ddl_everywhere { partitions } else { 1 };
     let (mut sent, mut checkpoint, count) = (Vec::<Vec<(usize, Reading)>>::new(), 0, 2 + dice.roll(10));
     for number in 0..count {
         let commit_ts = 10 * (number as u64 + 1);

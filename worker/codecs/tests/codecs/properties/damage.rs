@@ -119,7 +119,7 @@ pub fn check_typed(protocol: &Protocol, case: &Case, topic: &Topic, damages: &[D
         reader
     };
     let mut reader = new_reader();
-    for damage in damages.iter().take(16) {
+    for damage in damages {
         let mut record = damage.record.get(&topic.records).clone();
         match damage.part {
             Part::Schema(schema) if !topic.schemas.is_empty() => {

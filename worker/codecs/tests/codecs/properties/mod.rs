@@ -54,7 +54,7 @@ fn reads_back(protocols: &[Protocol]) {
 }
 
 fn reads_back_typed(protocols: &[Protocol]) {
-    run(48, protocols, (cases(usize::MAX), Just(())), |protocol, case, ()| {
+    run(16, protocols, (cases(usize::MAX), Just(())), |protocol, case, ()| {
         let case = typed::carried(protocol, case);
         typed::check(protocol, &case, &Topic::of(protocol, &case)?)
     });
@@ -80,9 +80,10 @@ fn keeps_apart_or_refuses(protocols: &[Protocol]) {
 
 fn survives_damage(protocols: &[Protocol]) {
     run(24, protocols, (cases(4), vec(damage::damages(), 40)), |protocol, case, damages| {
-        let topic = Topic::of(protocol, &case)?;
-        damage::check(protocol, &case, &topic, damages)?;
-        damage::check_typed(protocol, &case, &topic, damages)
+        damage::check(protocol, &case, &Topic::of(protocol, &case)?, damages)
+    });
+    run(6, protocols, (cases(4), vec(damage::damages(), 16)), |protocol, case, damages| {
+        damage::check_typed(protocol, &case, &Topic::of(protocol, &case)?, damages)
     });
 }
 

@@ -129,9 +129,6 @@ reasons! {
     /// A consumed message lacks what the sink needs: it has only the row's key, or no old row.
     ErrIncompleteRow: since 2, AfterRemedy,
         "Have the topic's writer send whole rows, or claim checks for the large ones. To leave the row out: kubectl changefeed skip NAME.";
-    /// Something turns out to need a single worker.
-    ErrCannotSplit: since 2, AfterRemedy,
-        "Give the tables that the message names to one worker in spec.worker-pins, or set spec.workers to 1.";
 
     /// An expression or a condition does not suit a table, or cannot be judged for a row.
     ErrFilterFailed: since 1, AfterRemedy, "Correct the entry of spec.filter that the message names.";

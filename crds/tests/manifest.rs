@@ -96,7 +96,7 @@ fn an_error_names_the_line_or_the_field() {
     for (from, to, expected) in [
         ("    secret: shop-cdc", "\tsecret: shop-cdc", "line 17"),
         ("  filter:", "    mode: follow\n    mode: follow\n  filter:", "line 19: the key \"mode\" is on line 18 too"),
-        ("    secret: shop-cdc\n", "", "line 15: spec.source.secret is required"),
+        ("    uri: mysql://mysql.shop:3306\n", "", "line 15: spec.source.uri is required"),
         ("10485760", "10 MiB", "line 23: spec.sink.max-message-bytes must be a whole number"),
         ("v1alpha1", "v2", "must be changefeed.dev/v1alpha1"),
         ("  name: orders", "  labels: {}", "metadata.name is required"),

@@ -10,6 +10,9 @@ use crate::settings::syntax::TIME;
 /// Client-side `kubectl apply` alone drops nulls before the server sees them.
 pub(super) fn refine(source: &mut Value) {
     widen_start_from(&mut source["properties"]["start-from"]);
+    for key in ["partitions", "header-filter"] {
+        source["properties"][key]["nullable"] = json!(true);
+    }
 
     let filter = &mut source["properties"]["snapshot-filter"];
     filter["maxProperties"] = json!(MAX_CONDITIONS);

@@ -154,6 +154,8 @@ fn a_mistake_names_the_sources_own_key_and_no_password() {
         (simple(json!({"start-from": {"offsets": [-2]}})), "never negative"),
         (simple(json!({"partitions": [1, 1]})), "has 1 twice"),
         (simple(json!({"partitions": [-1]})), "has -1"),
+        (simple(json!({"header-filter": null})), "spec.source.header-filter is empty"),
+        (simple(json!({"partitions": null})), "spec.source.partitions is empty"),
         (simple(json!({"partitions": []})), "for all, remove it"),
         (simple(json!({"header-filter": "a = 'b'"})), "spec.source.header-filter needs"),
         (simple(json!({"synchronize-partitions": true})), "where the topic has watermarks"),

@@ -45,13 +45,13 @@ fn each_way_to_drop_or_narrow_is_found() {
         (with("spec.source.uri", "enum", json!(["a"])), "spec.source.uri changed enum from none"),
         (with("spec.source.uri", "pattern", json!("^a")), "spec.source.uri changed pattern from none"),
         (with("spec.pod.resources.limits.*", "pattern", json!("^1$")), "limits[] changed pattern"),
-        (with("spec.source.uri", "maxLength", json!(511)), "changed maxLength from 512 to 511"),
+        (with("spec.source.uri", "maxLength", json!(2047)), "changed maxLength from 2048 to 2047"),
         (with(CHUNK_ROWS, "minimum", json!(2)), "chunk-rows changed minimum"),
         (with(CHUNK_ROWS, "maximum", json!(99_999)), "chunk-rows changed maximum"),
         (with(CHUNK_ROWS, "exclusiveMinimum", json!(true)), "chunk-rows changed exclusiveMinimum"),
         (with("spec.filter.rules", "maxItems", json!(1)), "spec.filter.rules changed maxItems"),
         (with("spec.filter.rules", "x-kubernetes-list-type", json!("set")), "changed x-kubernetes-list-type"),
-        (with("spec.source", "required", json!(["uri", "secret", "mode"])), "spec.source requires mode"),
+        (with("spec.source", "required", json!(["uri", "mode"])), "spec.source requires mode"),
         (with("spec.suspend", "default", json!(true)), "spec.suspend changed default"),
         (with("spec.suspend", RULES, json!([{"rule": "self", "message": "no"}])), "spec.suspend has the new rule"),
         (with("spec.suspend", "x-not-known", json!(1)), "spec.suspend changed x-not-known"),
@@ -69,11 +69,11 @@ fn each_way_to_drop_or_narrow_is_found() {
 #[test]
 fn widening_passes_and_the_way_back_does_not() {
     for definition in [
-        with("spec.source.uri", "maxLength", json!(513)),
+        with("spec.source.uri", "maxLength", json!(2049)),
         with("spec.source.uri", "maxLength", Value::Null),
         with(CHUNK_ROWS, "minimum", json!(0)),
         with("spec.source.mode", "enum", json!(["follow", "snapshot", "snapshot-and-follow", "new"])),
-        with("spec.source", "required", json!(["uri"])),
+        with("spec.source", "required", json!([])),
         with("spec.sink", RULES, Value::Null),
     ] {
         assert_eq!(narrowings(&outline(), &definition), [""; 0]);
@@ -93,13 +93,13 @@ fn a_rule_is_known_by_its_expression() {
 
 #[test]
 fn the_baseline_passes_a_narrowing_only_with_its_line_and_a_reason() {
-    let wider = yaml::to_string(&with("spec.source.uri", "maxLength", json!(600)));
+    let wider = yaml::to_string(&with("spec.source.uri", "maxLength", json!(6000)));
     let refusal = advance(&wider, "").unwrap_err();
     let line = refusal.lines().find(|line| line.contains("spec.source.uri")).unwrap();
 
     assert!(advance(&wider, line).is_err());
     let explained = line.replace(": \"\"", ": no address is that long");
-    assert!(advance(&wider, &explained.replace("600", "700")).is_err());
+    assert!(advance(&wider, &explained.replace("6000", "7000")).is_err());
     let next = advance(&wider, &explained).unwrap();
     assert_eq!(advance(&next, "").unwrap(), next);
 }

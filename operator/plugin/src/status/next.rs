@@ -34,8 +34,7 @@ pub fn steps(feed: &Feed, kubectl: &Kubectl, now: Timestamp) -> Vec<(String, &'s
             vec![plugin("reset", "", "go on without the messages that are gone")]
         }
         _ if feed.status.resettable.is_some() => vec![reset],
-        "ErrInvalidSpec" | "ErrCannotSplit" | "ErrWorkerRefused" | "ErrStartPosition" | "ErrCheckpointTaken"
-        | "ErrSpillFull" => {
+        "ErrInvalidSpec" | "ErrWorkerRefused" | "ErrStartPosition" | "ErrCheckpointTaken" | "ErrSpillFull" => {
             vec![plain(format!("edit cf/{}", feed.name), "or change it where it is kept")]
         }
         "ErrWorkerCrashed" | "ErrOutOfMemory" => vec![plugin("logs", " --previous", "the worker's last words")],

@@ -90,6 +90,9 @@ async fn find(
         StartFrom::GtidSet(text) => gtids::find(control, &text).await?,
         StartFrom::FileOffset { file, offset } => offset::find(control, &file, offset).await?,
         StartFrom::Timestamp { millis } => time::find(control, millis, now_millis).await?,
+        StartFrom::Offsets(_) => {
+            return Err(Fault::new(Reason::ErrStartPosition, "source.start-from: a binlog has no partitions"));
+        }
         StartFrom::Debezium(offset) => {
             let handover = debezium::find(control, &offset).await?;
             inside = handover.inside;

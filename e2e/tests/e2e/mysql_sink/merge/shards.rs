@@ -67,8 +67,10 @@ async fn collisions_and_drift_name_both_shards() -> Result<()> {
     rig.settle().await?;
     let [s1, s2] = ["s1", "s2"].map(|table| format!("{database}.{table} (feed"));
 
-    rig.exec("INSERT s2 VALUES ('á', 2, 2); DELETE FROM s2; INSERT s2 VALUES ('b', 3, 3)").await?;
+    rig.exec("INSERT s2 VALUES ('á', 2, 2)").await?;
     let report = rig.stops_with("ErrKeyCollision", &[&s1, &s2, "á"]).await?;
+    // Only now, since a batch that held the insert and its delete would never write the row.
+    rig.exec("DELETE FROM s2; INSERT s2 VALUES ('b', 3, 3)").await?;
     rig.skip_blocker(&report).await?;
     assert_eq!(rig.merged("*").await?, ["a 1 1", "b 3 3"]);
 

@@ -59,9 +59,9 @@ reasons! {
     /// Delivering what was read before the process exits.
     Draining: since 0, NotNeeded, "";
     /// Worker 0 deals the shares anew, or this worker waits for it to.
-    HandingOver: since 2, NotNeeded, "";
+    HandingOver: since 3, NotNeeded, "";
     /// At a statement that concerns other workers too, until they have reached or passed it.
-    WaitingForWorkers: since 2, NotNeeded, "";
+    WaitingForWorkers: since 3, NotNeeded, "";
     /// Stands in for a code that is newer than the reader.
     Unspecified: since 0, Automatic, "Read the message, and upgrade the operator to the worker's version.";
 
@@ -118,16 +118,16 @@ reasons! {
     ErrTargetBeforeCopy: since 1, AfterRemedy, "Raise or remove target-ts, so that the copy can complete.";
 
     /// The source's topic, or a partition that the spec names, does not exist.
-    ErrSourceTopic: since 2, AfterRemedy,
+    ErrSourceTopic: since 3, AfterRemedy,
         "Create the topic, or correct source.uri or source.partitions. The feed goes on by itself.";
     /// The topic no longer holds the checkpoint's offsets.
-    ErrOffsetsLost: since 2, AfterRemedy,
+    ErrOffsetsLost: since 3, AfterRemedy,
         "Raise the topic's retention, so that it does not recur. To accept the gap and go on with the oldest messages that remain: kubectl changefeed reset NAME.";
     /// A consumed message cannot be decoded, or has an unknown operation. None of it is applied.
-    ErrMessageRejected: since 2, AfterRemedy,
+    ErrMessageRejected: since 3, AfterRemedy,
         "Make source.protocol and its options agree with the topic's writer. To leave the message out: kubectl changefeed skip NAME.";
     /// A consumed message lacks what the sink needs: it has only the row's key, or no old row.
-    ErrIncompleteRow: since 2, AfterRemedy,
+    ErrIncompleteRow: since 3, AfterRemedy,
         "Have the topic's writer send whole rows, or claim checks for the large ones. To leave the row out: kubectl changefeed skip NAME.";
 
     /// An expression or a condition does not suit a table, or cannot be judged for a row.
@@ -236,5 +236,12 @@ mod tests {
             assert_eq!(reason.remedy().is_empty(), reason.retry() == Retry::NotNeeded, "{reason}");
             assert!(reason.since() <= REPORT_VERSION, "{reason}");
         }
+    }
+
+    /// A released reader rejects a whole report for a code that was added to its version later.
+    #[test]
+    fn a_version_gains_no_code() {
+        let codes_of = |version| Reason::ALL.iter().filter(|reason| reason.since() == version).count();
+        assert_eq!(Vec::from_iter((0..=REPORT_VERSION).map(codes_of)), [4, 49, 8, 6]);
     }
 }

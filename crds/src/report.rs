@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::reason::Reason;
 
 /// The newest report version of this build.
-pub const REPORT_VERSION: u32 = 2;
+pub const REPORT_VERSION: u32 = 3;
 
 /// What a reader that announces nothing is taken to understand. This never changes.
 pub const UNANNOUNCED_VERSION: u32 = 1;

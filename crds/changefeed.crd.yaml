@@ -1793,7 +1793,7 @@ spec:
                     maxLength: 64
                     type: string
                   safe-mode:
-                    description: Has no effect, since every change is written so that a repeat is harmless. False is accepted with a warning. For MySQL.
+                    description: With a Kafka source, true says that the target's unique keys are the source's, so a row replaces those that hold one of its unique values. Otherwise it has no effect, since a repeat is always harmless. False is accepted with a warning. For MySQL.
                     type: boolean
                   schema-registry:
                     description: The http:// or https:// URL of a Confluent-compatible schema registry, without credentials. The protocols avro and debezium-avro need it, here or in the URI.
@@ -2368,6 +2368,7 @@ spec:
                     description: Reads only the messages whose headers meet this, such as "region ~ '^eu-' and not replayed". NAME ~ 'REGEX' holds if the expression is found in a header of that name, and NAME alone if there is such a header. They combine with and, or, not and parentheses. For Kafka.
                     maxLength: 4096
                     minLength: 1
+                    nullable: true
                     type: string
                   idle-timeout:
                     description: With synchronize-partitions, the longest that a partition without messages holds up the others, from "1ms" to "1h". Defaults to "5s".
@@ -2470,7 +2471,7 @@ spec:
                       options:
                         additionalProperties:
                           x-kubernetes-int-or-string: true
-                        description: Further properties of librdkafka, such as client.rack or fetch.max.bytes, as numbers or strings. Those that could break a guarantee, and those of security, are refused.
+                        description: Further properties of librdkafka, such as client.rack or fetch.max.bytes, as numbers or strings; "true" and "false" need quotes. Those that could break a guarantee, and those of security, are refused.
                         maxProperties: 32
                         type: object
                       sasl-mechanism:
@@ -2518,8 +2519,8 @@ spec:
                       message: may have only letters, digits, '.', '_' and '-'
                       rule: '!has(self.kafka__dash__client__dash__id) || self.kafka__dash__client__dash__id.matches(r''^[A-Za-z0-9._-]+$'')'
                     - fieldPath: .options
-                      message: 'has a property that cannot be set, since it is unknown, concerns security or could break a guarantee; it takes: broker.address.family, broker.address.ttl, client.dns.lookup, client.rack, client.software.name, client.software.version, connections.max.idle.ms, enable.metrics.push, fetch.error.backoff.ms, fetch.max.bytes, fetch.message.max.bytes, fetch.min.bytes, fetch.queue.backoff.ms, fetch.wait.max.ms, max.in.flight, max.in.flight.requests.per.connection, max.partition.fetch.bytes, message.max.bytes, metadata.max.age.ms, metadata.recovery.strategy, queued.max.messages.kbytes, queued.min.messages, receive.message.max.bytes, reconnect.backoff.max.ms, reconnect.backoff.ms, retry.backoff.max.ms, retry.backoff.ms, socket.keepalive.enable, socket.max.fails, socket.nagle.disable, socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms, ssl.cipher.suites, ssl.curves.list, ssl.sigalgs.list, topic.metadata.propagation.max.ms, topic.metadata.refresh.fast.interval.ms, topic.metadata.refresh.interval.ms'
-                      rule: '!(has(self.options)) || self.options.all(name, name in [''broker.address.family'', ''broker.address.ttl'', ''client.dns.lookup'', ''client.rack'', ''client.software.name'', ''client.software.version'', ''connections.max.idle.ms'', ''enable.metrics.push'', ''fetch.error.backoff.ms'', ''fetch.max.bytes'', ''fetch.message.max.bytes'', ''fetch.min.bytes'', ''fetch.queue.backoff.ms'', ''fetch.wait.max.ms'', ''max.in.flight'', ''max.in.flight.requests.per.connection'', ''max.partition.fetch.bytes'', ''message.max.bytes'', ''metadata.max.age.ms'', ''metadata.recovery.strategy'', ''queued.max.messages.kbytes'', ''queued.min.messages'', ''receive.message.max.bytes'', ''reconnect.backoff.max.ms'', ''reconnect.backoff.ms'', ''retry.backoff.max.ms'', ''retry.backoff.ms'', ''socket.keepalive.enable'', ''socket.max.fails'', ''socket.nagle.disable'', ''socket.receive.buffer.bytes'', ''socket.send.buffer.bytes'', ''socket.timeout.ms'', ''ssl.cipher.suites'', ''ssl.curves.list'', ''ssl.sigalgs.list'', ''topic.metadata.propagation.max.ms'', ''topic.metadata.refresh.fast.interval.ms'', ''topic.metadata.refresh.interval.ms''])'
+                      message: 'has a property that cannot be set, since it is unknown, concerns security or could break a guarantee; it takes: api.version.request.timeout.ms, broker.address.family, broker.address.ttl, client.dns.lookup, client.rack, client.software.name, client.software.version, connections.max.idle.ms, enable.metrics.push, fetch.error.backoff.ms, fetch.max.bytes, fetch.message.max.bytes, fetch.min.bytes, fetch.queue.backoff.ms, fetch.wait.max.ms, max.in.flight, max.in.flight.requests.per.connection, max.partition.fetch.bytes, message.copy.max.bytes, message.max.bytes, metadata.max.age.ms, metadata.recovery.rebootstrap.trigger.ms, metadata.recovery.strategy, queued.max.messages.kbytes, queued.min.messages, receive.message.max.bytes, reconnect.backoff.max.ms, reconnect.backoff.ms, retry.backoff.max.ms, retry.backoff.ms, socket.keepalive.enable, socket.max.fails, socket.nagle.disable, socket.receive.buffer.bytes, socket.send.buffer.bytes, socket.timeout.ms, ssl.cipher.suites, ssl.curves.list, ssl.sigalgs.list, topic.metadata.propagation.max.ms, topic.metadata.refresh.fast.interval.ms, topic.metadata.refresh.interval.ms, topic.metadata.refresh.sparse'
+                      rule: '!(has(self.options)) || self.options.all(name, name in [''api.version.request.timeout.ms'', ''broker.address.family'', ''broker.address.ttl'', ''client.dns.lookup'', ''client.rack'', ''client.software.name'', ''client.software.version'', ''connections.max.idle.ms'', ''enable.metrics.push'', ''fetch.error.backoff.ms'', ''fetch.max.bytes'', ''fetch.message.max.bytes'', ''fetch.min.bytes'', ''fetch.queue.backoff.ms'', ''fetch.wait.max.ms'', ''max.in.flight'', ''max.in.flight.requests.per.connection'', ''max.partition.fetch.bytes'', ''message.copy.max.bytes'', ''message.max.bytes'', ''metadata.max.age.ms'', ''metadata.recovery.rebootstrap.trigger.ms'', ''metadata.recovery.strategy'', ''queued.max.messages.kbytes'', ''queued.min.messages'', ''receive.message.max.bytes'', ''reconnect.backoff.max.ms'', ''reconnect.backoff.ms'', ''retry.backoff.max.ms'', ''retry.backoff.ms'', ''socket.keepalive.enable'', ''socket.max.fails'', ''socket.nagle.disable'', ''socket.receive.buffer.bytes'', ''socket.send.buffer.bytes'', ''socket.timeout.ms'', ''ssl.cipher.suites'', ''ssl.curves.list'', ''ssl.sigalgs.list'', ''topic.metadata.propagation.max.ms'', ''topic.metadata.refresh.fast.interval.ms'', ''topic.metadata.refresh.interval.ms'', ''topic.metadata.refresh.sparse'', ''coordinator.query.interval.ms'', ''heartbeat.interval.ms'', ''max.poll.interval.ms'', ''partition.assignment.strategy'', ''session.timeout.ms''])'
                   mode:
                     description: What to deliver. "snapshot-and-follow", the default, copies the rows that exist and delivers every later change. "snapshot" ends as Finished once the copy is complete. "follow" delivers changes and copies nothing, and is the only mode of a Kafka source.
                     enum:
@@ -2539,6 +2540,7 @@ spec:
                       type: integer
                     maxItems: 4096
                     minItems: 1
+                    nullable: true
                     type: array
                   protocol:
                     description: 'The format of a Kafka topic''s messages: "debezium", "debezium-avro", "canal-json", "open-protocol", "simple" or "avro". Kafka needs it, here or in the URI.'
@@ -3140,7 +3142,7 @@ spec:
                 - changesPerSecond
                 type: object
               replicas:
-                description: How many workers have a pod, for the scale subresource. Absent in a feed with one worker.
+                description: How many workers have a pod, for the scale subresource.
                 format: int32
                 type: integer
               requests:

@@ -137,8 +137,8 @@ pub struct ConsumerConfig {
     #[serde(flatten)]
     pub security: super::KafkaSecurityConfig,
 
-    /// Further properties of librdkafka, such as client.rack or fetch.max.bytes, as numbers or strings. Those that
-    /// could break a guarantee, and those of security, are refused.
+    /// Further properties of librdkafka, such as client.rack or fetch.max.bytes, as numbers or strings; "true" and
+    /// "false" need quotes. Those that could break a guarantee, and those of security, are refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("maxProperties" = MAX_CLIENT_OPTIONS))]
     pub options: Option<BTreeMap<String, NumberOrText>>,

@@ -64,7 +64,7 @@ pub struct ChangefeedStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub workers: Vec<WorkerStatus>,
 
-    /// How many workers have a pod, for the scale subresource. Absent in a feed with one worker.
+    /// How many workers have a pod, for the scale subresource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
 

@@ -20,8 +20,9 @@ pub struct Target {
     #[schemars(length(max = 64))]
     pub checkpoint_database: Option<String>,
 
-    /// Has no effect, since every change is written so that a repeat is harmless. False is accepted with a warning. For
-    /// MySQL.
+    /// With a Kafka source, true says that the target's unique keys are the source's, so a row replaces those that hold
+    /// one of its unique values. Otherwise it has no effect, since a repeat is always harmless. False is accepted with
+    /// a warning. For MySQL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub safe_mode: Option<bool>,
 

@@ -128,7 +128,8 @@ impl Settings {
             warnings.extend(connect::warnings(&spec.sink, &uri, connect));
             warnings.extend(connect::offset_warning(&source, connect));
         }
-        source.kafka().map_or(Ok(()), |kafka| kafka.check_sink(&sink))?;
+        let dispatchers = spec.sink.routing.dispatchers.as_deref().unwrap_or_default();
+        source.kafka().map_or(Ok(()), |kafka| kafka.check_sink(&sink, dispatchers))?;
         let workers = workers::resolve(spec, &source, filter.is_case_sensitive, &mut warnings)?;
         workers::check(&workers, &source, &sink, &protocol)?;
         spec.pod.iter().try_for_each(pod::check)?;

@@ -27,6 +27,8 @@ pub(crate) const ONLY_IN_TOPIC: &str = "works only with a Kafka source; for MySQ
 pub(crate) const FORMS_IN_TOPIC: &str =
     "must be exactly one of latest, earliest, {offsets: [NUMBER, ...]} or {timestamp: TIME} with a Kafka source";
 
+const NEEDS_WATERMARKS: &str = "needs a topic with watermarks, which alone show that nothing earlier is to come";
+
 const START: &str = "spec.source.start-from";
 const TARGET: &str = "spec.target-ts";
 
@@ -148,12 +150,11 @@ pub(super) fn target_ts(written: Option<&NumberOrText>, source: &SourceSettings)
         return Err(SpecError::new(TARGET, NOT_IN_SNAPSHOT));
     }
     if source.kafka().is_some_and(|kafka| !kafka.has_watermarks) {
-        return Err(SpecError::new(
-            TARGET,
-            "needs a topic with watermarks, which alone show that nothing earlier is to come",
-        ));
+        return Err(SpecError::new(TARGET, NEEDS_WATERMARKS));
     }
-    if matches!(source.start_from(), StartFrom::Timestamp { millis } if target >> COUNTER_BITS < *millis) {
+    // A topic's timestamps are those of sending, which can be long after the commit.
+    let start = source.mysql().map(|mysql| &mysql.start_from);
+    if matches!(start, Some(StartFrom::Timestamp { millis }) if target >> COUNTER_BITS < *millis) {
         return Err(SpecError::new(TARGET, "lies before source.start-from.timestamp, so nothing would be delivered"));
     }
     Ok(Some(target))

@@ -168,7 +168,8 @@ fn a_mistake_names_the_sources_own_key_and_no_password() {
         (option("isolation.level"), "only committed messages are read"),
         (option("group.id"), "joins no group"),
         (option("ssl.key.password"), "credentials belong in source.secret"),
-        (option("plugin.library.paths"), "is unknown"),
+        (option("plugin.library.paths"), "load other code"),
+        (option("debug"), "its own log"),
         (option("client.rak"), "the nearest known option is `client.rack`"),
     ] {
         let error = resolve(&[change]).expect_err(expected);
@@ -177,4 +178,23 @@ fn a_mistake_names_the_sources_own_key_and_no_password() {
     let resnapshot = ("requests", json!([{"token": "t", "resnapshot": {"tables": ["*.*"]}}]));
     assert_refused(&[simple(json!({})), resnapshot], "to read the topic again, rewind");
     assert_refused(&[simple(json!({})), ("sink.uri", json!("kafka://a/changes"))], "the topic that the feed reads");
+    let routed =
+        json!({"uri": "kafka://a/out?protocol=simple", "dispatchers": [{"matcher": ["*.*"], "topic": "changes"}]});
+    assert_refused(&[simple(json!({})), ("sink", routed)], "dispatchers[0].topic names the topic that the feed reads");
+}
+
+#[test]
+fn an_option_of_consumer_groups_is_left_out_with_a_warning() {
+    let options = json!({"session.timeout.ms": 45000, "socket.keepalive.enable": true});
+    let settings = resolve(&[simple(json!({"kafka-config": {"options": options}}))]).unwrap();
+    assert_eq!(json!(settings.source.kafka().unwrap().client_options), json!({"socket.keepalive.enable": "true"}));
+    let expected = "spec.source.kafka-config.options[session.timeout.ms] has no effect: the feed joins no group";
+    assert_eq!(settings.warnings, [expected]);
+}
+
+#[test]
+fn a_target_needs_watermarks_and_may_lie_before_the_first_message_was_sent() {
+    let (start, target) = (json!({"start-from": {"timestamp": "2026-01-31T12:00:00Z"}}), json!("2026-01-31T11:00:00Z"));
+    assert!(resolve(&[simple(start), ("target-ts", target.clone())]).unwrap().target_ts.is_some());
+    assert_refused(&[topic("protocol=debezium", json!({})), ("target-ts", target)], "needs a topic with watermarks");
 }

@@ -30,6 +30,12 @@ fn replaced(pointer: &str, value: Value) -> Value {
     definition
 }
 
+fn without_subresource(name: &str) -> Value {
+    let mut definition = outline();
+    definition["spec"]["versions"][0]["subresources"].as_object_mut().unwrap().remove(name).unwrap();
+    definition
+}
+
 const CHUNK_ROWS: &str = "spec.source.snapshot.chunk-rows";
 const RULES: &str = "x-kubernetes-validations";
 
@@ -59,7 +65,8 @@ fn each_way_to_drop_or_narrow_is_found() {
         (replaced("/spec/names/shortNames", json!([])), "names shortNames lost cf"),
         (replaced("/spec/versions/0/served", json!(false)), "v1alpha1 is no longer served"),
         (replaced("/spec/versions/0/name", json!("v1")), "v1alpha1 is no longer served"),
-        (replaced("/spec/versions/0/subresources", json!({})), "v1alpha1 lost the subresource status"),
+        (without_subresource("status"), "v1alpha1 lost the subresource status"),
+        (without_subresource("scale"), "v1alpha1 lost the subresource scale"),
     ] {
         let found = narrowings(&outline(), &definition);
         assert!(matches!(&found[..], [one] if one.contains(expected)), "{expected}: {found:?}");

@@ -57,7 +57,8 @@ fn own() -> Vec<Rule> {
 
 /// It sits above the map, so that its error quotes no value.
 fn client_options() -> Rule {
-    let allowed = options::ALLOWED.map(|name| format!("'{name}'")).join(", ");
+    let allowed =
+        Vec::from_iter(options::ALLOWED.iter().chain(&options::IGNORED).map(|name| format!("'{name}'"))).join(", ");
     let message = format!(
         "has a property that cannot be set, since it is unknown, concerns security or could break a guarantee; it \
          takes: {}",

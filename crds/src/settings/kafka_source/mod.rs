@@ -13,7 +13,7 @@ use super::{
     CodecSettings, CredentialPlaces, KafkaSecurity, LargeMessages, Protocol, RegistrySettings, SinkSettings, SpecError,
     StartFrom, Volume, large_messages, position, source, syntax,
 };
-use crate::resource::{MAX_PARTITIONS, Source};
+use crate::resource::{Dispatcher, MAX_PARTITIONS, Source};
 pub use header_filter::HeaderFilter;
 use writer::Writer;
 
@@ -94,7 +94,7 @@ impl KafkaSourceSettings {
     }
 
     /// Refuses a sink that plainly writes where this reads. Other names for the same brokers go unnoticed.
-    pub(super) fn check_sink(&self, sink: &SinkSettings) -> Result<(), SpecError> {
+    pub(super) fn check_sink(&self, sink: &SinkSettings, rules: &[Dispatcher]) -> Result<(), SpecError> {
         let Some(sink) = sink.kafka().filter(|sink| sink.brokers.iter().any(|it| self.brokers.contains(it))) else {
             return Ok(());
         };
@@ -103,7 +103,9 @@ impl KafkaSourceSettings {
             ("checkpoint-topic", Some(&sink.checkpoint_topic)),
             ("dead-letter-topic", sink.dead_letter_topic.as_ref()),
         ];
-        match written.into_iter().find(|(_, topic)| *topic == Some(&self.topic)) {
+        let routed = (0..).zip(rules).map(|(index, rule)| (format!("dispatchers[{index}].topic"), rule.topic.as_ref()));
+        let mut written = written.into_iter().map(|(key, topic)| (key.to_owned(), topic)).chain(routed);
+        match written.find(|(_, topic)| *topic == Some(&self.topic)) {
             Some((key, _)) => Err(SpecError::new(format!("spec.sink.{key}"), OWN_TOPIC)),
             None => Ok(()),
         }
@@ -149,6 +151,7 @@ pub(super) fn resolve(
             .filter(|bytes| SORT_MEMORY_SIZES.contains(bytes))
             .ok_or_else(|| invalid("sort-memory", NOT_SORT_MEMORY))?,
     };
+    let client_options = spec.kafka_config.as_ref().and_then(|config| config.options.as_ref());
     let header_filter = spec.header_filter.as_deref().map(HeaderFilter::parse).transpose();
 
     Ok(KafkaSourceSettings {
@@ -158,7 +161,7 @@ pub(super) fn resolve(
         security: kafka.security,
         client_id: kafka.client_id,
         dial_timeout: kafka.dial_timeout,
-        client_options: options::resolve(spec.kafka_config.as_ref().and_then(|config| config.options.as_ref()))?,
+        client_options: options::resolve(client_options, warnings)?,
         protocol: encoding.protocol,
         codec: encoding.codec,
         registry: encoding.registry,

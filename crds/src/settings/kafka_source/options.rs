@@ -1,7 +1,7 @@
 //! `source.kafka-config.options`: which of librdkafka's properties a spec may set.
 //!
-//! It is a list of what is allowed. Others break a guarantee, hold a secret, or would let a resource read the worker's
-//! files or run code there, and a later librdkafka may add more of those.
+//! The list has each that tunes a consumer and is not deprecated. Others break a guarantee, hold a secret, or would
+//! let a resource read the worker's files or run code there, and a later librdkafka may add more of those.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,8 @@ use crate::settings::SpecError;
 
 const FIELD: &str = "spec.source.kafka-config.options";
 
-pub(crate) const ALLOWED: [&str; 39] = [
+pub(crate) const ALLOWED: [&str; 43] = [
+    "api.version.request.timeout.ms",
     "broker.address.family",
     "broker.address.ttl",
     "client.dns.lookup",
@@ -29,8 +30,10 @@ pub(crate) const ALLOWED: [&str; 39] = [
     "max.in.flight",
     "max.in.flight.requests.per.connection",
     "max.partition.fetch.bytes",
+    "message.copy.max.bytes",
     "message.max.bytes",
     "metadata.max.age.ms",
+    "metadata.recovery.rebootstrap.trigger.ms",
     "metadata.recovery.strategy",
     "queued.max.messages.kbytes",
     "queued.min.messages",
@@ -51,18 +54,31 @@ pub(crate) const ALLOWED: [&str; 39] = [
     "topic.metadata.propagation.max.ms",
     "topic.metadata.refresh.fast.interval.ms",
     "topic.metadata.refresh.interval.ms",
+    "topic.metadata.refresh.sparse",
+];
+
+/// They tune membership of a group, and come along when a consumer's settings are copied.
+pub(crate) const IGNORED: [&str; 5] = [
+    "coordinator.query.interval.ms",
+    "heartbeat.interval.ms",
+    "max.poll.interval.ms",
+    "partition.assignment.strategy",
+    "session.timeout.ms",
 ];
 
 /// The starts of names that users are likely to try, and why each is refused.
-const REFUSED: [(&[&str], &str); 9] = [
+const REFUSED: [(&[&str], &str); 12] = [
     (&["isolation.level"], "only committed messages are read"),
     (&["auto.offset.reset"], "offsets that are lost must stall the feed; set source.start-from for the first start"),
     (
-        &["group.", "enable.auto.", "auto.commit.", "offset.store.", "partition.assignment.", "session.", "heartbeat."],
+        &["group.", "enable.auto.", "auto.commit.", "offset.store."],
         "the feed joins no group, and keeps its offsets in its own checkpoint",
     ),
     (&["check.crcs", "enable.partition.eof"], "the feed needs it to notice damage and the end of a partition"),
     (&["allow.auto.create.topics"], "a topic that is missing must be reported"),
+    (&["topic.blacklist"], "it could hide the feed's topic"),
+    (&["plugin.", "interceptors"], "a feed may not have its worker load other code"),
+    (&["debug", "log_level", "log.", "statistics."], "the worker has its own log and metrics"),
     (&["bootstrap.servers", "metadata.broker.list"], "the brokers are those of source.uri"),
     (&["client.id"], "set source.kafka-config.kafka-client-id"),
     (&["socket.connection.setup.timeout.ms"], "set source.kafka-config.dial-timeout"),
@@ -73,7 +89,10 @@ const REFUSED: [(&[&str], &str); 9] = [
 ];
 
 /// No error quotes a value, which could be a misplaced password. librdkafka judges the values.
-pub(super) fn resolve(written: Option<&BTreeMap<String, NumberOrText>>) -> Result<BTreeMap<String, String>, SpecError> {
+pub(super) fn resolve(
+    written: Option<&BTreeMap<String, NumberOrText>>,
+    warnings: &mut Vec<String>,
+) -> Result<BTreeMap<String, String>, SpecError> {
     if written.is_some_and(|written| written.len() > MAX_CLIENT_OPTIONS) {
         return Err(SpecError::new(FIELD, format!("may have at most {MAX_CLIENT_OPTIONS} entries")));
     }
@@ -90,5 +109,8 @@ pub(super) fn resolve(written: Option<&BTreeMap<String, NumberOrText>>) -> Resul
         }
         Ok((name.clone(), value))
     };
-    written.into_iter().flatten().map(option).collect()
+    let (ignored, passed): (Vec<_>, Vec<_>) =
+        written.into_iter().flatten().partition(|(name, _)| IGNORED.contains(&name.as_str()));
+    warnings.extend(ignored.iter().map(|(name, _)| format!("{FIELD}[{name}] has no effect: the feed joins no group")));
+    passed.into_iter().map(option).collect()
 }

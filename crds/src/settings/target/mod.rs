@@ -79,6 +79,8 @@ pub struct TargetSettings {
     pub batch_dml: bool,
     /// Whether several statements may travel in one request.
     pub multi_statements: bool,
+    /// With a topic as the source, the target's unique keys are taken for the source's.
+    pub safe_mode: bool,
     /// For connecting and logging in.
     pub connect_timeout: Duration,
     /// For the answer to a request that changes rows. DDL has no limit.
@@ -102,6 +104,7 @@ impl TargetSettings {
             max_txn_rows: MAX_TXN_ROWS.into(),
             batch_dml: true,
             multi_statements: true,
+            safe_mode: false,
             connect_timeout: Duration::from_secs(10),
             read_timeout: Duration::from_secs(120),
         }
@@ -131,7 +134,8 @@ pub(super) fn resolve(
         "table" if is_exactly_once => Ok(()),
         _ => Err(NEEDS_EXACTLY_ONCE.to_owned()),
     })?;
-    if uri.setting("safe-mode", sink.target.safe_mode, syntax::boolean)? == Some(false) {
+    let safe_mode = uri.setting("safe-mode", sink.target.safe_mode, syntax::boolean)?;
+    if safe_mode == Some(false) {
         let field = uri.deciding_field("safe-mode");
         warnings.push(format!("{field} has no effect: every change is written so that a repeat is harmless"));
     }
@@ -160,6 +164,7 @@ pub(super) fn resolve(
         multi_statements: uri
             .setting("multi-stmt-enable", config.enable_multi_statement, syntax::boolean)?
             .unwrap_or(defaults.multi_statements),
+        safe_mode: safe_mode.unwrap_or(defaults.safe_mode),
         connect_timeout: uri
             .setting("timeout", config.timeout.as_ref(), syntax::timeout)?
             .unwrap_or(defaults.connect_timeout),

@@ -20,6 +20,7 @@ mod status;
 mod stopping;
 mod storage;
 mod target;
+mod topics;
 mod workers;
 
 use std::ops::Deref;

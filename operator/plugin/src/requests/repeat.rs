@@ -26,6 +26,7 @@ pub fn earlier(action: &dyn Action, feed: &Feed, handled: &RequestStatus, now: T
     // A skip of a named change is the same request, whatever the feed is stopped at now.
     let mut unblocked = feed.clone();
     unblocked.status.blocked_by = None;
+    unblocked.status.workers.clear();
     // There is no plan once the trouble is over.
     let plan = action.plan(feed, now).or_else(|_| action.plan(&unblocked, now));
     if handled.action != action.name() || plan.is_ok_and(|plan| plan.requests.into_iter().enumerate().any(differs)) {
@@ -60,6 +61,9 @@ mod tests {
         });
         assert_eq!(tokens("skip orders", &done).unwrap(), ["t"]);
         done["status"]["blockedBy"] = json!({"id": "log-2", "description": "d"});
+        let line = json!({"index": 1, "state": "Blocked", "reason": "", "message": ""});
+        done["status"]["workers"] = json!([line]);
+        done["status"]["workers"][0]["blockedBy"] = done["status"]["blockedBy"].clone();
         assert_eq!(tokens("skip orders --change log-1", &done).unwrap(), ["t"]);
         for line in ["skip orders", "skip orders --change log-3", "rewind orders --to-latest"] {
             assert_eq!(tokens(line, &done), Err(Exit::Usage), "{line}");

@@ -36,11 +36,13 @@ pub struct Findings {
     pub warning: Option<String>,
     /// A line for each worker, where several should run.
     pub workers: Vec<WorkerStatus>,
+    /// How many workers have a pod of the present spec.
+    pub pods: i32,
 }
 
 impl From<Verdict> for Findings {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, report: None, warning: None, workers: Vec::new() }
+        Self { verdict, report: None, warning: None, workers: Vec::new(), pods: 0 }
     }
 }
 
@@ -116,7 +118,7 @@ fn next_status(feed: &Feed, findings: &Findings, now: Timestamp) -> ChangefeedSt
         copy: copy::status(feed.status.copy.as_ref(), report),
         limits: report.and_then(|report| report.limits.as_ref()).map(limits),
         workers: findings.workers.clone(),
-        replicas: (feed.workers() > 1).then(|| findings.workers.iter().map(|line| i32::from(line.pod.is_some())).sum()),
+        replicas: Some(findings.pods).filter(|pods| *pods > 0),
         warnings: warnings(feed, findings),
         last_error: last_error(&feed.status, verdict, report.and_then(|report| report.last_error.as_ref()), now),
         update_time: feed.status.update_time.clone(),

@@ -19,8 +19,9 @@ const MAX_LINE_BYTES: usize = 1024;
 
 /// `each` has every worker's pod and findings, by its number. Those of a single worker are the feed's as they are.
 pub fn sum_up(feed: &Feed, mut each: Vec<(Option<String>, Findings)>) -> Findings {
+    let pods = each.iter().map(|(pod, _)| i32::from(pod.is_some())).sum();
     if each.len() == 1 {
-        return each.remove(0).1;
+        return Findings { pods, ..each.remove(0).1 };
     }
     let workers = each.iter().enumerate().map(|(index, (pod, findings))| line(feed, index, pod, findings)).collect();
     let each: Vec<_> = each.into_iter().map(|(_, findings)| findings).collect();
@@ -35,7 +36,7 @@ pub fn sum_up(feed: &Feed, mut each: Vec<(Option<String>, Findings)>) -> Finding
         _ => of_whom(&format!("worker {worst}"), verdict.reason, &verdict.message),
     };
     let warning = each.iter().find_map(|findings| findings.warning.clone());
-    Findings { report: report(feed, &each, worst), verdict, warning, workers }
+    Findings { report: report(feed, &each, worst), verdict, warning, workers, pods }
 }
 
 /// A worker that waits for another ranks below whatever holds that one up.
@@ -46,7 +47,7 @@ fn gravity(verdict: &Verdict) -> u8 {
         Health::Ready if verdict.reason == Reason::Copying.as_str() => 3,
         Health::Ready if waits => 2,
         Health::Ready => 1,
-        // Only mending this lets any worker go on.
+        // Its cause is often the whole feed's, whereas a block is one change's.
         Health::Stalled if verdict.state != State::Blocked => 8,
         Health::Stalled => 7,
         _ if verdict.remedy.is_some() => 6,

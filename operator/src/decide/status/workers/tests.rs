@@ -32,7 +32,7 @@ fn in_state(state: &str, reason: &str) -> Value {
 #[test]
 fn a_single_worker_has_no_line() {
     let status = status(&json!({}), &[json!({})]);
-    assert_eq!([&status["workers"], &status["replicas"]], [&Value::Null; 2]);
+    assert_eq!([&status["workers"], &status["replicas"]], [&Value::Null, &json!(1)]);
     assert_eq!(status["conditions"][0]["message"], "caught up");
 }
 

@@ -15,7 +15,7 @@ rules:
     annotations:
       summary: A feed has stopped until a person acts.
       description: >-
-        {{ $labels.namespace }}/{{ $labels.feed }} delivers nothing, because of {{ $labels.reason }}.
+        {{ $labels.namespace }}/{{ $labels.feed }} is held up by {{ $labels.reason }}.
         For the remedy: kubectl changefeed status {{ $labels.feed }} -n {{ $labels.namespace }}
 
   - alert: ChangefeedNotReady
@@ -54,7 +54,7 @@ rules:
     annotations:
       summary: The source may soon purge changes that a feed has not delivered.
       description: >-
-        {{ $labels.namespace }}/{{ $labels.feed }} has {{ $value | humanizeDuration }} of the binlog's retention left.
+        {{ $labels.namespace }}/{{ $labels.feed }} has {{ $value | humanizeDuration }} of its source's retention left.
 
   - alert: ChangefeedSuspendedForLong
     expr: >-
@@ -63,13 +63,17 @@ rules:
     for: 2m
     labels: {severity: warning}
     annotations:
-      summary: A suspended feed may lose its place in the binlog.
+      summary: A suspended feed may lose its place in the binlog or the topic.
       description: >-
         The checkpoint of {{ $labels.namespace }}/{{ $labels.feed }} is {{ $value | humanizeDuration }} old, and no
-        worker watches the binlog's retention.
+        worker watches the source's retention.
 
+  # This and the next count for each worker, since one outage hits all of a feed's.
   - alert: ChangefeedErrorsRecurring
-    expr: sum by (namespace, feed, reason) (increase(changefeed_errors_total{FEEDS}[30m])) > 5
+    expr: >-
+      max by (namespace, feed, reason) (
+      sum by (namespace, feed, worker, reason) (increase(changefeed_errors_total{FEEDS}[30m]))
+      ) > 5
     for: 2m
     labels: {severity: warning}
     annotations:
@@ -77,11 +81,14 @@ rules:
       description: "{{ $labels.namespace }}/{{ $labels.feed }} has had {{ $labels.reason }} over five times in 30 minutes."
 
   - alert: ChangefeedWorkerRestarting
-    expr: sum by (namespace, feed) (changes(process_start_time_seconds{FEEDS, job="changefeed-worker"}[30m])) > 2
+    expr: >-
+      max by (namespace, feed) (
+      sum by (namespace, feed, worker) (changes(process_start_time_seconds{FEEDS, job="changefeed-worker"}[30m]))
+      ) > 2
     labels: {severity: warning}
     annotations:
       summary: A feed's worker keeps exiting.
-      description: "The worker of {{ $labels.namespace }}/{{ $labels.feed }} has restarted {{ $value }} times in 30 minutes."
+      description: "A worker of {{ $labels.namespace }}/{{ $labels.feed }} has restarted {{ $value }} times in 30 minutes."
 
   - alert: ChangefeedSpillNearQuota
     expr: max by (namespace, feed) (changefeed_spill_bytes{FEEDS} / changefeed_spill_quota_bytes) > 0.8
@@ -104,13 +111,16 @@ rules:
   - alert: ChangefeedWorkerNotScraped
     expr: >-
       max by (namespace, feed) (changefeed_operator_feed_state{FEEDS, state="Running"})
-      unless on (namespace, feed) changefeed_ready
+      unless on (namespace, feed) (
+      count by (namespace, feed) (changefeed_ready)
+      unless count by (namespace, feed) (changefeed_ready) < max by (namespace, feed) (changefeed_operator_feed_workers)
+      )
     for: 10m
     labels: {severity: warning}
     annotations:
-      summary: A running feed has no metrics.
+      summary: A worker of a running feed has no metrics.
       description: >-
-        Prometheus does not reach the worker of {{ $labels.namespace }}/{{ $labels.feed }}, so the alerts on its lag
+        Prometheus does not reach a worker of {{ $labels.namespace }}/{{ $labels.feed }}, so the alerts on its lag
         and retention cannot fire.
 
   - alert: ChangefeedOperatorDown

@@ -2,6 +2,8 @@
 #
 # A panel is a graph unless it has a `type`. Its `queries` map each legend to an expression. In an expression, FEEDS
 # selects the chosen feeds and RATE is the range of a rate. In a legend, FEED is the feed's namespace and name.
+#
+# A worker's pod can overlap with its successor's, so where the worst worker counts, each first gets its better figure.
 rows:
   - title: Feed
     panels:
@@ -21,13 +23,13 @@ rows:
         unit: dateTimeAsIso
         queries:
           FEED: >-
-            1000 * (min by (namespace, feed) (changefeed_checkpoint_timestamp_seconds{FEEDS})
+            1000 * (min by (namespace, feed) (max by (namespace, feed, worker) (changefeed_checkpoint_timestamp_seconds{FEEDS}))
             or max by (namespace, feed) (changefeed_operator_feed_checkpoint_timestamp_seconds{FEEDS}))
       - title: Ready
         about: 1 while the checkpoint advances or the feed has caught up.
         unit: bool_yes_no
         queries:
-          FEED: min by (namespace, feed) (changefeed_ready{FEEDS})
+          FEED: min by (namespace, feed) (max by (namespace, feed, worker) (changefeed_ready{FEEDS}))
       - title: Errors by reason
         about: An error that persists counts once. No data means no errors.
         unit: short
@@ -47,13 +49,34 @@ rows:
         about: The share of the latest copy that is done. The total of rows is the server's estimate.
         unit: percentunit
         queries:
-          FEED rows: max by (namespace, feed) (changefeed_copy_rows{FEEDS} / changefeed_copy_estimated_rows)
-          FEED tables: max by (namespace, feed) (changefeed_copy_tables_done{FEEDS} / changefeed_copy_tables)
+          FEED rows: >-
+            sum by (namespace, feed) (changefeed_copy_rows{FEEDS}) / sum by (namespace, feed) (changefeed_copy_estimated_rows)
+          FEED tables: >-
+            sum by (namespace, feed) (changefeed_copy_tables_done{FEEDS}) / sum by (namespace, feed) (changefeed_copy_tables)
       - title: Time left to copy
         about: An estimate, while rows are being copied.
         unit: s
         queries:
           FEED: max by (namespace, feed) (changefeed_copy_seconds_left{FEEDS})
+
+  - title: Workers
+    panels:
+      - title: Changes of each worker
+        about: Only feeds with several workers are in this row. Even out a MySQL source's shares with worker-pins.
+        unit: ops
+        queries:
+          FEED {{worker}}: sum by (namespace, feed, worker) (rate(changefeed_changes_total{FEEDS, worker!=""}[RATE]))
+      - title: Lag of each worker
+        about: The highest is the feed's, and holds back its watermarks.
+        unit: s
+        queries:
+          FEED {{worker}}: max by (namespace, feed, worker) (changefeed_lag_seconds{FEEDS, worker!=""})
+      - title: CPU of each worker
+        about: 100% is one core.
+        unit: percentunit
+        queries:
+          FEED {{worker}}: >-
+            sum by (namespace, feed, worker) (rate(process_cpu_seconds_total{FEEDS, job="changefeed-worker", worker!=""}[RATE]))
 
   - title: Pipeline
     panels:
@@ -63,16 +86,16 @@ rows:
         queries:
           FEED {{stage}}: sum by (namespace, feed, stage) (rate(changefeed_stage_rows_total{FEEDS}[RATE]))
       - title: Time spent in each stage
-        about: 100% is one thread. Read and transform share one, send has one, and encode can use several.
+        about: In the busiest worker. 100% is one thread. Read and transform share one, send has one, and encode can use several.
         unit: percentunit
         queries:
-          FEED {{stage}}: sum by (namespace, feed, stage) (rate(changefeed_stage_busy_seconds_total{FEEDS}[RATE]))
+          FEED {{stage}}: max by (namespace, feed, stage) (rate(changefeed_stage_busy_seconds_total{FEEDS}[RATE]))
       - title: Queues
-        about: A full queue, of 4 MiB, means that the source is faster than the later stages.
+        about: In the worker that has most. A full queue, of 4 MiB, means that the source is faster than the later stages.
         unit: bytes
         queries:
-          FEED queued: sum by (namespace, feed) (changefeed_queue_bytes{FEEDS})
-          FEED unacknowledged: sum by (namespace, feed) (changefeed_sink_unacknowledged_bytes{FEEDS})
+          FEED queued: max by (namespace, feed) (changefeed_queue_bytes{FEEDS})
+          FEED unacknowledged: max by (namespace, feed) (changefeed_sink_unacknowledged_bytes{FEEDS})
 
   - title: Sorter
     panels:
@@ -134,7 +157,7 @@ rows:
         queries:
           FEED: sum by (namespace, feed) (changefeed_source_distance_offsets{FEEDS})
       - title: Retention left
-        about: Until the server may purge undelivered changes. No data if it keeps its binlog for ever.
+        about: Until the server may purge undelivered changes. No data if it keeps them for ever.
         unit: s
         queries:
           FEED: min by (namespace, feed) (changefeed_source_retention_left_seconds{FEEDS})
@@ -155,7 +178,7 @@ rows:
         about: The share of time in which too much was unacknowledged to send more. Near 100%, the sink is the bottleneck.
         unit: percentunit
         queries:
-          FEED: sum by (namespace, feed) (rate(changefeed_sink_wait_seconds_total{FEEDS}[RATE]))
+          FEED: max by (namespace, feed) (rate(changefeed_sink_wait_seconds_total{FEEDS}[RATE]))
       - title: Acknowledgement latency
         about: From queueing a message until Kafka has stored it.
         unit: s
@@ -223,8 +246,8 @@ rows:
         unit: short
         queries:
           FEED running: sum by (namespace, feed) (rate(changefeed_target_busy_seconds_total{FEEDS}[RATE]))
-          FEED limit: max by (namespace, feed) (changefeed_target_concurrency_limit{FEEDS})
-          FEED ceiling: max by (namespace, feed) (changefeed_target_concurrency_ceiling{FEEDS})
+          FEED limit: sum by (namespace, feed) (changefeed_target_concurrency_limit{FEEDS})
+          FEED ceiling: sum by (namespace, feed) (changefeed_target_concurrency_ceiling{FEEDS})
       - title: Congestion control
         about: The share of time in each phase. Recovering means that the target refused work or became slow.
         unit: percentunit

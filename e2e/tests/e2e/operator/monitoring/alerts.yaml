@@ -24,7 +24,7 @@ tests:
             exp_annotations:
               summary: A feed has stopped until a person acts.
               description: >-
-                shop/blocked delivers nothing, because of ErrMessageTooLarge.
+                shop/blocked is held up by ErrMessageTooLarge.
                 For the remedy: kubectl changefeed status blocked -n shop
               runbook_url: docs/troubleshooting.md#changefeedstalled
 
@@ -109,6 +109,10 @@ tests:
         values: '0+1x15'
       - series: 'changefeed_errors_total{namespace="shop", feed="once", reason="ErrSinkUnavailable"}'
         values: '0 1+0x14'
+      - series: 'changefeed_errors_total{namespace="shop", feed="spread", worker="0", reason="ErrSinkUnavailable"}'
+        values: '0 4+0x14'
+      - series: 'changefeed_errors_total{namespace="shop", feed="spread", worker="1", reason="ErrSinkUnavailable"}'
+        values: '0 4+0x14'
     promql_expr_test:
       - expr: &ErrorsRecurring count by (feed) (ALERTS{alertname="ChangefeedErrorsRecurring", alertstate="firing"})
         eval_time: 4m
@@ -122,6 +126,10 @@ tests:
         values: '0 0 100 100 200 200 300'
       - series: 'process_start_time_seconds{namespace="shop", feed="once", job="changefeed-worker"}'
         values: '0 100+0x5'
+      - series: 'process_start_time_seconds{namespace="shop", feed="spread", worker="0", job="changefeed-worker"}'
+        values: '0 100 200+0x4'
+      - series: 'process_start_time_seconds{namespace="shop", feed="spread", worker="1", job="changefeed-worker"}'
+        values: '0 100 200+0x4'
       - {series: 'process_start_time_seconds{namespace="shop", feed="foreign", job="other"}', values: '0+60x6'}
     promql_expr_test:
       - expr: &WorkerRestarting count by (feed) (ALERTS{alertname="ChangefeedWorkerRestarting", alertstate="firing"})
@@ -164,13 +172,20 @@ tests:
       - series: 'changefeed_operator_feed_state{namespace="shop", feed="seen", state="Running", reason="Streaming"}'
         values: '1+0x15'
       - {series: 'changefeed_ready{namespace="shop", feed="seen"}', values: '1+0x15'}
+      - {series: 'changefeed_operator_feed_workers{namespace="shop", feed="seen"}', values: '1+0x15'}
+      - series: 'changefeed_operator_feed_state{namespace="shop", feed="half-seen", state="Running", reason="Streaming"}'
+        values: '1+0x15'
+      - {series: 'changefeed_ready{namespace="shop", feed="half-seen", worker="0"}', values: '1+0x15'}
+      - {series: 'changefeed_operator_feed_workers{namespace="shop", feed="half-seen"}', values: '2+0x15'}
       - series: 'changefeed_operator_feed_state{namespace="shop", feed="resting", state="Suspended", reason="Suspended"}'
         values: '1+0x15'
     promql_expr_test:
       - expr: &WorkerNotScraped count by (feed) (ALERTS{alertname="ChangefeedWorkerNotScraped", alertstate="firing"})
         eval_time: 9m
         exp_samples: []
-      - {expr: *WorkerNotScraped, eval_time: 11m, exp_samples: [{labels: '{feed="hidden"}', value: 1}]}
+      - expr: *WorkerNotScraped
+        eval_time: 11m
+        exp_samples: [{labels: '{feed="half-seen"}', value: 1}, {labels: '{feed="hidden"}', value: 1}]
 
   - name: ChangefeedOperatorDown
     interval: 1m

@@ -88,8 +88,8 @@ async fn monitoring_is_off_by_default_and_follows_its_values() -> Result<()> {
     let dashboard = rendered.dashboard()?;
     let rows = items(&dashboard["panels"]).iter().filter(|panel| panel["type"] == "row").map(|row| text(&row["title"]));
     assert_eq!(
-        Vec::from_iter(rows),
-        ["Feed", "Pipeline", "Spill", "Source", "Sink", "Storage", "Target database", "Server", "Operator"]
+        Vec::from_iter(rows).join(", "),
+        "Feed, Workers, Pipeline, Sorter, Spill, Source, Sink, Storage, Target database, Server, Operator"
     );
     let mut cells = BTreeSet::new();
     for panel in items(&dashboard["panels"]) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use changefeed_e2e::storage::{Prefix, StoreKind};
-use changefeed_e2e::{Feed, Kafka, Mysql, MysqlOptions, Orders, PATIENCE, Prometheus, Worker, eventually};
+use changefeed_e2e::{Feed, Kafka, Mysql, MysqlOptions, Orders, PATIENCE, Prometheus, Worker, Workers, eventually};
 use jiff::Timestamp;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::dashboard::View;
 use super::targets::{add_pod, scrape_config};
 use super::{Installation, Rendered, items, read, text};
-use crate::kafka_source::rig::{Rig as Stream, row};
+use crate::kafka_source::rig::{Rig as Stream, row, watermark};
 use crate::mysql_sink::rig::{Rig, settle, shared_servers};
 
 #[tokio::test]
@@ -118,18 +118,24 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
     holds("changefeed_target_ddl_statements_total >= 1 and changefeed_target_ddl_seconds_total > 0").await?;
     holds("sum(changefeed_target_congestion_phase) == 1 and count(changefeed_target_retries_total) == 4").await?;
 
-    // A fourth, from a topic. Its row waits for a watermark.
-    let stream = Stream::on(kafka, 1).await?;
-    stream.send(&[row(0, 1)]).await?;
-    let mut relayed = stream.feed_with_watermarks();
+    // A fourth, from a topic and with two workers. The second one's last row waits for a watermark.
+    let stream = Stream::on(kafka, 2).await?;
+    stream.send(&[row(0, 1), watermark(0, 9), row(1, 2), watermark(1, 2), row(1, 3)]).await?;
+    let mut relayed = stream.feed_with_watermarks().set("workers", 2);
     relayed.namespace.clone_from(&namespace.name);
-    let relay = Worker::start(&relayed.manifest())?;
+    let relays = Workers::start(&relayed)?;
     namespace.apply(&relayed.resource().to_string()).await?;
-    let deployment = format!("deployment/changefeed-{}", relayed.name);
-    add_pod(&namespace, &namespace.wait_for(&deployment, "to exist", |_| true).await?, &relay.address()).await?;
-    holds("changefeed_sorter_waiting_changes == 1 and changefeed_sorter_memory_bytes > 0").await?;
-    holds("changefeed_source_distance_offsets == 1").await?;
-    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 4"#).await?;
+    for (prefix, relay) in ["changefeed", "changefeed1"].into_iter().zip(relays.iter()) {
+        let deployment = format!("deployment/{prefix}-{}", relayed.name);
+        add_pod(&namespace, &namespace.wait_for(&deployment, "to exist", |_| true).await?, &relay.address()).await?;
+    }
+    holds(r#"changefeed_sorter_waiting_changes{worker="1"} == 1 and changefeed_sorter_memory_bytes > 0"#).await?;
+    holds(r#"changefeed_source_distance_offsets{worker="1"} > 0"#).await?;
+    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 5"#).await?;
+    let has_shares = |feed: &Value| {
+        items(&feed["status"]["workers"]).iter().map(|line| text(&line["share"])).eq(["partition 0", "partition 1"])
+    };
+    namespace.wait_for(&format!("cf/{}", relayed.name), "each worker's share", has_shares).await?;
 
     let all = format!("{}|{}|{}|{}", feed.name, files.name, rig.feed.name, relayed.name);
     let (dashboard, view) = (rendered.dashboard()?, View { namespace: &feed.namespace, feed: &all, since });

@@ -122,6 +122,9 @@ async fn run(
     let mut reader = relay.read_by(Feed::to_mysql("relayed", source, target)).set("sink.delivery", deliveries[1]);
     if is_ordered_by_key {
         reader = reader.set("source.synchronize-partitions", true).set("source.idle-timeout", "200ms");
+    } else {
+        // Values of a second key, and texts that a collation equates, pass between rows within a transaction.
+        reader = reader.set("sink.safe-mode", true);
     }
     let workers = [Worker::start(&relay.writer.manifest())?, Worker::start(&reader.manifest())?];
     workers[0].wait_until_ready().await?;

@@ -8,4 +8,5 @@ mod merge;
 pub mod rig;
 mod rows;
 mod setback;
+mod topic;
 mod translation;

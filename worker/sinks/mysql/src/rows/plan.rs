@@ -30,6 +30,8 @@ pub struct Facts {
     /// The source's collation of each text column, by name. One that is not known is taken to differ.
     pub collations: Vec<(String, String)>,
     pub share: Option<Arc<Share>>,
+    /// The user's word that the source has each unique key of the target, where the source cannot be asked.
+    pub trusts_keys: bool,
 }
 
 pub struct Plan {
@@ -65,7 +67,8 @@ pub(super) struct Field {
 }
 
 impl Plan {
-    pub fn new(table: Arc<TableDef>, Facts { shape, shown, flavor, collations, share }: Facts) -> Result<Self> {
+    pub fn new(table: Arc<TableDef>, facts: Facts) -> Result<Self> {
+        let Facts { shape, shown, flavor, collations, share, trusts_keys } = facts;
         let place = |column: &Column| {
             shape.column(&column.name).ok_or_else(|| {
                 let (target, source) = (&table.name, table.source_name());
@@ -90,7 +93,8 @@ impl Plan {
         };
         let is_implied =
             |parts: &Vec<_>| source_keys(&table).any(|it| implies(it, parts, &table, &fields, &collations));
-        let is_mirror = has_key(&key) && target_keys.len() == unique_keys.len() && target_keys.iter().all(is_implied);
+        let knows_all_keys = target_keys.len() == unique_keys.len();
+        let is_mirror = has_key(&key) && (trusts_keys || (knows_all_keys && target_keys.iter().all(is_implied)));
         let is_own = |(at, column): (usize, &ShapeColumn)| column.generated.is_none() && !places.contains(&at);
         let style = match () {
             () if key.is_empty() => Style::Keyless,
@@ -101,10 +105,13 @@ impl Plan {
         };
 
         let is_stored = |at: &usize| !table.columns[*at].is_virtual();
-        let shared_keys = source_keys(&table).map(|index| index.columns.clone());
-        let shared_keys = shared_keys.filter(|it| *it != key && has_key(it) && it.iter().all(is_stored)).collect();
+        let mut shared_keys: Vec<Vec<_>> = match trusts_keys {
+            true => target_keys.iter().map(|parts| parts.iter().map(|(at, _)| *at).collect()).collect(),
+            false => source_keys(&table).map(|index| index.columns.clone()).collect(),
+        };
+        shared_keys.retain(|it| *it != key && has_key(it) && it.iter().all(is_stored));
         let group = digest(table.name.to_string().to_lowercase());
-        let ordering_keys = (style == Style::Replace).then_some(&target_keys[..]);
+        let ordering_keys = (style == Style::Replace && knows_all_keys).then_some(&target_keys[..]);
         Ok(Self {
             conflicts: Conflicts::new(group, ordering_keys, &table, &fields),
             column_list: format!("({})", Vec::from_iter(written.iter().map(|&at| &*fields[at].name)).join(",")),

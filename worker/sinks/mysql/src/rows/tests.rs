@@ -52,7 +52,7 @@ fn target(keys: &[(usize, Option<u32>)], collation: &str) -> Facts {
         indexes: keys.iter().map(index).collect(),
     };
     let (shown, collations) = ("t (..) AUTO_INCREMENT=5".into(), vec![("name".into(), collation.into())]);
-    Facts { shape, shown, flavor: Flavor::Mysql, collations, share: None }
+    Facts { shape, shown, flavor: Flavor::Mysql, collations, share: None, trusts_keys: false }
 }
 
 fn plan(keys: &[usize], facts: Facts) -> Arc<Plan> {
@@ -96,6 +96,28 @@ fn the_server_may_replace_only_rows_that_the_source_could_not_hold_either() {
     ] {
         assert_eq!(plan(keys, facts).style, style, "{case}");
     }
+}
+
+#[test]
+fn trusted_keys_let_the_server_replace_and_keep_the_order_of_what_they_may_equate() {
+    let trusted = |keys| Facts { collations: Vec::new(), trusts_keys: true, ..target(keys, CI) };
+    let both = [(0, None), (1, Some(2))];
+    let mirror = plan(&[0], trusted(&both));
+    assert_eq!(mirror.style, Style::Replace);
+    let [first, second] =
+        [(1, "abc"), (2, "ABd")].map(|row| change(&mirror, RowOp::Insert, &[row]).claim.keys.unwrap());
+    assert!(first.iter().any(|key| second.contains(key)));
+
+    let mut functional = trusted(&both);
+    functional.shape.indexes[1].parts[0].column = None;
+    assert_eq!(change(&plan(&[0], functional), RowOp::Insert, &[(1, "a")]).claim.keys, None);
+
+    let mut wider = trusted(&both);
+    wider.shape.columns.push(ShapeColumn { name: "note".into(), ..Default::default() });
+    let patched = plan(&[0], wider);
+    assert_eq!(patched.style, Style::Patch);
+    assert!(change(&patched, RowOp::Insert, &[(1, "a")]).may_have_rivals());
+    assert_eq!(plan(&[0], trusted(&both[1..])).style, Style::Guarded, "it lacks the row's own key");
 }
 
 #[test]

@@ -69,8 +69,7 @@ impl Books {
                      checkpoint and none after, and delete the row.",
             )
         })?;
-        // The clock only rises, also across a rewind.
-        Ok(Some(intent).filter(|intent| at.is_some_and(|at| intent.commit_ts > at.clock.commit_ts.0)))
+        Ok(Some(intent).filter(|intent| at.is_some_and(|at| intent.is_ahead_of(at))))
     }
 
     /// All of the feed's workers keep these.

@@ -41,7 +41,7 @@ impl Inherited {
 
     /// Each statement came right after an earlier worker's checkpoint, so none lies behind a position with floors.
     pub(crate) fn advance_to(&mut self, at: &Boundary) {
-        self.intents.retain(|intent| !at.floors.is_empty() || intent.commit_ts > at.clock.commit_ts.0);
+        self.intents.retain(|intent| !at.floors.is_empty() || intent.is_ahead_of(at));
     }
 
     fn add(&mut self, intent: Intent) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use changefeed_model::{Ddl, DdlKind, Origin, TableDef, TableName, Tso};
+use changefeed_model::{Boundary, Ddl, DdlKind, Origin, TableDef, TableName, Tso};
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
@@ -26,6 +26,9 @@ pub(super) struct Intent {
     /// How many hand-overs it has been through. Of two for one statement, the one with more is the later.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(super) handovers: u32,
+    /// The partition and the offset of a statement from a topic.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) message: Option<(i32, i64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,27 +70,31 @@ impl Intent {
 
     /// The one for `ddl`, with what `last` knows of the same change and the same statement.
     pub(super) fn after(last: Option<&Self>, ddl: &Ddl, commit_ts: Tso) -> Self {
-        let statement = match ddl.statement.as_ref().map(|statement| &statement.origin) {
+        let origin = ddl.statement.as_ref().map(|statement| &statement.origin);
+        let message = if let Some(Origin::Kafka(at)) = origin { Some((at.partition, at.offset)) } else { None };
+        let statement = match origin {
             Some(Origin::Binlog(at)) => {
                 at.gtid.as_ref().map_or_else(|| format!("{}:{}", at.file, at.offset), ToString::to_string)
             }
-            Some(Origin::Kafka(message)) => message.to_string(),
+            // A topic that is made again has the same offsets.
+            Some(Origin::Kafka(at)) => format!("{at} at {}", commit_ts.0),
             _ => format!("copy at {}", commit_ts.0),
         };
         let sources = [&ddl.previous, &ddl.table].map(|table| table.as_deref().map(TableDef::source_name));
         let change = serde_json::json!([format!("{:?}", ddl.kind), ddl.renamed_from, ddl.name, sources]).to_string();
-        let (touched, swaps) = Default::default();
+        let (touched, swaps, parks, has_traded, handovers) = Default::default();
         let (commit_ts, stage) = (commit_ts.0, Stage::Due);
         let mut intent =
-            Self { statement, change, commit_ts, stage, parks: false, touched, swaps, has_traded: false, handovers: 0 };
+            Self { statement, change, commit_ts, stage, parks, touched, swaps, has_traded, handovers, message };
         if let Some(last) = last.filter(|last| last.is_of_same_statement(&intent)) {
             (intent.touched, intent.swaps, intent.has_traded) =
                 (last.touched.clone(), last.swaps.clone(), last.has_traded);
             intent.handovers = last.handovers;
             // A rewind may have sent rows again since a truncation, and one more does no harm.
-            if (&last.statement, &last.change) == (&intent.statement, &intent.change)
-                && ddl.kind != DdlKind::TruncateTable
-            {
+            // One in a topic may be meant to make a table again, and a table that is there is left alone.
+            let may_repeat =
+                ddl.kind == DdlKind::TruncateTable || (ddl.kind == DdlKind::CreateTable && message.is_some());
+            if (&last.statement, &last.change) == (&intent.statement, &intent.change) && !may_repeat {
                 (intent.stage, intent.parks) = (last.stage.clone(), last.parks);
             }
         }
@@ -95,6 +102,16 @@ impl Intent {
             intent.touched.extend(ddl.renamed_from.iter().chain([&ddl.name]).cloned());
         }
         intent
+    }
+
+    /// Whether a run from `at` may meet its statement again.
+    pub(super) fn is_ahead_of(&self, at: &Boundary) -> bool {
+        match self.message {
+            // The clock would not tell: TiCDC's watermark reaches a statement's `commit_ts` before it is sent.
+            Some((partition, offset)) => at.cursor.awaits_message(partition, offset),
+            // The clock only rises, also across a rewind.
+            None => self.commit_ts > at.clock.commit_ts.0,
+        }
     }
 
     pub(super) fn is_of_same_statement(&self, other: &Self) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! A message may have an ENUM as its number, a date as a count of days, or a DECIMAL without its size. The topic's
 //! format knows what each stands for in a column of the target's type, and refuses a value that the column would change.
-//! Only the key stays the message's: the target's other unique keys are not taken for the source's.
+//! Only the key stays the message's: without `safe-mode`, the target's other unique keys are not taken for the source's.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,8 +14,15 @@ use crate::schema::dialect::{is_same_name, position};
 
 pub struct Adoptions {
     format: Arc<dyn MessageFormat>,
-    /// For each source table, its latest inferred definitions and what each became.
-    known: HashMap<TableName, Vec<Adoption>>,
+    /// By the source's names.
+    known: HashMap<TableName, Known>,
+}
+
+struct Known {
+    /// The target's table. Without a schema each message may imply other types, so it is not read for each.
+    held: TableDef,
+    /// The latest inferred definitions, and what each became.
+    adoptions: Vec<Adoption>,
 }
 
 struct Adoption {
@@ -35,49 +42,65 @@ impl Adoptions {
     /// The inner error is about these rows alone. The target's table is then read again at the next try.
     pub async fn adopt(&mut self, batch: &RowBatch, schema: &mut Schema) -> Result<Result<RowBatch, Fault>> {
         let (inferred, is_delete) = (batch.table(), batch.op() == RowOp::Delete);
-        let is_it = |known: &&Adoption| {
-            known.is_delete == is_delete && (Arc::ptr_eq(&known.inferred, inferred) || known.inferred == *inferred)
-        };
-        let adopted = match self.known.get(inferred.source_name()).and_then(|known| known.iter().find(is_it)) {
-            Some(known) => known.adopted.clone(),
+        let source = inferred.source_name();
+        let adopted = match self.known.get(source).and_then(|known| known.find(inferred, is_delete)) {
+            Some(adopted) => adopted.clone(),
             None => {
-                let held = Box::pin(schema.held(inferred)).await?;
-                self.learn(inferred, is_delete, &held)?
+                let mut known = match self.known.remove(source).filter(|known| has_columns(&known.held, inferred)) {
+                    Some(known) => known,
+                    None => Known { held: Box::pin(schema.held(inferred)).await?, adoptions: Vec::new() },
+                };
+                let adopted = known.learn(inferred, is_delete)?;
+                self.known.insert(source.clone(), known);
+                adopted
             }
         };
         Ok(self.format.conform(batch, &adopted).map_err(|why| {
-            self.known.remove(inferred.source_name());
+            self.known.remove(source);
             let (name, key) = (&inferred.name, batch.row(0).describe_key());
             Fault::new(
                 Reason::ErrRowRefused,
                 format!("the target's table {name} cannot hold the row with {key}: {why}"),
             )
+            .with_remedy("Change the target so that it takes the row. The feed goes on by itself.")
         }))
     }
 
-    /// After DDL.
+    /// After DDL, the source's or a person's.
     pub fn clear(&mut self) {
         self.known.clear();
     }
+}
 
-    fn learn(&mut self, inferred: &Arc<TableDef>, is_delete: bool, held: &TableDef) -> Result<Arc<TableDef>> {
-        let mut adopted = Arc::new(with_types_of(held, inferred, is_delete)?);
-        let known = self.known.entry(inferred.source_name().clone()).or_default();
+impl Known {
+    fn find(&self, inferred: &Arc<TableDef>, is_delete: bool) -> Option<&Arc<TableDef>> {
+        let is_it = |known: &&Adoption| {
+            known.is_delete == is_delete && (Arc::ptr_eq(&known.inferred, inferred) || known.inferred == *inferred)
+        };
+        self.adoptions.iter().find(is_it).map(|known| &known.adopted)
+    }
+
+    fn learn(&mut self, inferred: &Arc<TableDef>, is_delete: bool) -> Result<Arc<TableDef>> {
+        let mut adopted = Arc::new(with_types_of(&self.held, inferred, is_delete)?);
         // Each change of definition drains the lanes, so a delete takes the one that the table's other rows have.
         let key =
             |table: &TableDef| Vec::from_iter(table.handle_key().iter().map(|at| table.columns[*at].name.clone()));
+        let is_by_key = is_delete && !key(inferred).is_empty();
         let serves = |other: &&Adoption| {
-            let has_all = inferred.columns.iter().all(|column| position(&other.adopted, &column.name).is_some());
             other.adopted == adopted
-                || (is_delete && has_all && !key(inferred).is_empty() && key(&other.adopted) == key(inferred))
+                || (is_by_key && has_columns(&other.adopted, inferred) && key(&other.adopted) == key(inferred))
         };
-        if let Some(other) = known.iter().rfind(serves) {
+        if let Some(other) = self.adoptions.iter().rfind(serves) {
             adopted = other.adopted.clone();
         }
-        known.drain(..known.len().saturating_sub(KEPT_PER_TABLE - 1));
-        known.push(Adoption { inferred: inferred.clone(), is_delete, adopted: adopted.clone() });
+        self.adoptions.drain(..self.adoptions.len().saturating_sub(KEPT_PER_TABLE - 1));
+        self.adoptions.push(Adoption { inferred: inferred.clone(), is_delete, adopted: adopted.clone() });
         Ok(adopted)
     }
+}
+
+fn has_columns(table: &TableDef, of: &TableDef) -> bool {
+    of.columns.iter().all(|column| position(table, &column.name).is_some())
 }
 
 /// `inferred`, with each column as `held` has it. A delete by key gets the other columns too, which it never uses.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use changefeed_model::{Fault, Reason, Result, Row, Transaction};
 
+use super::adoption::Adoptions;
 use super::lane::{Lane, Objected};
 use super::suspects::Suspect;
 use super::verdict::{Halt, Objection};
@@ -13,6 +14,10 @@ use crate::rows::RowChange;
 /// After a roll-back a row is tried without the start of its transaction, which may change the answer either way. So
 /// the whole transaction is tried again no sooner than the first of these, and no later than the second.
 const RESEND_AFTER: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(60)];
+
+const COLLISION_BEHIND_A_TOPIC: &str = "If the topic's database has that key too, with the same collation, set \
+    sink.safe-mode to true: the other row then makes way, and comes back with its own change. If not, drop the \
+    target's key or give it the source's columns and collation.";
 
 impl MysqlSink {
     pub(super) fn is_suspect(&self, change: &RowChange) -> bool {
@@ -29,6 +34,7 @@ impl MysqlSink {
     ) -> Result<Option<Fault>> {
         let mut lane = self.lanes.drain().await?;
         // The remedy is mostly to alter the table.
+        self.adoptions.iter_mut().for_each(Adoptions::clear);
         let plan = match self.plans.make(row.table(), &mut self.schema).await {
             Ok(plan) => plan,
             Err(fault) => {
@@ -38,6 +44,12 @@ impl MysqlSink {
         };
         let change = self.render(&plan, row, of);
         let obstacle = self.lanes.watched(obstacle(&mut lane, &change, row, description)).await?;
+        let obstacle = obstacle.map(|fault| match fault.reason {
+            Reason::ErrKeyCollision if self.adoptions.is_some() && plan.share.is_none() => {
+                fault.with_remedy(COLLISION_BEHIND_A_TOPIC)
+            }
+            _ => fault,
+        });
         let Some(waited) = self.rolled_back.map(|at| at.elapsed()) else {
             self.lanes.give_back(lane);
             if obstacle.is_none() {

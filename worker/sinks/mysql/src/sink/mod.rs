@@ -83,11 +83,13 @@ impl MysqlSink {
     ) -> Self {
         let settings = &fence.target.settings;
         let governor = Governor::new(settings.worker_count, settings.congestion_control);
+        let adoptions = source.topic_format().map(Adoptions::new);
+        let trusts_keys = adoptions.is_some() && settings.safe_mode;
         Self {
-            adoptions: source.topic_format().map(Adoptions::new),
+            adoptions,
             is_in_commit_order: source.keeps_commit_order(),
             schema: Schema::new(fence.clone(), source, inherited),
-            plans: Plans::new(fence.target.clone()),
+            plans: Plans::new(fence.target.clone(), trusts_keys),
             suspects: suspects.all(),
             lanes: Lanes::new(Run { fence, keeper, governor, checkpoint_id: OnceLock::new() }, suspects),
             taken: 0,

@@ -16,6 +16,7 @@ const LONGEST_IDLE: Duration = Duration::from_secs(2);
 
 pub struct Plans {
     target: Target,
+    trusts_keys: bool,
     by_source: HashMap<TableName, Arc<Plan>>,
     /// The target's tables whose plan has no share.
     unshared: HashSet<TableName>,
@@ -23,8 +24,8 @@ pub struct Plans {
 }
 
 impl Plans {
-    pub fn new(target: Target) -> Self {
-        Self { target, by_source: HashMap::new(), unshared: HashSet::new(), reader: None }
+    pub fn new(target: Target, trusts_keys: bool) -> Self {
+        Self { target, trusts_keys, by_source: HashMap::new(), unshared: HashSet::new(), reader: None }
     }
 
     pub fn known(&self, table: &Arc<TableDef>) -> Option<&Arc<Plan>> {
@@ -51,7 +52,8 @@ impl Plans {
         };
         let collations = if Plan::needs_collations(&shape) { schema.source_collations(table).await } else { None };
         let (flavor, collations, share) = (reader.flavor(), collations.unwrap_or_default(), schema.share(table));
-        let plan = Arc::new(Plan::new(table.clone(), Facts { shape, shown, flavor, collations, share })?);
+        let facts = Facts { shape, shown, flavor, collations, share, trusts_keys: self.trusts_keys };
+        let plan = Arc::new(Plan::new(table.clone(), facts)?);
         tracing::debug!(table = %table.name, style = ?plan.style, "planned");
         self.reader = Some((reader, Instant::now()));
         self.unshared.extend(plan.share.is_none().then(|| table.name.clone()));

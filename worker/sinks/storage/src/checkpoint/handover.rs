@@ -22,6 +22,7 @@ impl State {
         }
         for state in &mut states {
             seed.date = seed.date.take().max(state.date.take());
+            seed.copied_until = seed.copied_until.max(state.copied_until);
             seed.closed_below = seed.closed_below.max(state.closed_below);
             // A worker's new versions begin at its own clock, and a successor's may be an earlier one.
             seed.highest = seed.highest.max(state.highest).max(Tso(state.closed_below.0.saturating_sub(1)));

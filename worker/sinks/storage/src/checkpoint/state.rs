@@ -26,6 +26,9 @@ pub(crate) struct State {
     /// The `last_ddl` of earlier workers, for as long as it may come.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) inherited: Vec<DdlTransaction>,
+    /// How far the latest copy by one of several workers has lasted. The files hold no whole state of an earlier time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) copied_until: Option<Tso>,
 }
 
 impl State {

@@ -71,8 +71,10 @@ impl Choices {
         }
     }
 
-    /// Stores the checkpoint, and all choices with it.
-    pub(super) async fn store_with(&self, checkpoint: &Checkpoint) -> Result<()> {
+    /// Stores the checkpoint, and all choices with it. `has_copied`: a copy was under way since the last one.
+    ///
+    /// Returns `State::copied_until`.
+    pub(super) async fn store_with(&self, checkpoint: &Checkpoint, has_copied: bool) -> Result<Option<Tso>> {
         let Made { state, floor, is_catching_up, .. } = &mut *self.made.lock().await;
         *is_catching_up = !checkpoint.position.boundary.floors.is_empty();
         let floor = *floor.get_or_insert(checkpoint.position.boundary.clock.commit_ts.max(after(state.highest)));
@@ -80,7 +82,11 @@ impl Choices {
         if state.naming != self.naming {
             (state.naming, state.closed_below, state.date) = (self.naming.clone(), floor, None);
         }
-        self.keeper.store(checkpoint, state).await
+        if has_copied && !checkpoint.seat.share.is_whole() {
+            state.copied_until = state.copied_until.max(Some(checkpoint.position.boundary.clock.commit_ts));
+        }
+        self.keeper.store(checkpoint, state).await?;
+        Ok(state.copied_until)
     }
 
     /// For a file that is stored now.

@@ -2,6 +2,9 @@
 //!
 //! Each worker reads the others' checkpoints after it has stored its own. So of two that store at once, at least one
 //! sees both, and the last worker to finish leaves the final `metadata`.
+//!
+//! The lowest checkpoint counts only once it is past every worker's copy. Copied rows bear the time of their reading,
+//! so a loader that stopped at an earlier time would have a part of a table.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +14,7 @@ use changefeed_model::{Boundary, Checkpoint, Record, Result, Tso, goal_of};
 use super::Target;
 use super::expiry::Horizon;
 use super::mark::Mark;
+use crate::checkpoint::State;
 use crate::layout;
 
 pub(super) struct Completeness {
@@ -24,13 +28,8 @@ pub(super) struct Completeness {
 pub(super) struct Reached {
     commit_ts: Tso,
     pub(super) time_millis: u64,
-}
-
-impl Reached {
-    /// `None` during a copy.
-    pub(super) fn of(boundary: &Boundary) -> Option<Self> {
-        Some(Self { commit_ts: boundary.complete_up_to()?, time_millis: boundary.time_millis })
-    }
+    /// See `State::copied_until`.
+    copied_until: Option<Tso>,
 }
 
 impl Completeness {
@@ -39,9 +38,17 @@ impl Completeness {
         Self { metadata, horizon, others: BTreeMap::new() }
     }
 
-    /// Call it once the checkpoint is stored.
-    pub(super) async fn follow(&mut self, target: &Target, stored: &Checkpoint) -> Result<()> {
-        let reached = self.reached_by_all(target, stored).await?;
+    /// Call it once the checkpoint is stored, with the `copied_until` of its state.
+    pub(super) async fn follow(
+        &mut self,
+        target: &Target,
+        stored: &Checkpoint,
+        copied_until: Option<Tso>,
+    ) -> Result<()> {
+        let reached = match Reached::of(&stored.position.boundary) {
+            Some(own) => self.reached_by_all(target, stored, Reached { copied_until, ..own }).await?,
+            None => None,
+        };
         self.horizon.follow(reached);
         let Some(Reached { commit_ts, .. }) = reached else { return Ok(()) };
         let writers = stored.seat.share.layout.workers as usize;
@@ -50,8 +57,7 @@ impl Completeness {
         Ok(())
     }
 
-    async fn reached_by_all(&mut self, target: &Target, stored: &Checkpoint) -> Result<Option<Reached>> {
-        let Some(own) = Reached::of(&stored.position.boundary) else { return Ok(None) };
+    async fn reached_by_all(&mut self, target: &Target, stored: &Checkpoint, own: Reached) -> Result<Option<Reached>> {
         let share = &stored.seat.share;
         // Only worker 0 deletes expired files. One that is known to be far enough need not be read again.
         let minds_time = share.index == 0 && target.settings.expiry.is_some();
@@ -60,28 +66,42 @@ impl Completeness {
         let others = || (0..share.layout.workers).filter(|&index| index != share.index);
         let due = Vec::from_iter(others().filter(|index| !self.others.get(index).is_some_and(is_ahead)));
         let records = target.keeper.slot().records(due.iter().copied()).await?;
-        let is_peer = |record: &Record| record.id() == stored.id && record.seat().generation == stored.seat.generation;
         for (index, record) in due.into_iter().zip(records) {
-            let reached = record.filter(is_peer).and_then(|record| {
-                // Workers that only copy end at different times, and once all have, no row is left to come.
-                if stored.finished.is_some()
-                    && record.finished().map(goal_of) == stored.finished.as_deref().map(goal_of)
-                {
-                    return Some(own);
-                }
-                Some(Reached { commit_ts: record.complete_up_to()?, time_millis: record.time_millis() })
-            });
-            match reached {
+            match record.and_then(|record| Reached::of_peer(&record, stored, own)) {
                 Some(reached) => self.others.insert(index, reached),
                 None => self.others.remove(&index),
             };
         }
-        Ok(others().try_fold(own, |lowest, index| {
-            let Reached { commit_ts, time_millis } = *self.others.get(&index)?;
-            Some(Reached {
-                commit_ts: commit_ts.min(lowest.commit_ts),
-                time_millis: time_millis.min(lowest.time_millis),
-            })
-        }))
+        let all = others().try_fold(own, |all, index| Some(all.and(*self.others.get(&index)?)));
+        Ok(all.filter(|all| all.copied_until <= Some(all.commit_ts)))
+    }
+}
+
+impl Reached {
+    /// `None` during a copy.
+    pub(super) fn of(boundary: &Boundary) -> Option<Self> {
+        Some(Self { commit_ts: boundary.complete_up_to()?, time_millis: boundary.time_millis, copied_until: None })
+    }
+
+    /// As the worker sees it that has stored `stored`, and reached `own`.
+    fn of_peer(record: &Record, stored: &Checkpoint, own: Self) -> Option<Self> {
+        if record.id() != stored.id || record.seat().generation != stored.seat.generation {
+            return None;
+        }
+        let copied_until = State::from_stored(record.sink()).ok()?.copied_until;
+        // Workers that only copy end at different times, and once all have, no row is left to come.
+        if stored.finished.is_some() && record.finished().map(goal_of) == stored.finished.as_deref().map(goal_of) {
+            return Some(Self { copied_until, ..own });
+        }
+        Some(Self { commit_ts: record.complete_up_to()?, time_millis: record.time_millis(), copied_until })
+    }
+
+    /// What holds for both.
+    fn and(self, other: Self) -> Self {
+        Self {
+            commit_ts: self.commit_ts.min(other.commit_ts),
+            time_millis: self.time_millis.min(other.time_millis),
+            copied_until: self.copied_until.max(other.copied_until),
+        }
     }
 }

@@ -35,8 +35,8 @@ use changefeed_crds::settings::StorageSettings;
 use changefeed_model::meters::{FlushReason, METERS};
 use changefeed_model::tripwire::{self, Step};
 use changefeed_model::{
-    Change, Checkpoint, Ddl, DeadLetter, Fault, FileFormat, Message, Messages, Pacing, Reason, Result, RowBatch, Sink,
-    SinkStatus, Storing, Transaction, Written,
+    Change, Checkpoint, Ddl, DeadLetter, Fault, FileFormat, Message, Messages, Origin, Pacing, Reason, Result,
+    RowBatch, Sink, SinkStatus, Storing, Transaction, Written,
 };
 use changefeed_store::Store;
 use futures::future::BoxFuture;
@@ -69,6 +69,8 @@ pub(crate) struct StorageSink {
     acknowledged: Arc<AtomicU64>,
     /// Whether `choices` may remember a transaction's DDL. It spares most rows a lock.
     is_near_ddl: bool,
+    /// A copy was under way at the last barrier, or has sent rows since.
+    is_copying: bool,
 }
 
 impl StorageSink {
@@ -92,6 +94,7 @@ impl StorageSink {
             taken: 0,
             acknowledged: Arc::default(),
             is_near_ddl: true,
+            is_copying: false,
         })
     }
 
@@ -156,6 +159,7 @@ impl Sink for StorageSink {
                 if self.is_near_ddl {
                     self.is_near_ddl = self.target.choices.note_rows(batch.origin()).await;
                 }
+                self.is_copying |= matches!(batch.origin(), Origin::Copy(_) | Origin::Snapshot);
                 return Ok(self.write_rows(change, batch, messages, first));
             }
             Change::Ddl(ddl) if !ddl.is_announcement() => Box::pin(self.write_ddl(ddl, transaction)).await?,
@@ -213,12 +217,14 @@ impl Sink for StorageSink {
         };
         let (target, completeness) = (self.target.clone(), self.completeness.clone());
         let (taken, acknowledged) = (self.taken, self.acknowledged.clone());
+        let is_copying = checkpoint.position.boundary.complete_up_to().is_none();
+        let has_copied = std::mem::replace(&mut self.is_copying, is_copying) || is_copying;
         Ok(Box::pin(self.uploads.fail_with(async move {
             files.await?;
             tripwire::pass(Step::Acknowledged);
-            target.choices.store_with(&checkpoint).await?;
+            let copied_until = target.choices.store_with(&checkpoint, has_copied).await?;
             acknowledged.store(taken, Relaxed);
-            completeness.lock().await.follow(&target, &checkpoint).await
+            completeness.lock().await.follow(&target, &checkpoint, copied_until).await
         })))
     }
 

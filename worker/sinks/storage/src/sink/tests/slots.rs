@@ -62,11 +62,7 @@ async fn metadata_is_the_lowest_of_all_workers_of_one_generation() {
     second.reach(200).await;
     assert_eq!(folder.checkpoint_ts(), Some(200));
 
-    second.set_copying(true);
-    second.reach(400).await;
     first.reach(350).await;
-    assert_eq!(folder.checkpoint_ts(), Some(200));
-    second.set_copying(false);
     second.reach(400).await;
     assert_eq!(folder.checkpoint_ts(), Some(350));
 
@@ -76,6 +72,28 @@ async fn metadata_is_the_lowest_of_all_workers_of_one_generation() {
     first.sink = slot.open(slot.claim().await.unwrap(), &folder.state_of(0).await[0]).await.unwrap();
     first.reach(380).await;
     assert_eq!(folder.checkpoint_ts(), Some(350));
+}
+
+#[tokio::test]
+async fn metadata_names_no_time_within_the_copy_of_any_worker() {
+    let folder = Folder::new();
+    let [mut copier, mut other] = folder.deal().await;
+    copier.set_copying(true);
+    copier.reach(200).await;
+    other.reach(300).await;
+    assert_eq!(folder.checkpoint_ts(), Some(START));
+
+    // Up to 300, the files have only a part of its table.
+    copier.set_copying(false);
+    copier.reach(400).await;
+    other.reach(350).await;
+    assert_eq!(folder.checkpoint_ts(), Some(START));
+
+    let [mut only] = folder.deal().await;
+    only.reach(399).await;
+    assert_eq!(folder.checkpoint_ts(), Some(START));
+    only.reach(400).await;
+    assert_eq!(folder.checkpoint_ts(), Some(400));
 }
 
 #[tokio::test]

@@ -28,10 +28,11 @@ if [ -z "$names" ]; then
     exit 2
 fi
 
+# These stop the worker at tripwires, which a release build lacks.
+tripped='^recovery::|(^|::)tripwires::'
 failed=0
-run release "$(echo "$names" | grep -v '^recovery::')" || failed=1
-# These kill the worker at tripwires, which a release build lacks.
-run debug "$(echo "$names" | grep '^recovery::')" || failed=1
+run release "$(echo "$names" | grep -Ev "$tripped")" || failed=1
+run debug "$(echo "$names" | grep -E "$tripped")" || failed=1
 if [ $failed = 1 ]; then
     grep -A 12 -E '^Error|panicked at' "$log" >&2 || true
     echo "The servers' logs are in $log." >&2

@@ -36,32 +36,6 @@ async fn shards_of_one_table_keep_their_rows_on_whichever_worker() -> Result<()>
 
 #[tokio::test]
 #[ignore = "make acceptance runs it"]
-async fn each_statement_runs_once_across_a_crash_and_a_hand_over() -> Result<()> {
-    let layouts: [&[&[&str]]; 3] =
-        [&[&["a", "c"], &["b"], &["parts", "spare"]], &[&["b", "parts"], &["a", "spare", "c"]], &[&["*"]]];
-    for step in ["intent-written", "ddl-written"] {
-        let mut rig = Rig::new("").await?;
-        // No copy must make up for a mistake.
-        rig.set("source.mode", "follow");
-        let (_, mut workers) = start(&rig, layouts[0]).await?;
-        rig.exec(TABLES).await?;
-        settle_all(&rig, &workers).await?;
-        let turns = [1, 0, 1, 2, 0].map(|turn| layouts[turn]);
-        for (statement, layout) in STATEMENTS.into_iter().zip(turns) {
-            workers.iter().try_for_each(|worker| worker.arm(&format!("{step} kill")))?;
-            rig.exec(&format!("{statement}; UPDATE b SET x = x + 10; UPDATE a SET y = y + 100")).await?;
-            let has_tripped = async || workers.iter().any(Worker::has_tripped).then_some(()).context("none has");
-            eventually(step, PATIENCE, has_tripped).await?;
-            workers.stop(Signal::KILL).await?;
-            (_, workers) = start(&rig, layout).await?;
-            assert_equal(&rig).await.with_context(|| format!("{statement}, after a crash at {step}"))?;
-        }
-    }
-    Ok(())
-}
-
-#[tokio::test]
-#[ignore = "make acceptance runs it"]
 async fn views_and_tables_without_rows_are_made_whoever_has_them() -> Result<()> {
     let mut rig = Rig::new(
         "CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b LIKE a; CREATE TABLE late LIKE a;
@@ -82,4 +56,34 @@ async fn views_and_tables_without_rows_are_made_whoever_has_them() -> Result<()>
     rig.set("filter.rules", json!([all]));
     let _running = start(&rig, &[&["b"], &["a"], &["late"]]).await?;
     eventually("the empty table", PATIENCE, async || rig.target_rows("SELECT * FROM late").await).await.map(drop)
+}
+
+mod tripwires {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "make acceptance runs it"]
+    async fn each_statement_runs_once_across_a_crash_and_a_hand_over() -> Result<()> {
+        let layouts: [&[&[&str]]; 3] =
+            [&[&["a", "c"], &["b"], &["parts", "spare"]], &[&["b", "parts"], &["a", "spare", "c"]], &[&["*"]]];
+        for step in ["intent-written", "ddl-written"] {
+            let mut rig = Rig::new("").await?;
+            // No copy must make up for a mistake.
+            rig.set("source.mode", "follow");
+            let (_, mut workers) = start(&rig, layouts[0]).await?;
+            rig.exec(TABLES).await?;
+            settle_all(&rig, &workers).await?;
+            let turns = [1, 0, 1, 2, 0].map(|turn| layouts[turn]);
+            for (statement, layout) in STATEMENTS.into_iter().zip(turns) {
+                workers.iter().try_for_each(|worker| worker.arm(&format!("{step} kill")))?;
+                rig.exec(&format!("{statement}; UPDATE b SET x = x + 10; UPDATE a SET y = y + 100")).await?;
+                let has_tripped = async || workers.iter().any(Worker::has_tripped).then_some(()).context("none has");
+                eventually(step, PATIENCE, has_tripped).await?;
+                workers.stop(Signal::KILL).await?;
+                (_, workers) = start(&rig, layout).await?;
+                assert_equal(&rig).await.with_context(|| format!("{statement}, after a crash at {step}"))?;
+            }
+        }
+        Ok(())
+    }
 }

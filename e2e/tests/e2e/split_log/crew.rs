@@ -9,20 +9,12 @@ use changefeed_crds::manifest::parse_feed;
 use changefeed_crds::settings::Settings;
 use changefeed_e2e::{Feed, Mysql};
 use changefeed_model::{
-    AfterRows, Cursor, Event, Events, Layout, Part, Partial, Position, Row, Secrets, Share, Source, Standing,
-    TransactionId, Tso,
+    AfterRows, Cursor, Event, Events, Layout, Part, Partial, Position, Secrets, Share, Source, Standing, TransactionId,
+    Tso,
 };
 use changefeed_source_mysql::{MysqlSource, Server, has_reached, join};
 
-/// A row or a part of a statement.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Change {
-    pub commit_ts: Tso,
-    /// The tables, or the database, among whose changes it has a place.
-    pub subjects: Vec<String>,
-    pub text: String,
-    pub is_copied: bool,
-}
+use super::change::Change;
 
 pub struct Crew {
     settings: Settings,
@@ -162,23 +154,19 @@ impl Member {
         let event = self.queue.pop_front().context("there is no event")?;
         let (change, rows) = match &event {
             Event::Rows { first_ordinal, batch } => {
-                let change = (batch.table().name.to_string(), text(batch.row(self.taken)));
-                (self.unless_delivered(first_ordinal + self.taken as u64, vec![change.0], change.1)?, batch.len())
+                let change = Change::of_row(self.commit_ts()?, batch, self.taken);
+                (self.pass(first_ordinal + self.taken as u64).then_some(change), batch.len())
             }
             Event::Copied { stamp, batch, after_rows } if !batch.is_empty() => {
                 if let Some(AfterRows(after_rows)) = after_rows {
                     self.position.boundary = after_rows(self.taken + 1);
                 }
-                let (subjects, text) = (vec![batch.table().name.to_string()], text(batch.row(self.taken)));
-                (Some(Change { commit_ts: stamp.commit_ts, subjects, text, is_copied: true }), batch.len())
+                (Some(Change::of_row(stamp.commit_ts, batch, self.taken).copied()), batch.len())
             }
-            Event::CopyDdl { stamp, ddl } => {
-                let (subjects, text) = (vec![ddl.subject()], format!("{:?}", ddl.kind));
-                (Some(Change { commit_ts: stamp.commit_ts, subjects, text, is_copied: true }), 1)
-            }
+            Event::CopyDdl { stamp, ddl } => (Some(Change::of_ddl(stamp.commit_ts, ddl).copied()), 1),
             Event::Ddl { ordinal, ddl } => {
-                let subjects = ddl.renamed_from.iter().map(ToString::to_string).chain([ddl.subject()]).collect();
-                (self.unless_delivered(*ordinal, subjects, ddl.sql.clone())?.filter(|_| !self.is_guest), 1)
+                let change = Change::of_ddl(self.commit_ts()?, ddl);
+                ((self.pass(*ordinal) && !self.is_guest).then_some(change), 1)
             }
             Event::Begin(id, transaction) => {
                 self.position.partial.take_if(|partial| partial.transaction != *id);
@@ -203,19 +191,16 @@ impl Member {
         Ok(change)
     }
 
-    fn unless_delivered(&mut self, ordinal: u64, subjects: Vec<String>, text: String) -> Result<Option<Change>> {
-        let (transaction, commit_ts) = self.transaction.clone().context("a change lies outside any transaction")?;
-        if self.position.partial.as_ref().is_some_and(|partial| ordinal < partial.ordinal) {
-            return Ok(None);
-        }
-        self.position.partial = Some(Partial { transaction, ordinal: ordinal + 1 });
-        Ok(Some(Change { commit_ts, subjects, text, is_copied: false }))
+    fn commit_ts(&self) -> Result<Tso> {
+        Ok(self.transaction.as_ref().context("a change lies outside any transaction")?.1)
     }
-}
 
-fn text(row: Row<'_>) -> String {
-    let images = [row.before(), row.after()];
-    images
-        .map(|image| Vec::from_iter(image.iter().flat_map(|it| it.values()).map(|it| it.to_string())).join(","))
-        .join(">")
+    /// Returns whether the position was before that change of the open transaction, and if so moves it past.
+    fn pass(&mut self, ordinal: u64) -> bool {
+        let is_due = self.position.partial.as_ref().is_none_or(|partial| ordinal >= partial.ordinal);
+        if let Some((transaction, _)) = self.transaction.clone().filter(|_| is_due) {
+            self.position.partial = Some(Partial { transaction, ordinal: ordinal + 1 });
+        }
+        is_due
+    }
 }

@@ -238,7 +238,11 @@ impl Assembler {
         self.rows(rows)
     }
 
+    /// The time waits until the floors are passed, since it can end a feed, and they tell whether a copy is left.
     pub(crate) fn caught_up(&mut self, time_millis: u64, out: &mut Events) {
+        if !self.floors.is_empty() {
+            return;
+        }
         self.boundary.time_millis = self.boundary.time_millis.max(time_millis);
         out.events.push(Output::Progress(self.boundary.clone()));
     }
@@ -290,7 +294,9 @@ impl Assembler {
     /// Returns what the rows wait for, if they cannot be decoded yet.
     fn rows(&mut self, event: &RowsEvent) -> Result<Option<Missing>> {
         let open = self.open.as_mut().filter(|open| open.explicit).ok_or_else(outside_transaction)?;
-        if let (Some(branch), Some(name)) = (&mut open.branch, self.tables.name(event.table_id)) {
+        if let Some(branch) = &mut open.branch
+            && let Some(name) = self.tables.name(event.table_id)
+        {
             branch.note_table(name);
         }
         // An XA transaction is judged by the floors where it commits.

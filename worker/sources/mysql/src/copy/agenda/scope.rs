@@ -36,15 +36,20 @@ impl Scope {
     }
 
     /// About how many of the worker's tables the floors will leave to copy. It is not zero if there may be any, since
-    /// no watermark may be sent until they are whole.
+    /// the feed must not count as complete until they are whole. A floor's own tally lacks what a request, or an edit of
+    /// the mode or the filter, has added since.
     pub(super) fn awaited(&self, catalog: &Catalog, copies: bool, is_captured: impl Fn(&TableName) -> bool) -> u64 {
-        let unfinished: Vec<_> = self.ahead.iter().filter(|legacy| legacy.copy.tally.tables_left > 0).collect();
+        if self.ahead.is_empty() {
+            return 0;
+        }
         let is_left = |name: &&TableName| {
-            unfinished.iter().any(|legacy| legacy.copy.awaits(name, copies) && legacy.holder.holds(name))
+            is_captured(name)
                 && self.holder.holds(name)
-                && is_captured(name)
+                && self.is_under_a_floor(name)
+                && self.ahead.iter().all(|legacy| legacy.copy.awaits(name, copies) || !legacy.holder.holds(name))
         };
-        if unfinished.is_empty() { 0 } else { catalog.tables.keys().filter(is_left).count().max(1) as u64 }
+        let is_any_unfinished = self.ahead.iter().any(|legacy| legacy.copy.tally.tables_left > 0);
+        catalog.tables.keys().filter(is_left).count().max(is_any_unfinished.into()) as u64
     }
 }
 

@@ -163,3 +163,22 @@ fn a_table_is_taken_over_from_the_last_of_its_floors() {
     agenda.take_over(&[far], &catalog, Vec::new());
     assert_eq!(summary(&agenda), "t_due t_half:Part+");
 }
+
+#[test]
+fn a_copy_that_a_floor_does_not_know_of_counts_before_that_is_reached() {
+    let (_, catalog) = under_way();
+    let left = |copies, copy: CopyState| {
+        let floor = Legacy { number: 0, holder: Holder::default(), copy: Arc::new(copy), clock: Clock::starting_at(1) };
+        let scope = Scope { holder: worker(0), ahead: vec![floor] };
+        let agenda = Agenda::within(scope, filter("s.t*"), copies, &CopyState::default(), &catalog, Vec::new());
+        agenda.state().tally.tables_left
+    };
+    let whole = |tables: &[&str]| CopyState {
+        tables: tables.iter().map(|it| (name(it), Coverage::Whole)).collect(),
+        ..CopyState::default()
+    };
+    assert_eq!(left(true, whole(&["t_due", "t_half", "t_whole"])), 0);
+    assert_eq!(left(true, whole(&["t_half", "t_whole"])), 1, "the filter has gained a table");
+    assert_eq!(left(false, CopyState::default()), 0);
+    assert_eq!(left(false, CopyState { asked: [name("t_due")].into_iter().collect(), ..CopyState::default() }), 1);
+}

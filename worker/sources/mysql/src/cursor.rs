@@ -230,15 +230,20 @@ mod tests {
     fn so_does_that_of_every_stored_topic() {
         let versions = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../model/checkpoints")).unwrap();
         let files: Vec<_> = versions.flat_map(|version| version.unwrap().path().read_dir().unwrap()).collect();
-        assert!(!files.is_empty());
+        let mut opened = 0;
         for file in files {
             let bytes = std::fs::read(file.unwrap().path()).unwrap();
             let entries: Vec<(i64, String, String)> = serde_json::from_slice(&bytes).unwrap();
-            let (.., record) = entries.iter().find(|(_, key, _)| key.starts_with("checkpoint/")).unwrap();
-            let stored = serde_json::from_str::<serde_json::Value>(record).unwrap()["source"].take();
-            let cursor = BinlogCursor::from_json(stored["state"].clone()).unwrap();
-            assert_eq!(json!({"text": cursor.to_string(), "state": cursor.to_json()}), stored);
+            for (.., record) in entries.iter().filter(|(_, key, _)| key.starts_with("checkpoint/")) {
+                let stored = serde_json::from_str::<serde_json::Value>(record).unwrap()["source"].take();
+                if stored["state"]["kind"] != "kafka" {
+                    let cursor = BinlogCursor::from_json(stored["state"].clone()).unwrap();
+                    assert_eq!(json!({"text": cursor.to_string(), "state": cursor.to_json()}), stored);
+                    opened += 1;
+                }
+            }
         }
+        assert!(opened > 0);
     }
 
     #[test]

@@ -71,9 +71,12 @@ impl Steward {
 
     pub(super) async fn held(&mut self, table: &Arc<TableDef>) -> Result<TableDef> {
         let (session, name) = (&mut self.fence.connect(Lane::DDL).await?, &table.name);
-        self.provide(session, std::slice::from_ref(table)).await?;
-        let shown = show_create(session, name).await?.unwrap_or_default();
-        self.survey.dialect.read_target(name, &shown).map_err(|why| {
+        let mut shown = show_create(session, name).await?;
+        if shown.is_none() {
+            self.provide(session, std::slice::from_ref(table)).await?;
+            shown = show_create(session, name).await?;
+        }
+        self.survey.dialect.read_target(name, &shown.unwrap_or_default()).map_err(|why| {
             Fault::new(Reason::ErrTargetTable, format!("the definition of the target's {name} cannot be read: {why}"))
         })
     }

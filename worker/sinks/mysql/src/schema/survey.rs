@@ -95,7 +95,14 @@ impl Survey {
             let message = format!(
                 "{name} has neither a primary key nor a unique one on NOT NULL columns, so a replay would repeat its rows"
             );
-            return Err(Fault::new(Reason::ErrKeylessTable, message));
+            let fault = Fault::new(Reason::ErrKeylessTable, message);
+            return Err(match self.source.topic_format() {
+                None => fault,
+                Some(_) => fault.with_remedy(
+                    "If it has a key that the topic's messages do not name, give the target's table that key and set \
+                     sink.safe-mode to true. Otherwise set sink.delivery: exactly-once, or exclude it in filter.rules.",
+                ),
+            });
         }
         shown.map_or(Ok(()), |shown| self.check_cascades(name, &shown.sql, None))
     }

@@ -2,18 +2,19 @@
 //!
 //! A message may have an ENUM as its number, a date as a count of days, or a DECIMAL without its size. The topic's
 //! format knows what each stands for in a column of the target's type, and refuses a value that the column would change.
-//! Only the key stays the message's: without `safe-mode`, the target's other unique keys are not taken for the source's.
+//! Only the key stays the message's. The target's unique keys are taken for the source's in `safe-mode` alone.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use changefeed_model::{Column, Fault, MessageFormat, Reason, Result, RowBatch, RowOp, TableDef, TableName};
+use changefeed_model::{Column, Fault, Index, MessageFormat, Reason, Result, RowBatch, RowOp, TableDef, TableName};
 
 use crate::schema::Schema;
 use crate::schema::dialect::{is_same_name, position};
 
 pub struct Adoptions {
     format: Arc<dyn MessageFormat>,
+    trusts_keys: bool,
     /// By the source's names.
     known: HashMap<TableName, Known>,
 }
@@ -35,8 +36,8 @@ struct Adoption {
 const KEPT_PER_TABLE: usize = 4;
 
 impl Adoptions {
-    pub fn new(format: Arc<dyn MessageFormat>) -> Self {
-        Self { format, known: HashMap::new() }
+    pub fn new(format: Arc<dyn MessageFormat>, trusts_keys: bool) -> Self {
+        Self { format, trusts_keys, known: HashMap::new() }
     }
 
     /// The inner error is about these rows alone. The target's table is then read again at the next try.
@@ -50,7 +51,7 @@ impl Adoptions {
                     Some(known) => known,
                     None => Known { held: Box::pin(schema.held(inferred)).await?, adoptions: Vec::new() },
                 };
-                let adopted = known.learn(inferred, is_delete)?;
+                let adopted = known.learn(inferred, is_delete, self.trusts_keys)?;
                 self.known.insert(source.clone(), known);
                 adopted
             }
@@ -80,8 +81,13 @@ impl Known {
         self.adoptions.iter().find(is_it).map(|known| &known.adopted)
     }
 
-    fn learn(&mut self, inferred: &Arc<TableDef>, is_delete: bool) -> Result<Arc<TableDef>> {
-        let mut adopted = Arc::new(with_types_of(&self.held, inferred, is_delete)?);
+    fn learn(&mut self, inferred: &Arc<TableDef>, is_delete: bool, trusts_keys: bool) -> Result<Arc<TableDef>> {
+        let mut adopted = with_types_of(&self.held, inferred, is_delete)?;
+        // Some protocols name a row's key only if it is a primary one.
+        if trusts_keys && adopted.handle_key().is_empty() {
+            adopted.indexes = unique_keys_of(&self.held, &adopted);
+        }
+        let mut adopted = Arc::new(adopted);
         // Each change of definition drains the lanes, so a delete takes the one that the table's other rows have.
         let key =
             |table: &TableDef| Vec::from_iter(table.handle_key().iter().map(|at| table.columns[*at].name.clone()));
@@ -101,6 +107,15 @@ impl Known {
 
 fn has_columns(table: &TableDef, of: &TableDef) -> bool {
     of.columns.iter().all(|column| position(table, &column.name).is_some())
+}
+
+/// Those of `held` that have only columns of `table`, by their positions there.
+fn unique_keys_of(held: &TableDef, table: &TableDef) -> Vec<Index> {
+    let moved = |index: &Index| {
+        let columns = index.columns.iter().map(|at| position(table, &held.columns[*at].name)).collect::<Option<_>>()?;
+        Some(Index { columns, ..index.clone() })
+    };
+    held.indexes.iter().filter(|index| index.unique && !index.functional).filter_map(moved).collect()
 }
 
 /// `inferred`, with each column as `held` has it. A delete by key gets the other columns too, which it never uses.

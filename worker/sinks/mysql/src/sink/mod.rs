@@ -83,10 +83,10 @@ impl MysqlSink {
     ) -> Self {
         let settings = &fence.target.settings;
         let governor = Governor::new(settings.worker_count, settings.congestion_control);
-        let adoptions = source.topic_format().map(Adoptions::new);
-        let trusts_keys = adoptions.is_some() && settings.safe_mode;
+        let format = source.topic_format();
+        let trusts_keys = format.is_some() && settings.safe_mode;
         Self {
-            adoptions,
+            adoptions: format.map(|format| Adoptions::new(format, trusts_keys)),
             is_in_commit_order: source.keeps_commit_order(),
             schema: Schema::new(fence.clone(), source, inherited),
             plans: Plans::new(fence.target.clone(), trusts_keys),

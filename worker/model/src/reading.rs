@@ -45,7 +45,10 @@ pub enum Reading {
     Watermark(Tso),
     /// The protocol simple describes the version of a table that rows name: in a bootstrap, and before a `Ddl`.
     /// It changes no table. The reader has already taken note of it.
-    Definition { version: u64, table: Arc<TableDef> },
+    Definition {
+        version: u64,
+        table: Arc<TableDef>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -91,5 +94,10 @@ pub enum Need {
     Claim(String),
     /// Met by `recall`, or by reading the bootstrap or DDL that has it, which may come later or in another partition.
     #[error("version {version} of the definition of {table}")]
-    Definition { table: TableName, version: u64 },
+    Definition {
+        table: TableName,
+        version: u64,
+        /// The row's.
+        commit_ts: Tso,
+    },
 }

@@ -37,9 +37,9 @@ impl TypedSimple {
 
     fn row(&mut self, row: &UntypedRow, origin: &Origin) -> Result<Part> {
         check_images(row)?;
-        let version = row.schema_version;
+        let (version, commit_ts) = (row.schema_version, row.commit_ts);
         let declared = (self.known.get(&row.name).and_then(|versions| versions.get(&version)))
-            .ok_or_else(|| Unread::Needs(Need::Definition { table: row.name.clone(), version }))?;
+            .ok_or_else(|| Unread::Needs(Need::Definition { table: row.name.clone(), version, commit_ts }))?;
         let op = match row.op {
             DecodedOp::Insert | DecodedOp::Read => RowOp::Insert,
             DecodedOp::Update => RowOp::Update,
@@ -61,7 +61,7 @@ impl TypedSimple {
             Shape::new(table, spellings)
         };
         let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
-        Ok(ReadRows { is_declared, is_key_only: row.key_only, ..typed::rows(batch, Some(row.commit_ts), None) }.into())
+        Ok(ReadRows { is_declared, is_key_only: row.key_only, ..typed::rows(batch, Some(commit_ts), None) }.into())
     }
 }
 

@@ -18,10 +18,11 @@ fn a_row_needs_its_version_from_a_message_or_from_an_earlier_reader() {
     let table = keyed(Column::new("at", ColumnType::Timestamp { fsp: 0 }));
     let row = feed.row(&table, RowOp::Insert, &[Value::Int(1), Value::Timestamp(7_000_000)]);
     let mut reader = Reader::of(&protocol);
-    let Err(Unread::Needs(Need::Definition { table: name, version: needed })) = reader.read("", row.text()) else {
+    let Err(Unread::Needs(Need::Definition { table: name, version: needed, commit_ts })) = reader.read("", row.text())
+    else {
         panic!("the definition is not known yet");
     };
-    assert_eq!(name, table.name);
+    assert_eq!((&name, commit_ts), (&table.name, feed.transaction.commit_ts));
 
     let previous = renamed(&table, "shop", "old");
     let rename = Ddl::new(DdlKind::RenameTable, table.name.clone(), "RENAME TABLE old TO orders".into());

@@ -61,6 +61,9 @@ impl TypedAvro {
             Shape::inferred(TableName::new(database, table), fields.collect::<Result<_>>()?, key)
         };
         let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
+        if op == RowOp::Insert && record.op.as_deref() == Some("u") {
+            typed::require_key(&batch)?;
+        }
         let tso = tso.or(Some(record.commit_ts)).filter(|tso| tso.0 > 0);
         Ok(ReadRows { is_upsert, ..typed::rows(batch, tso, None) }.into())
     }

@@ -1,7 +1,7 @@
 //! Reads `canal-json` as typed rows, by `mysqlType`.
 
 use changefeed_crds::settings::{CodecSettings, PayloadCompression};
-use changefeed_model::{Column, Origin, ReadRows, Reading, RowOp, TableName, Tso};
+use changefeed_model::{Column, ColumnType, Ddl, DdlKind, Origin, ReadRows, Reading, RowOp, TableName, Tso};
 
 use crate::DecodeError;
 use crate::format::compression;
@@ -28,11 +28,9 @@ impl Reader for TypedCanal {
         let extension = message.optional("_tidb", Sent::object)?.unwrap_or_default();
         let tso = extension.optional("commitTs", Sent::integer)?.map(Tso);
         let millis = message.optional("es", Sent::integer)?;
+        let as_readings = |ddl: Option<Ddl>| Vec::from_iter(ddl.map(|ddl| statement::reading(ddl, tso, millis).into()));
         if message.flag("isDdl")? {
-            let [schema, table] = ["database", "table"].map(|name| message.optional(name, Sent::text));
-            let name = TableName::new(schema?.unwrap_or_default(), table?.unwrap_or_default());
-            let ddl = statement::ddl(name, message.required("sql", Sent::text)?);
-            return Ok(Vec::from_iter(ddl.map(|ddl| statement::reading(ddl, tso, millis).into())));
+            return ddl(&message).map(as_readings);
         }
         let op = match message.required("type", Sent::text)? {
             "INSERT" => RowOp::Insert,
@@ -41,6 +39,10 @@ impl Reader for TypedCanal {
             "TIDB_WATERMARK" => {
                 return Ok(vec![Reading::Watermark(Tso(extension.required("watermarkTs", Sent::integer)?)).into()]);
             }
+            // The text of a statement whose rows follow. Early versions of Canal send a database's DDL so too.
+            "QUERY" if message.get("data").is_none() => return Ok(as_readings(ddl(&message)?.filter(is_of_database))),
+            // Its rows came at the prepare. So did those of an XAROLLBACK, which nothing can take back.
+            "XACOMMIT" if message.get("data").is_none() => return Ok(Vec::new()),
             unknown => return Err(DecodeError::unknown_op(unknown).into()),
         };
         if let Some(location) = extension.optional("claimCheckLocation", Sent::text)?.filter(|it| !it.is_empty()) {
@@ -75,12 +77,25 @@ impl Reader for TypedCanal {
     }
 }
 
+fn ddl(message: &Object<'_>) -> Result<Option<Ddl>> {
+    let [schema, table] = ["database", "table"].map(|name| message.optional(name, Sent::text));
+    let name = TableName::new(schema?.unwrap_or_default(), table?.unwrap_or_default());
+    Ok(statement::ddl(name, message.required("sql", Sent::text)?))
+}
+
+fn is_of_database(ddl: &Ddl) -> bool {
+    matches!(ddl.kind, DdlKind::CreateDatabase | DdlKind::AlterDatabase | DdlKind::DropDatabase)
+}
+
 /// At least one row's.
 fn images<'a>(message: &Object<'a>, op: RowOp) -> Result<Vec<Object<'a>>> {
     let rows = |name| {
         let objects = |sent: &Sent<'a>| sent.list()?.iter().map(Sent::object).collect::<Option<Vec<_>>>();
         message.required(name, |sent| objects(sent).filter(|rows| !rows.is_empty()))
     };
+    if message.get("data").is_none() && message.get("sql").and_then(Sent::text).is_some_and(|sql| !sql.is_empty()) {
+        return Err(malformed("it has a statement and no rows; the writer's server needs binlog_format=ROW"));
+    }
     let data = rows("data")?;
     if op != RowOp::Update {
         return Ok(data);
@@ -109,6 +124,10 @@ fn declarations<'a>(row: &Object<'_>, Object(mut types): Object<'a>) -> Result<V
 fn field((name, declared): (&str, &str)) -> Result<(Column, Spelling)> {
     let unknown = || malformed(format!("column {name:.64?} has the unknown type {declared:.64?}"));
     let column = declaration::parse(name, declared).ok_or_else(unknown)?;
-    let spelling = if declaration::is_binary(&column.kind) { Spelling::CodePoints } else { Spelling::Plain };
+    let spelling = match &column.kind {
+        kind if declaration::is_binary(kind) => Spelling::CodePoints,
+        ColumnType::Json => Spelling::LoggedJson,
+        _ => Spelling::Plain,
+    };
     Ok((column, spelling))
 }

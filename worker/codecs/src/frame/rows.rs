@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use changefeed_crds::settings::CodecSettings;
 use changefeed_model::{
-    Claim, Message, Messages, Origin, Result, Row, RowBatch, RowEncoder, RowOp, TableDef, Transaction, UniqueColumns,
+    Claim, Fault, Message, Messages, Origin, Reason, Result, Row, RowBatch, RowEncoder, RowOp, TableDef, Transaction,
+    UniqueColumns,
 };
 
 use super::partition::Partition;
@@ -61,10 +62,11 @@ impl<T: TableFormat> RowEncoder for Rows<T> {
         out: &mut Messages,
     ) -> Result<()> {
         let stamp = Stamp::of(transaction, now_millis);
-        let stubs: &[_] = match batch.origin() {
-            Origin::Kafka(message) if message.is_key_only => &[Some(Stub::KeyOnly); 2],
-            _ => &[],
-        };
+        let is_key_only = matches!(batch.origin(), Origin::Kafka(message) if message.is_key_only);
+        if is_key_only && batch.table().handle_key().is_empty() {
+            return out.add_changes(rows, |_, _| Err(stub_without_key(batch.table())));
+        }
+        let stubs: &[_] = if is_key_only { &[Some(Stub::KeyOnly); 2] } else { &[] };
         out.add_changes(rows, |index, out| self.write(batch.row(index), stamp, stubs, out))
     }
 
@@ -81,4 +83,13 @@ impl<T: TableFormat> RowEncoder for Rows<T> {
             self.write(batch.row(row), Stamp::of(transaction, now_millis), stubs, out)
         })
     }
+}
+
+/// Such a stub would have no column at all.
+#[cold]
+fn stub_without_key(table: &TableDef) -> Fault {
+    let message = format!("the consumed message has only a part of a row of {}, which has no key", table.source_name());
+    Fault::new(Reason::ErrIncompleteRow, message).with_remedy(
+        "Have the topic's writer use claim-check for large rows. To leave the row out: kubectl changefeed skip NAME.",
+    )
 }

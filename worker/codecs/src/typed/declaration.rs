@@ -2,13 +2,14 @@
 
 use changefeed_model::{Column, ColumnType as Type, IntSize, LobSize, OtherType};
 
+use super::number::{GREATEST_SCALE, WIDE_SCALE, WIDEST_PRECISION};
 use crate::canal::unquote_all;
 
 pub const CHARSET: &str = "utf8mb4";
 pub const LONG_TEXT: Type = Type::Text { size: LobSize::Long };
 pub const LONG_BLOB: Type = Type::Blob { size: LobSize::Long };
-/// No DECIMAL holds every other. `Shapes` moves the point for a number that needs more digits before it.
-pub const WIDE_DECIMAL: Type = Type::Decimal { precision: 65, scale: 30 };
+/// No DECIMAL holds every other. `Shapes` moves the point for a number that needs more digits on one side.
+pub const WIDE_DECIMAL: Type = Type::Decimal { precision: WIDEST_PRECISION, scale: WIDE_SCALE };
 
 pub const fn int(size: IntSize) -> Type {
     Type::Int { size, width: None }
@@ -24,15 +25,15 @@ pub fn column(name: &str, kind: Type) -> Column {
 }
 
 pub fn decimal(precision: i64, scale: i64) -> Option<Type> {
-    let is_valid = (1..=65).contains(&precision) && (0..=precision.min(38)).contains(&scale);
+    let is_valid = (1..=WIDEST_PRECISION.into()).contains(&precision)
+        && (0..=precision.min(GREATEST_SCALE.into())).contains(&scale);
     is_valid.then_some(Type::Decimal { precision: precision as u8, scale: scale as u8 })
 }
 
 /// Reads `decimal(8, 2) unsigned` and the like, in any case and with any of a type's names. An ENUM or a SET without
 /// its labels is the unsigned number that stands for them.
 pub fn parse(name: &str, declaration: &str) -> Option<Column> {
-    let (word, rest) = declaration.split_at(declaration.find(['(', ' ']).unwrap_or(declaration.len()));
-    let word = word.to_ascii_lowercase();
+    let (word, rest) = type_name(declaration);
     let (list, attributes) = match rest.split_once('(') {
         Some((_, list)) => (Some(list), list.rsplit_once(')')?.1),
         None => (None, rest),
@@ -50,6 +51,33 @@ pub fn parse(name: &str, declaration: &str) -> Option<Column> {
     let is_number = matches!(kind, Type::Int { .. } | Type::Float { .. } | Type::Double { .. } | Type::Decimal { .. });
     let has = |attribute: &str| is_number && attributes.split(' ').any(|word| word.eq_ignore_ascii_case(attribute));
     Some(Column { unsigned: has("unsigned") || has("zerofill"), zerofill: has("zerofill"), ..column(name, kind) })
+}
+
+/// Names of several words, each before any that it starts with.
+const PHRASES: [(&str, &str); 11] = [
+    ("national character varying", "varchar"),
+    ("national char varying", "varchar"),
+    ("national varchar", "varchar"),
+    ("national character", "char"),
+    ("national char", "char"),
+    ("nchar varying", "varchar"),
+    ("nchar varchar", "varchar"),
+    ("character varying", "varchar"),
+    ("char varying", "varchar"),
+    ("long varbinary", "mediumblob"),
+    ("long varchar", "mediumtext"),
+];
+
+/// As one word in lower case, and what follows it.
+fn type_name(declaration: &str) -> (String, &str) {
+    let after = |(phrase, word): &(&str, &str)| {
+        let (start, rest) = declaration.split_at_checked(phrase.len())?;
+        start.eq_ignore_ascii_case(phrase).then(|| ((*word).to_owned(), rest))
+    };
+    PHRASES.iter().find_map(after).unwrap_or_else(|| {
+        let (word, rest) = declaration.split_at(declaration.find(['(', ' ']).unwrap_or(declaration.len()));
+        (word.to_ascii_lowercase(), rest)
+    })
 }
 
 /// `word` is in lower case, and `numbers` are those in its parentheses.
@@ -79,14 +107,14 @@ pub fn kind(word: &str, numbers: &[i64]) -> Option<Type> {
         "time" => Type::Time { fsp },
         "datetime" => Type::DateTime { fsp },
         "timestamp" => Type::Timestamp { fsp },
-        "char" | "nchar" => Type::Char { length: length(255) },
+        "char" | "character" | "nchar" => Type::Char { length: length(255) },
         "varchar" | "nvarchar" => Type::VarChar { length: length(65_535) },
         // A value comes padded, to a length that may not be known.
         "binary" => within(0, 255).map_or(Type::VarBinary { length: 255 }, |it| Type::Binary { length: it as u32 }),
         "varbinary" => Type::VarBinary { length: length(65_535) },
         "tinytext" => Type::Text { size: LobSize::Tiny },
         "text" if numbers.is_empty() => Type::Text { size: LobSize::Regular },
-        "mediumtext" => Type::Text { size: LobSize::Medium },
+        "mediumtext" | "long" => Type::Text { size: LobSize::Medium },
         "text" | "longtext" => LONG_TEXT,
         "tinyblob" => Type::Blob { size: LobSize::Tiny },
         "blob" if numbers.is_empty() => Type::Blob { size: LobSize::Regular },

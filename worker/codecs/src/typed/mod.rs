@@ -80,6 +80,17 @@ pub fn rows(batch: RowBatch, tso: Option<Tso>, millis: Option<u64>) -> ReadRows 
     ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: tso.is_some(), is_declared, is_key_only, is_upsert }
 }
 
+/// For an update without its old row, which is read as an insert. Without a key that would add a second row.
+pub fn require_key(batch: &RowBatch) -> Result<()> {
+    if batch.table().handle_key().is_empty() {
+        let table = batch.table().name.to_string();
+        return Err(malformed(format!(
+            "an update of {table:.130?} has neither its old row nor a key; have the writer send old rows"
+        )));
+    }
+    Ok(())
+}
+
 pub struct Format {
     pub protocol: Protocol,
     pub codec: CodecSettings,

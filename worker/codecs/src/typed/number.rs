@@ -10,9 +10,14 @@ use crate::format::{decimal, default};
 
 /// Beyond the range of a double.
 const LARGEST_EXPONENT: i32 = 400;
+pub const WIDEST_PRECISION: u8 = 65;
+/// MySQL's greatest.
+pub const WIDE_SCALE: u8 = 30;
+/// MariaDB's.
+pub const GREATEST_SCALE: u8 = 38;
 
 /// Without an exponent.
-pub fn plain(text: &str) -> Option<Cow<'_, str>> {
+fn plain(text: &str) -> Option<Cow<'_, str>> {
     let Some((mantissa, exponent)) = text.split_once(['e', 'E']) else { return Some(text.into()) };
     let exponent = exponent.parse::<i32>().ok().filter(|it| (-LARGEST_EXPONENT..=LARGEST_EXPONENT).contains(it))?;
     let (sign, magnitude) = mantissa.strip_prefix('-').map_or(("", mantissa), |magnitude| ("-", magnitude));
@@ -25,8 +30,19 @@ pub fn plain(text: &str) -> Option<Cow<'_, str>> {
 }
 
 /// How many digits stand before the point.
-pub fn whole_digits(plain: &str) -> usize {
+fn whole_digits(plain: &str) -> usize {
     plain.trim_start_matches(['-', '+', '0']).bytes().take_while(u8::is_ascii_digit).count()
+}
+
+/// The scale nearest to `WIDE_SCALE` at which the widest DECIMAL holds all of these numbers, if there is one.
+pub fn wide_scale<'a>(numbers: impl IntoIterator<Item = &'a str>) -> Option<u8> {
+    let (mut least, mut most) = (0, usize::from(GREATEST_SCALE));
+    for number in numbers {
+        let text = plain(number)?;
+        least = least.max(text.split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len()));
+        most = most.min(usize::from(WIDEST_PRECISION).checked_sub(whole_digits(&text))?);
+    }
+    (least <= most).then(|| usize::from(WIDE_SCALE).clamp(least, most) as u8)
 }
 
 fn spelled<'a>(sent: &'a Sent<'_>, spelling: Spelling) -> Option<Cow<'a, str>> {
@@ -94,13 +110,22 @@ pub fn double(sent: &Sent<'_>) -> Option<f64> {
     number.is_finite().then_some(number)
 }
 
+fn significant(plain: &str) -> String {
+    plain.replace(['-', '.'], "").trim_matches('0').to_owned()
+}
+
+/// Whether its nearest double, at its shortest, has the same digits.
+pub fn is_shortest_double(text: &str) -> bool {
+    let both = plain(text).zip(text.parse::<f64>().ok());
+    both.is_some_and(|(plain, double)| significant(&plain) == significant(&double.to_string()))
+}
+
 /// Whether a writer may spell a double so: with the shortest digits, or with more that are still the double's own.
-pub fn has_digits_of_a_double(text: &str) -> bool {
-    let significant = |text: &str| text.replace(['-', '.'], "").trim_matches('0').to_owned();
+fn has_digits_of_a_double(text: &str) -> bool {
     let Some((plain, double)) = plain(text).zip(text.parse::<f64>().ok()) else { return false };
     let digits = significant(&plain);
     let rounded = format!("{double:.*e}", digits.len().clamp(1, 17) - 1);
-    digits == significant(&double.to_string()) || digits == significant(rounded.split('e').next().unwrap_or_default())
+    is_shortest_double(text) || digits == significant(rounded.split('e').next().unwrap_or_default())
 }
 
 /// A float that was read as a double is there widened, or with its own shortest digits.

@@ -71,15 +71,14 @@ impl Shape {
         Ok(cells)
     }
 
-    /// The wide decimals that must have fewer digits after the point to hold these values, and how many.
+    /// The wide decimals that need another scale to hold these values, and that scale.
     fn crowded(&self, cells: &[&Sent<'_>]) -> Vec<(usize, u8)> {
         let columns = &self.table.columns;
         let wide = (0..columns.len()).filter(|&at| columns[at].kind == WIDE_DECIMAL);
         wide.filter(|&at| self.spellings[at] == Spelling::Plain)
             .filter_map(|at| {
                 let values = cells[at..].iter().step_by(columns.len()).filter_map(|sent| sent.digits());
-                let whole = values.filter_map(number::plain).map(|text| number::whole_digits(&text)).max()?;
-                (36..=65).contains(&whole).then(|| (at, 65 - whole as u8))
+                number::wide_scale(values).filter(|scale| *scale != number::WIDE_SCALE).map(|scale| (at, scale))
             })
             .collect()
     }
@@ -87,7 +86,7 @@ impl Shape {
     fn with_scales(&self, scales: &[(usize, u8)]) -> Result<Self> {
         let mut table = TableDef::clone(&self.table);
         for &(at, scale) in scales {
-            table.columns[at].kind = ColumnType::Decimal { precision: 65, scale };
+            table.columns[at].kind = ColumnType::Decimal { precision: number::WIDEST_PRECISION, scale };
         }
         Self::new(Arc::new(table), self.spellings.clone())
     }

@@ -24,6 +24,8 @@ pub enum Spelling {
     /// As Go quotes a string.
     Quoted,
     Labels,
+    /// An empty string is JSON's null, as in the log.
+    LoggedJson,
     /// A string is the base64 of a decimal's digits, of which so many follow the point.
     Unscaled(u8),
     /// The highest of 64 bits is in the sign.
@@ -94,6 +96,7 @@ pub fn push(
     match (sent, &column.kind) {
         (Sent::Null, _) if !column.nullable => return Err(Misfit::Null),
         (Sent::Null, _) => out.push(Value::Null),
+        (Sent::Typed(Value::Absent), _) => out.push(Value::Absent),
         (_, Type::Timestamp { fsp }) => out.push(Value::Timestamp(time::timestamp(sent, zone, *fsp)?)),
         _ => push_present(out, column, spelling, sent).ok_or(Misfit::Foreign)?,
     }
@@ -138,6 +141,7 @@ fn push_present(out: &mut RowBatchBuilder, column: &Column, spelling: Spelling, 
         Type::Set { ref labels } => out.push(Value::Set(members(labels, spelling, sent)?)),
         Type::Json => out.push(Value::Json(&json::normalized(match sent {
             Sent::Nested(json) | Sent::Typed(Value::Json(json)) => json,
+            Sent::Text(text) if text.is_empty() && spelling == Spelling::LoggedJson => "null",
             _ => sent.text()?,
         })?)),
         Type::Other { .. } => match column.kind.other()? {

@@ -98,8 +98,13 @@ impl Declared {
         let propagated = |what: &str| [PROPAGATED, what].concat();
         let declared = self.tidb_type.as_deref().or_else(|| self.parameter(&propagated("type")))?;
         let mut column = declaration::parse(&self.field, declared)?;
-        if let (Type::Decimal { .. }, Some(precision)) = (&column.kind, self.number(&propagated("length"))) {
-            column.kind = declaration::decimal(precision, self.number(&propagated("scale")).unwrap_or(0))?;
+        match (&column.kind, self.number(&propagated("length")), self.number(&propagated("scale"))) {
+            (Type::Decimal { .. }, Some(precision), scale) => {
+                column.kind = declaration::decimal(precision, scale.unwrap_or(0))?;
+            }
+            // FLOAT(53) is a DOUBLE.
+            (Type::Float { .. }, Some(bits), None) => column.kind = declaration::kind("float", &[bits])?,
+            _ => {}
         }
         Some(column)
     }

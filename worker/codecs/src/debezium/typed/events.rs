@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use changefeed_crds::settings::{DebeziumSettings, DeleteHandling, Fact, Flatten};
-use changefeed_model::{Column, Ddl, DdlKind, Origin, ReadRows, Reading, RowBatch, RowOp, TableName, Tso};
+use changefeed_crds::settings::DebeziumSettings;
+use changefeed_model::{Column, Ddl, DdlKind, Origin, ReadRows, Reading, RowBatch, RowOp, TableName, Tso, Value};
 use jiff::tz::TimeZone;
 
 use super::Document;
@@ -19,7 +19,16 @@ use crate::typed::{self, Part, Result, malformed, statement};
 
 /// What `by-logical-table-router` adds to a key.
 const ROUTER_KEY: &str = "__dbz__physicalTableIdentifier";
-const DELETED: &str = "__deleted";
+/// What Debezium sends for a TEXT or a BLOB that `binlog_row_image=NOBLOB` left out: as text, in base64 and in hex.
+const UNAVAILABLE: [&str; 3] = [
+    "__debezium_unavailable_value",
+    "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==",
+    "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565",
+];
+/// How they end in the dialect `connect`. We send no placeholder, so from us that text is a value.
+const OUR_VERSIONS: &str = ".changefeed";
+const NO_ENVELOPE: &str = "the value has no source, so it is no envelope; a row that ExtractNewRecordState has \
+                           flattened cannot be read";
 
 pub struct Events {
     settings: DebeziumSettings,
@@ -30,7 +39,6 @@ pub struct Events {
 struct Described<'s, 'a> {
     name: (&'s str, &'s str),
     document: &'s Document<'a>,
-    is_flat: bool,
     key: Option<&'s Document<'a>>,
     /// TiCDC's key always identifies the row, though in Avro it is optional. Debezium's may hold NULL.
     is_key_certain: bool,
@@ -51,21 +59,11 @@ impl Events {
         value: Option<Document<'a>>,
         origin: &Origin,
     ) -> Result<Option<Part>> {
-        let flatten = self.settings.connect.as_ref().and_then(|connect| connect.flatten.clone());
-        // Their members tell these from a flattened row.
-        match Vec::from_iter(value.iter().flat_map(|value| value.payload.names()))[..] {
-            ["ts_ms"] if key()?.is_some_and(|key| key.payload.get("serverName").is_some()) => return Ok(None),
-            ["status", "id", "event_count", "data_collections", ..] => return Ok(None),
-            ["source", .., "databaseName", "schemaName", "ddl", "tableChanges"] => {}
-            _ => {
-                if let Some(flatten) = flatten {
-                    return self.flattened(&flatten, key()?, value, origin);
-                }
-            }
-        }
         let Some(value) = value else { return Ok(None) };
         let payload = &value.payload;
-        let source = payload.required("source", Sent::object)?;
+        let Some(source) = payload.get("source").and_then(Sent::object) else {
+            return if is_notice(key, payload)? { Ok(None) } else { Err(malformed(NO_ENVELOPE)) };
+        };
         let tso = source.optional("commit_ts", Sent::integer)?.map(Tso);
         let millis = source.optional("ts_ms", Sent::integer)?;
         let name = || -> Result<_> { Ok((source.required("db", Sent::text)?, source.required("table", Sent::text)?)) };
@@ -80,7 +78,7 @@ impl Events {
         }
 
         let image = |name| payload.required(name, Sent::object);
-        let (op, images, is_upsert) = match (op, payload.get("before")) {
+        let (op, mut images, is_upsert) = match (op, payload.get("before")) {
             (RowOp::Delete, _) => (op, vec![image("before")?], false),
             (RowOp::Update, Some(_)) => (op, vec![image("before")?, image("after")?], false),
             (RowOp::Update, None) => (RowOp::Insert, vec![image("after")?], true),
@@ -90,77 +88,32 @@ impl Events {
             return Err(malformed("before and after do not have the same columns"));
         }
         let (name, key) = (name()?, key()?);
-        let is_key_certain = source.get("connector").and_then(Sent::text) == Some(CONNECTOR);
-        let described = Described { name, document: &value, is_flat: false, key: key.as_ref(), is_key_certain };
+        let said = |member| source.get(member).and_then(Sent::text).unwrap_or_default();
+        let is_of_ticdc = said("connector") == CONNECTOR;
+        if !is_of_ticdc && !said("version").ends_with(OUR_VERSIONS) {
+            images.iter_mut().for_each(mark_unavailable);
+        }
+        let described = Described { name, document: &value, key: key.as_ref(), is_key_certain: is_of_ticdc };
         let mut rows = typed::rows(self.batch(&described, Images { op, all: &images, origin })?, tso, millis);
+        if is_upsert {
+            typed::require_key(&rows.batch)?;
+        }
         if let Some((_, sent)) = source.0.iter().find(|(member, _)| member == "start_ts") {
             rows.start_ts = usable_start_ts(name, sent.integer(), sent, rows.commit_ts);
         }
         Ok(Some(ReadRows { is_upsert, is_key_only: payload.flag(KEY_ONLY)?, ..rows }.into()))
     }
 
-    /// A row without an envelope. All else that it tells is in `add-fields` and in the name of its schema.
-    fn flattened(
-        &mut self,
-        flatten: &Flatten,
-        key: Option<Document<'_>>,
-        value: Option<Document<'_>>,
-        origin: &Origin,
-    ) -> Result<Option<Part>> {
-        let rewrites = matches!(flatten.deletes, DeleteHandling::Rewrite | DeleteHandling::RewriteWithTombstone);
-        if value.is_none() && rewrites {
-            return Ok(None);
-        }
-        let document = value.as_ref().or(key.as_ref()).ok_or_else(|| malformed("a delete has no key"))?;
-        let is_mark = |name: &str| name.strip_prefix("__").is_some_and(|name| name == KEY_ONLY || name == CLAIM);
-        let is_added = |name: &str| {
-            is_mark(name) || (rewrites && name == DELETED) || flatten.fields.iter().any(|(added, _)| added == name)
-        };
-        let (added, columns) = document.payload.0.iter().cloned().partition(|(name, _)| is_added(name));
-        let (added, mut columns) = (Object(added), Object(columns));
-        columns.0.retain(|(name, _)| name != ROUTER_KEY);
-        if let Some(location) = added.optional(&format!("__{CLAIM}"), Sent::text)? {
-            return Ok(Some(Part::Claim(location.to_owned())));
-        }
-
-        let fact = |wanted| added.get(&flatten.fields.iter().find(|(_, fact)| *fact == wanted)?.0);
-        let text = |wanted| fact(wanted).and_then(Sent::text);
-        let (op, is_upsert) = match text(Fact::Op).map(row_op).transpose()? {
-            _ if value.is_none() || added.get(DELETED).and_then(Sent::text) == Some("true") => (RowOp::Delete, false),
-            None | Some(RowOp::Update) => (RowOp::Insert, true),
-            Some(op) => (op, false),
-        };
-        let schema_name;
-        let name = match text(Fact::Database).zip(text(Fact::Table)) {
-            Some(name) => name,
-            None => {
-                schema_name = document.declared()?.and_then(|declared| declared.name).unwrap_or_default();
-                let mut parts = schema_name.rsplit('.').skip(1);
-                let (table, database) = parts.next().zip(parts.next()).ok_or_else(|| {
-                    malformed("a flattened row names no table; it needs a schema, or db and table in add-fields")
-                })?;
-                (database, table)
-            }
-        };
-        let described = Described { name, document, is_flat: true, key: key.as_ref(), is_key_certain: false };
-        let batch = self.batch(&described, Images { op, all: &[columns], origin })?;
-        let mut rows = typed::rows(batch, None, fact(Fact::SourceMillis).and_then(Sent::integer));
-        if let Some(sent) = fact(Fact::StartTs) {
-            rows.start_ts = usable_start_ts(name, sent.integer(), sent, rows.commit_ts);
-        }
-        Ok(Some(ReadRows { is_upsert, is_key_only: added.flag(&format!("__{KEY_ONLY}"))?, ..rows }.into()))
-    }
-
     /// The images have the same columns, in the same order.
     fn batch(&mut self, described: &Described<'_, '_>, images: Images<'_, '_>) -> Result<RowBatch> {
-        let &Described { name: (schema, table), document, is_flat, key, is_key_certain } = described;
+        let &Described { name: (schema, table), document, key, is_key_certain } = described;
         let (row, settings) = (&images.all[0], &self.settings);
         let key = Vec::from_iter(key.iter().flat_map(|key| key.payload.names()).filter(|name| *name != ROUTER_KEY));
-        let class = |at: usize| images.all.iter().map(|image| Class::of(&image.0[at].1)).fold(Class::Null, Class::and);
+        let class = |at: usize| Class::of_column(images.all.iter().map(|image| &image.0[at].1));
         let classes = Vec::from_iter((0..row.0.len()).filter(|_| document.schema.is_none()).map(class));
 
         let identify = |identity: &mut Identity| {
-            identity.add_all([schema.as_bytes(), table.as_bytes(), &[is_flat.into(), is_key_certain.into()]]);
+            identity.add_all([schema.as_bytes(), table.as_bytes(), &[is_key_certain.into()]]);
             identity.add(document.identity());
             identity.add_all(&key);
             identity.add_all(row.names());
@@ -168,7 +121,7 @@ impl Events {
         };
         let describe = || {
             let fields: Vec<_> = match document.declared()? {
-                Some(declared) => columns(row, if is_flat { &declared.fields } else { declared.image() }, settings)?,
+                Some(declared) => columns(row, declared.image(), settings)?,
                 None => row.names().zip(&classes).map(|(name, class)| (class.column(name), Spelling::Plain)).collect(),
             };
             let may_be_null = |at: usize| classes.get(at).map_or(fields[at].0.nullable, |class| *class == Class::Null);
@@ -177,6 +130,24 @@ impl Events {
             Shape::inferred(TableName::new(schema, table), fields, key.iter().copied().filter(|_| identifies))
         };
         self.shapes.batch(images, identify, describe)
+    }
+}
+
+/// A heartbeat, or a record of the transaction topic.
+fn is_notice<'a>(key: &dyn Fn() -> Result<Option<Document<'a>>>, payload: &Object<'_>) -> Result<bool> {
+    Ok(match Vec::from_iter(payload.names())[..] {
+        ["ts_ms"] => key()?.is_some_and(|key| key.payload.get("serverName").is_some()),
+        ["status", "id", "event_count", "data_collections", ..] => true,
+        _ => false,
+    })
+}
+
+/// Taken for a value, the placeholder would overwrite the real one.
+fn mark_unavailable(image: &mut Object<'_>) {
+    for (_, sent) in &mut image.0 {
+        if sent.text().is_some_and(|text| UNAVAILABLE.contains(&text)) {
+            *sent = Sent::Typed(Value::Absent);
+        }
     }
 }
 

@@ -1,8 +1,7 @@
 //! Columns of a message without a schema. They have JSON's own types, until DDL says what those stand for.
 
-use changefeed_model::{Column, ColumnType, IntSize};
+use changefeed_model::{Column, ColumnType, IntSize, Value};
 
-use crate::format::default;
 use crate::typed::declaration::{self, LONG_TEXT, WIDE_DECIMAL};
 use crate::typed::number;
 use crate::typed::sent::Sent;
@@ -18,16 +17,16 @@ pub enum Class {
     Signed,
     Unsigned,
     Double,
-    /// A number with more digits than a double keeps.
+    /// A number whose digits would not come back from a double.
     Decimal,
     Text,
     Nested,
 }
 
 impl Class {
-    pub fn of(sent: &Sent<'_>) -> Self {
+    fn of(sent: &Sent<'_>) -> Self {
         match sent {
-            Sent::Null => Self::Null,
+            Sent::Null | Sent::Typed(Value::Absent) => Self::Null,
             Sent::Bool(_) => Self::Flag,
             Sent::Number(digits) if digits == "-0" => Self::Double,
             Sent::Number(digits) if digits.parse::<i64>().is_ok() => Self::Signed,
@@ -39,11 +38,13 @@ impl Class {
         }
     }
 
-    /// For a column with values of both classes.
-    pub fn and(self, other: Self) -> Self {
-        match (self.min(other), self.max(other)) {
-            (Self::Signed, Self::Unsigned) => Self::Decimal,
-            (_, wider) => wider,
+    /// For a column with all of these values.
+    pub fn of_column<'s, 'a: 's>(values: impl Iterator<Item = &'s Sent<'a>> + Clone) -> Self {
+        let classes = values.clone().map(Self::of);
+        match classes.clone().max().unwrap_or(Self::Null) {
+            Self::Unsigned if classes.clone().any(|class| class == Self::Signed) => Self::Decimal,
+            Self::Double if values.filter_map(Sent::digits).any(is_beyond_double) => Self::Decimal,
+            widest => widest,
         }
     }
 
@@ -60,10 +61,9 @@ impl Class {
     }
 }
 
-/// Whether a DECIMAL holds the number, and its nearest double is another.
+/// Whether a DECIMAL holds the number, and its nearest double is spelled with other digits.
 fn is_beyond_double(digits: &str) -> bool {
-    let scaled = number::plain(digits).and_then(|text| default::with_scale(&text, 30));
-    scaled.is_some_and(|text| number::whole_digits(&text) <= 65) && !number::has_digits_of_a_double(digits)
+    number::wide_scale([digits]).is_some() && !number::is_shortest_double(digits)
 }
 
 pub fn is_untyped(column: &Column) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use changefeed_codecs::{DecodedOp, message_format};
 use changefeed_crds::settings::{
-    CodecSettings, DecimalHandling, LargeMessages, Protocol, SimpleSettings, TimePrecision,
+    BigintUnsignedHandling, CodecSettings, DebeziumSettings, DecimalHandling, LargeMessages, Protocol, TimePrecision,
 };
 use changefeed_model::{Column, ColumnType, Date, DateTime, ReadRows, Reading, RowBatch, RowOp, Value};
 use jiff::Timestamp;
@@ -16,6 +16,7 @@ use super::case::{Case, Change};
 use super::cells::Cell;
 use super::round_trip::{Tells, key_of, split};
 use super::topic::{TRANSACTION, Topic};
+use super::variants;
 
 /// Replaces what the protocol's documents say that it does not carry exactly.
 pub fn carried(protocol: &Protocol, mut case: Case) -> Case {
@@ -23,6 +24,9 @@ pub fn carried(protocol: &Protocol, mut case: Case) -> Case {
         Protocol::Debezium(settings) | Protocol::DebeziumAvro(settings, _) => Some(settings),
         _ => None,
     };
+    if debezium.is_some_and(|settings| !settings.output_old_value) {
+        case.ensure_key();
+    }
     let has_parts = protocol.connect().is_some_and(|connect| connect.time_precision == TimePrecision::Structured);
     let loses_dates = debezium.is_some() && !has_parts;
     let rounds = debezium.is_some_and(|settings| settings.decimal_handling == DecimalHandling::Double);
@@ -169,13 +173,35 @@ fn means_the_same(column: &Column, original: Value<'_>, inferred: &Column, value
     }
 }
 
-/// An inferred table is one that an encoder takes, and its rows come back from that as they were.
+/// One of each protocol, in modes that carry every value.
+fn exact_protocols() -> [Protocol; 6] {
+    let exact = |mut settings: DebeziumSettings| {
+        settings.connect.iter_mut().for_each(|connect| connect.time_precision = TimePrecision::Structured);
+        let bigint_unsigned_handling = BigintUnsignedHandling::Precise;
+        DebeziumSettings { decimal_handling: DecimalHandling::Precise, bigint_unsigned_handling, ..settings }
+    };
+    let (Some(Protocol::Debezium(json)), Some(Protocol::DebeziumAvro(binary, avro))) =
+        (variants::debezium().pop(), variants::debezium_avro().pop())
+    else {
+        unreachable!("each list ends with the dialect connect");
+    };
+    let [canal, open, simple, plain_avro] =
+        [variants::canal_json, variants::open_protocol, variants::simple, variants::avro].map(|all| all().remove(0));
+    [canal, open, simple, plain_avro, Protocol::Debezium(exact(json)), Protocol::DebeziumAvro(exact(binary), avro)]
+}
+
+/// An inferred table is one that an encoder takes, and its rows come back from that as they were. The table's random
+/// name and the operation choose the encoder.
 fn passes_on(batch: &RowBatch) -> TestCaseResult {
-    let protocol = Protocol::Simple(SimpleSettings::default());
-    let codec = CodecSettings { splits_key_changes: false, ..CodecSettings::default() };
-    let readings = read_all(&protocol, &codec, &Topic::of_batch(&protocol, &codec, batch)?)?;
-    let [Reading::Rows(again)] = &readings[..] else { return Err(TestCaseError::fail(format!("{readings:?}"))) };
-    let again = message_format(&protocol, &codec).conform(&again.batch, batch.table()).map_err(TestCaseError::fail)?;
-    prop_assert_eq!(values(&again), values(batch));
+    let protocols = exact_protocols();
+    let protocol = &protocols[(batch.table().name.table.len() + batch.op() as usize) % protocols.len()];
+    let codec = CodecSettings { splits_key_changes: protocol.connect().is_some(), ..CodecSettings::default() };
+    let (format, mut again) = (message_format(protocol, &codec), Vec::new());
+    for reading in read_all(protocol, &codec, &Topic::of_batch(protocol, &codec, batch)?)? {
+        let Reading::Rows(rows) = reading else { return Err(TestCaseError::fail(format!("{reading:?}"))) };
+        let conformed = format.conform(&rows.batch, batch.table());
+        again.extend(values(&conformed.map_err(|why| TestCaseError::fail(format!("{why}, from {protocol:?}")))?));
+    }
+    prop_assert_eq!(again, values(batch), "from {:?}", protocol);
     Ok(())
 }

@@ -35,6 +35,9 @@ fn values_take_the_form_of_the_model() {
         ("INT(5) unsigned zerofill", "00012", "12"),
         ("NUMERIC(8, 3)", "-0.5", "-0.500"),
         ("decimal(20,0)", "1.5E+3", "1500"),
+        ("NATIONAL CHARACTER VARYING(300)", "é", r#""é""#),
+        ("LONG VARBINARY", "é", "0xe9"),
+        ("json", "", "null"),
         ("binary(3)", "a", "0x610000"),
         ("time", "-100:00:01.5", "-100:00:01.500000"),
         ("timestamp", "0000-00-00 00:00:00", "FROM_UNIXTIME(0.000000)"),
@@ -58,6 +61,8 @@ fn a_decimal_without_a_size_moves_its_point_only_for_a_number_that_needs_it() {
     assert!(Arc::ptr_eq(null.table(), small.table()) && Arc::ptr_eq(read("null").table(), small.table()));
     assert_eq!(small.table().columns[0].kind, ColumnType::Decimal { precision: 65, scale: 30 });
     assert_eq!(shown(&large), format!("c={}.50000", "9".repeat(60)));
+    let fine = format!("0.{}", "1".repeat(38));
+    assert_eq!(shown(&read(&format!("{fine:?}"))), format!("c={fine}"));
 }
 
 #[test]
@@ -114,4 +119,25 @@ fn a_statement_has_the_kind_that_its_first_words_tell() {
         assert!(matches!(only(read(sql)), Reading::Ddl { ddl, .. } if ddl.kind == kind && ddl.sql == sql), "{sql}");
     }
     assert!(read("SET character_set_server=utf8mb4").is_empty() && read("USE `shop`").is_empty());
+}
+
+#[test]
+fn canals_messages_without_rows_are_passed_over_only_if_they_change_nothing() {
+    let mut reader = Reader::of(&canal_json());
+    let mut read = |word: &str, sql: &str| {
+        reader.read("", &serde_json::json!({"isDdl": false, "type": word, "sql": sql, "data": null}).to_string())
+    };
+    for (word, sql) in [
+        ("QUERY", "INSERT INTO t VALUES (1)"),
+        ("QUERY", "CREATE TABLE t SELECT 1"),
+        ("XACOMMIT", "XA COMMIT X'61',X'',1"),
+    ] {
+        assert!(read(word, sql).unwrap().is_empty(), "{sql}");
+    }
+    let early = only(read("QUERY", "DROP DATABASE s").unwrap());
+    assert!(matches!(early, Reading::Ddl { ddl, .. } if ddl.kind == DdlKind::DropDatabase));
+    assert_eq!(read("XAROLLBACK", "XA ROLLBACK X'61',X'',1").unwrap_err(), Unread::UnknownOp("XAROLLBACK".into()));
+    assert!(read("INSERT", "INSERT INTO t VALUES (1)").unwrap_err().to_string().contains("binlog_format=ROW"));
+    let with_rows = reader.read("", &canal_insert("int", "null").replace("INSERT", "QUERY"));
+    assert_eq!(with_rows.unwrap_err(), Unread::UnknownOp("QUERY".into()));
 }

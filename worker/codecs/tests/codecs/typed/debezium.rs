@@ -2,13 +2,13 @@
 
 use changefeed_codecs::message_format;
 use changefeed_crds::settings::{
-    BinaryHandling, CodecSettings, ConnectSettings, DebeziumSettings, DeleteHandling, Fact, Flatten, Protocol,
-    TimePrecision,
+    BinaryHandling, CodecSettings, ConnectSettings, DebeziumSettings, Protocol, TimePrecision,
 };
-use changefeed_model::{Column, ColumnType, DdlKind, Reading, RowOp, Tso, Unread, Value};
+use changefeed_model::{Column, ColumnType, DdlKind, LobSize, Reading, RowOp, Tso, Unread, Value};
+use serde_json::json;
 
 use super::{Reader, connect, shown};
-use crate::support::feed::Feed;
+use crate::support::feed::{Feed, KEYED, UPDATE, orders};
 use crate::support::{VARCHAR, date, keyed, noonish, only, table};
 
 fn envelope(op: &str, more_source: &str, after: &str) -> String {
@@ -30,6 +30,18 @@ fn timestamps_are_the_writers_own_or_fall_back() {
 }
 
 #[test]
+fn an_update_without_its_old_row_is_an_insert_only_where_a_key_says_what_it_replaces() {
+    let protocol = Protocol::Debezium(DebeziumSettings { output_old_value: false, ..DebeziumSettings::default() });
+    let [keyed, keyless] =
+        [KEYED, None].map(|key| Feed::of(protocol.clone()).row(&orders(key), RowOp::Update, &UPDATE));
+    let [key, no_key] = [&keyed, &keyless].map(|sent| str::from_utf8(sent.key.as_ref().unwrap()).unwrap());
+    let mut reader = Reader::of(&protocol);
+    let batch = reader.rows(key, keyed.text()).batch;
+    assert_eq!((batch.op(), &*shown(&batch)), (RowOp::Insert, "id=1 note=NULL total=5"));
+    assert!(reader.refusal(no_key, keyless.text()).contains("neither its old row nor a key"));
+}
+
+#[test]
 fn what_is_no_row_is_told_apart() {
     let mut reader = Reader::of(&connect(ConnectSettings::default()));
     let transaction = r#"{"status":"END","id":"1","event_count":1,"data_collections":[],"ts_ms":1}"#;
@@ -44,7 +56,7 @@ fn what_is_no_row_is_told_apart() {
     for op in ["m", "x"] {
         assert_eq!(reader.read("", &envelope(op, "", "null")).unwrap_err(), Unread::UnknownOp(op.into()));
     }
-    assert!(reader.refusal("", r#"{"id":1}"#).contains("source is missing"));
+    assert!(reader.refusal("", r#"{"id":1}"#).contains("flattened cannot be read"));
 }
 
 #[test]
@@ -86,27 +98,48 @@ fn every_mode_of_time_and_binary_reads_back_with_and_without_a_schema() {
 }
 
 #[test]
-fn a_flattened_row_is_read_by_its_schemas_name_or_by_added_fields() {
-    let flat = |deletes, fields: &[(&str, Fact)]| {
-        let fields = fields.iter().map(|(name, fact)| ((*name).to_owned(), *fact)).collect();
-        let flatten = Some(Flatten { deletes, fields, ..Flatten::default() });
-        connect(ConnectSettings { flatten, key_schemas: true, ..ConnectSettings::default() })
-    };
-    let (protocol, table) = (flat(DeleteHandling::Tombstone, &[]), keyed(Column::new("day", ColumnType::Date)));
-    let sent = Feed::of(protocol.clone()).row(&table, RowOp::Insert, &[Value::Int(1), Value::Date(date(2024, 1, 2))]);
-    let (key, mut reader) = (str::from_utf8(sent.key.as_ref().unwrap()).unwrap(), Reader::of(&protocol));
-    let (row, delete) = (reader.rows(key, sent.text()), reader.rows(key, ""));
-    assert_eq!((shown(&row.batch), row.is_upsert), ("id=1 day=2024-01-02".to_owned(), true));
-    assert_eq!((shown(&delete.batch), delete.batch.op()), ("id=1".to_owned(), RowOp::Delete));
-    assert_eq!([&row.batch.table().name, &delete.batch.table().name], [&table.name; 2]);
-    assert!(reader.refusal("", r#"{"id":1}"#).contains("names no table"));
+fn without_a_schema_no_number_is_taken_for_a_double_that_has_other_digits() {
+    let protocol = connect(ConnectSettings::default());
+    let declared = table(vec![Column::new("c", ColumnType::Decimal { precision: 40, scale: 17 })], Vec::new());
+    for (old, new, expected) in [
+        ("0.1", "0.10000000000000001", "c=0.10000000000000000 | c=0.10000000000000001"),
+        ("9007199254740993", "1.5", "c=9007199254740993.00000000000000000 | c=1.50000000000000000"),
+    ] {
+        let update = envelope("u", "", &format!(r#"{{"c":{new}}},"before":{{"c":{old}}}"#));
+        let batch = Reader::of(&protocol).rows("", &update).batch;
+        let batch = message_format(&protocol, &CodecSettings::default()).conform(&batch, &declared).unwrap();
+        assert_eq!(shown(&batch), expected);
+    }
+}
 
-    let fields = [("__db", Fact::Database), ("__table", Fact::Table)];
-    let mut reader = Reader::of(&flat(DeleteHandling::RewriteWithTombstone, &fields));
-    let delete = reader.rows(r#"{"id":1}"#, r#"{"id":1,"__deleted":"true","__db":"s","__table":"t"}"#).batch;
-    assert_eq!((shown(&delete), delete.op()), ("id=1".to_owned(), RowOp::Delete));
-    assert_eq!(delete.table().name.to_string(), "s.t");
-    assert!(reader.read(r#"{"id":1}"#, "").unwrap().is_empty());
+#[test]
+fn a_float_that_was_declared_with_a_doubles_bits_is_a_double() {
+    let mut reader = Reader::of(&connect(ConnectSettings::default()));
+    for (bits, expected) in [("53", Value::Double(0.123_456_789_012)), ("4", Value::Float(0.123_456_79))] {
+        let parameters = json!({"__debezium.source.column.type": "FLOAT", "__debezium.source.column.length": bits});
+        let after = json!({"field": "after", "fields": [{"field": "c", "type": "double", "parameters": parameters}]});
+        let payload = envelope("c", "", r#"{"c":0.123456789012}"#);
+        let rows = reader.rows("", &format!(r#"{{"schema":{{"fields":[{after}]}},"payload":{payload}}}"#));
+        assert_eq!(rows.batch.row(0).latest().get(0), expected);
+    }
+}
+
+#[test]
+fn the_placeholder_of_a_value_that_was_not_logged_is_no_value_unless_we_sent_it() {
+    const PLACEHOLDER: &str = "__debezium_unavailable_value";
+    let blob = ColumnType::Blob { size: LobSize::Regular };
+    let table = table(vec![Column::new("t", VARCHAR), Column::new("b", blob)], Vec::new());
+    let values = [Value::Text(PLACEHOLDER), Value::Bytes(PLACEHOLDER.as_bytes())];
+    for binary_handling in [BinaryHandling::Bytes, BinaryHandling::Base64UrlSafe, BinaryHandling::Hex] {
+        let protocol = connect(ConnectSettings { binary_handling, ..ConnectSettings::default() });
+        let ours = Feed::of(protocol.clone()).row(&table, RowOp::Insert, &values);
+        let debeziums = ours.text().replace(".changefeed", ".Final");
+        for (message, expected) in [(ours.text(), values), (&debeziums, [Value::Absent; 2])] {
+            let batch = Reader::of(&protocol).rows("", message).batch;
+            let batch = message_format(&protocol, &CodecSettings::default()).conform(&batch, &table).unwrap();
+            assert_eq!(Vec::from_iter(batch.row(0).latest().values()), expected, "{message}");
+        }
+    }
 }
 
 #[test]

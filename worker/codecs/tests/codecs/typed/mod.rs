@@ -3,6 +3,7 @@
 mod canal;
 mod conform;
 mod debezium;
+mod key_only;
 mod simple;
 mod vectors;
 

@@ -50,11 +50,20 @@ fn canal_json_of_canal_and_ticdc() {
         ("canal-products.txt", RowOp::Delete, &[0][..]),
         ("canal-demo.txt", RowOp::Delete, &[]),
         ("canal-no-key.txt", RowOp::Insert, &[]),
+        ("ticdc-insert.json", RowOp::Insert, &[0]),
         ("ticdc-update.json", RowOp::Update, &[0]),
     ] {
         let last = batches(&canal_json(), &lines(&format!("canal-json/{file}")).unwrap()).pop().unwrap();
         assert_eq!((last.op(), last.table().handle_key()), (last_op, key), "{file}");
     }
+    let update = &batches(&canal_json(), &lines("canal-json/canal-products.txt").unwrap())[1];
+    let image = |weight| format!(r#"id=1101 name="scooter" description="Small 2-wheel scooter" weight="{weight}""#);
+    assert_eq!(shown(update), [image("3.14"), image("4.56")].join(" | "));
+    let create =
+        only(Reader::of(&canal_json()).read("", &text("canal-json/ticdc-create-table.json").unwrap()).unwrap());
+    assert!(
+        matches!(create, Reading::Ddl { ddl, commit_ts: None, millis: Some(_) } if ddl.kind == DdlKind::CreateTable)
+    );
 }
 
 #[test]
@@ -104,4 +113,26 @@ fn open_protocol_of_old_versions() {
     assert!(matches!(only(read("watermark").unwrap().unwrap()), Reading::Watermark(_)));
     // Its TINYINT column holds words.
     assert!(read("rows").unwrap().unwrap_err().to_string().contains("cannot hold"));
+}
+
+#[test]
+fn open_protocol_with_each_type_code() {
+    let Some(row) = text("open-protocol/all-types-row.json") else { return };
+    let mut row: serde_json::Value = serde_json::from_str(&row).unwrap();
+    // No column of TiDB has the codes of NULL and GEOMETRY.
+    row["u"].as_object_mut().unwrap().retain(|_, column| !column["v"].is_null());
+    let framed = |json: &str| [&(json.len() as u64).to_be_bytes(), json.as_bytes()].concat();
+    let key = [&1_u64.to_be_bytes()[..], &framed(r#"{"ts":1,"scm":"s","tbl":"t","t":1}"#)].concat();
+    let mut reader = Reader::of(&Protocol::Open(OpenSettings::default()));
+    let readings = reader.0.read(Some(&key), Some(&framed(&row.to_string())), &Origin::Snapshot);
+    let Reading::Rows(rows) = only(readings.unwrap()) else { panic!("it is a row") };
+    let expected = [
+        "c4 float 153.123",
+        "c7 timestamp FROM_UNIXTIME(126113400.000000)",
+        "c14 date 2000-01-01",
+        "c16 bit 81",
+        r#"c17 json {"key1": "value1"}"#,
+        r#"c21 tinytext "测试text""#,
+    ];
+    assert_has(&rows.batch, &expected);
 }

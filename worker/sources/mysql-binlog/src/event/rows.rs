@@ -86,11 +86,6 @@ impl RowsEvent {
         (0..self.images()).all(|image| self.logged_count(image) == self.column_count)
     }
 
-    /// The bytes of its rows.
-    pub fn size(&self) -> usize {
-        self.data.len()
-    }
-
     /// The images in each row.
     pub(crate) fn images(&self) -> usize {
         if self.op == RowOp::Update { 2 } else { 1 }

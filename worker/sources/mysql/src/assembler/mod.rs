@@ -218,8 +218,10 @@ impl Assembler {
         if let Some(open) = &self.open {
             let session = &self.facts.session;
             let may_undo = open.has_statements || session.mariadb || session.server_version < 80_000;
+            let weight = event.weight(header);
+            self.tables.weigh(weight);
             // Only a step is a place from which to go on.
-            if self.held.count(event.weight(header), may_undo, out) && is_step(event) {
+            if self.held.count(weight, may_undo, out) && is_step(event) {
                 return Ok(Need::LookAhead(self.held.look_ahead(open.steps)));
             }
         }

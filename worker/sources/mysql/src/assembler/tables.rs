@@ -7,7 +7,6 @@ use bytes::Bytes;
 use changefeed_crds::filter::TableFilter;
 use changefeed_model::{Catalog, Fault, Origin, Reason, Result, RowBatch, TableName};
 use changefeed_mysql_binlog::{CodeTables, RowDecoder, RowsEvent, Sifted, TableMap, TableMapEvent};
-use changefeed_mysql_client::packets::READ_BYTES;
 use changefeed_mysql_ddl::Session;
 
 use crate::errors::from_binlog;
@@ -17,14 +16,16 @@ use crate::{definitions, labels};
 
 /// The server gives a table a new id each time it opens it again, so old entries pile up.
 const MAX_ENTRIES: usize = 50_000;
-/// Each event that is put off can keep a read buffer alive.
-const MAX_PUT_OFF: usize = 16;
+/// Rows that are put off keep their read buffers alive, with all other events in those.
+pub(super) const MAX_PUT_OFF_BYTES: usize = 2 << 20;
 
 pub(super) struct Tables {
     by_id: HashMap<u64, Mapped>,
     /// Rows of the open transaction that are not this worker's to deliver. They matter only to the ordinals of later
     /// rows, so most are never counted.
     put_off: Vec<RowsEvent>,
+    /// Of the log, since the first of them.
+    put_off_bytes: usize,
     /// How many rows those had that could be put off no longer.
     counted: u64,
     code_tables: CodeTables,
@@ -45,7 +46,8 @@ struct Mapped {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Own,
-    AnotherWorkers,
+    /// With several workers, any other table, captured or not.
+    Foreign,
     Uncaptured,
 }
 
@@ -59,8 +61,8 @@ pub(super) enum Rows {
 
 impl Tables {
     pub(super) fn new(&Session { lower_case_names, mariadb, .. }: &Session) -> Self {
-        let (by_id, put_off, counted, code_tables) = Default::default();
-        Self { by_id, put_off, counted, code_tables, lower_case_names, mariadb }
+        let (by_id, put_off, put_off_bytes, counted, code_tables) = Default::default();
+        Self { by_id, put_off, put_off_bytes, counted, code_tables, lower_case_names, mariadb }
     }
 
     pub(super) fn map(&mut self, event: &TableMapEvent, filter: &TableFilter, holder: &Holder) -> Result<()> {
@@ -72,8 +74,8 @@ impl Tables {
         let name = table_name(&map, self.lower_case_names);
         let role = match filter.matches(&name.schema, &name.table) {
             true if holder.holds(&name) => Role::Own,
-            true => Role::AnotherWorkers,
-            false => Role::Uncaptured,
+            _ if holder.is_whole() => Role::Uncaptured,
+            _ => Role::Foreign,
         };
         if self.by_id.contains_key(&event.table_id) {
             self.counted = self.count_put_off();
@@ -86,20 +88,26 @@ impl Tables {
         self.by_id.get(&table_id).map(|mapped| &mapped.name)
     }
 
-    /// Returns whether the rows are another worker's, or not `is_due`, and need no look for now.
+    /// Returns whether the rows are foreign, or not `is_due`, and need no look for now.
     #[inline]
     pub(super) fn put_off(&mut self, event: &RowsEvent, is_due: bool) -> bool {
         let can_wait = |Mapped { role, map, .. }: &Mapped| {
-            (*role == Role::AnotherWorkers || !is_due) && !(self.mariadb && map.has_old_times())
+            (*role == Role::Foreign || !is_due) && !(self.mariadb && map.has_old_times())
         };
-        if !self.by_id.get(&event.table_id).is_some_and(can_wait) {
-            return false;
+        let waits = self.by_id.get(&event.table_id).is_some_and(can_wait);
+        if waits {
+            self.put_off.push(event.clone());
         }
-        if self.put_off.len() == MAX_PUT_OFF || self.put_off.last().is_some_and(|last| last.size() > READ_BYTES) {
+        waits
+    }
+
+    /// Accounts for an event of the open transaction, of any kind.
+    #[inline]
+    pub(super) fn weigh(&mut self, bytes: usize) {
+        self.put_off_bytes += if self.put_off.is_empty() { 0 } else { bytes };
+        if self.put_off_bytes > MAX_PUT_OFF_BYTES {
             self.counted = self.count_put_off();
         }
-        self.put_off.push(event.clone());
-        true
     }
 
     /// The ordinals that the rows take which were put off since the last call.
@@ -107,6 +115,7 @@ impl Tables {
     pub(super) fn count_put_off(&mut self) -> u64 {
         let count = |event: RowsEvent| self.by_id.get(&event.table_id)?.map.count_rows(&event);
         let rows: usize = self.put_off.drain(..).map(|event| count(event).unwrap_or(1)).sum();
+        self.put_off_bytes = 0;
         std::mem::take(&mut self.counted) + rows as u64
     }
 
@@ -180,7 +189,7 @@ impl Tables {
 
     pub(super) fn end_transaction(&mut self) {
         self.put_off.clear();
-        self.counted = 0;
+        (self.put_off_bytes, self.counted) = (0, 0);
         if self.by_id.len() > MAX_ENTRIES {
             self.by_id.clear();
         }

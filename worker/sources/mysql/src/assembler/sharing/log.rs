@@ -2,6 +2,8 @@
 
 use changefeed_mysql_binlog::{Event, EventReader, Header};
 
+use crate::assembler::tables::MAX_PUT_OFF_BYTES;
+
 pub(super) const FILE: &str = "binlog.000001";
 pub(super) const START: u64 = 200;
 pub(super) const SECOND: u32 = 1_700_000_000;
@@ -19,7 +21,7 @@ impl Log {
         self.open(sql);
     }
 
-    /// `tables` has a letter for each statement, which inserts two rows.
+    /// `tables` has a letter for each statement, which inserts two rows. At a `_`, a long statement's text is logged.
     pub(super) fn transaction(&mut self, tables: &str) {
         self.open("BEGIN");
         self.inserts(tables);
@@ -44,6 +46,10 @@ impl Log {
 
     fn inserts(&mut self, tables: &str) {
         for table in tables.bytes() {
+            if table == b'_' {
+                self.push(29, &vec![0; MAX_PUT_OFF_BYTES]);
+                continue;
+            }
             let id_and_flags = [table, 0, 0, 0, 0, 0, 1, 0];
             self.push(19, &[&id_and_flags[..], &[1, b's', 0, 1, table, 0], &[1, 3, 0, 0]].concat());
             self.rows += 2;

@@ -128,7 +128,7 @@ fn sorted<'a>(changes: impl IntoIterator<Item = &'a [Change]>) -> Vec<Change> {
 #[test]
 fn shares_add_up_to_the_whole_with_the_same_ordinals_and_stamps() {
     let mut log = Log::default();
-    log.transaction(&format!("a{}xac", "b".repeat(40)));
+    log.transaction(&format!("a{0}_{0}_xac", "b".repeat(20)));
     log.statement("RENAME TABLE b TO t, a TO b, t TO a");
     log.transaction("ba");
     log.statement("ALTER TABLE c COMMENT 'own'");
@@ -143,6 +143,17 @@ fn shares_add_up_to_the_whole_with_the_same_ordinals_and_stamps() {
     assert_eq!(sorted(runs.iter().map(|run| &run.changes[..])), whole.changes);
     assert_eq!(runs[0].meetings, [vec![1, 0], vec![0, 1, 2]]);
     assert_eq!((&runs[1].meetings, &runs[2].meetings[..]), (&runs[0].meetings, &runs[0].meetings[1..]));
+}
+
+#[test]
+fn rows_of_another_worker_are_not_decoded() {
+    let mut log = Log::default();
+    log.transaction("aba");
+    let mut from = start();
+    let mistaken = "ALTER TABLE b ADD unlogged TEXT";
+    apply(Arc::make_mut(&mut from.boundary.catalog), mistaken, &facts().session);
+    let ordinals = run(&log, &shares([0, 1, 1])[0], &from).changes.into_iter().map(|(_, ordinal, _)| ordinal);
+    assert_eq!(Vec::from_iter(ordinals), [0, 1, 4, 5]);
 }
 
 #[test]

@@ -159,13 +159,17 @@ impl Ownership {
             let (stored, _) = read(destination, &self.expectation.identity).await?;
             let admitted = gate.admits(&head, stored.checkpoint.as_ref()).await;
             if admitted.map_err(|loss| requests.offer_reset_of(&loss))? {
-                // Worker 0's claim in a hand-over is no reason to stand by.
-                let generation = Some((head.id, head.seat.generation));
-                if self.generation != generation {
-                    (self.generation, self.epoch) = (generation, None);
-                }
+                self.enter((head.id, head.seat.generation), &stored);
                 return Ok(stored);
             }
+        }
+    }
+
+    /// Worker 0's claim in a hand-over is no reason to stand by, but that of a successor which has come first is.
+    fn enter(&mut self, generation: (String, u64), stored: &Stored) {
+        if self.generation.replace(generation.clone()) != Some(generation) {
+            let is_free = stored.checkpoint.as_ref().is_some_and(|it| it.at_rest && Some(it.epoch) == stored.owner);
+            self.epoch = self.epoch.filter(|own| !is_free && Some(*own) != stored.owner).map(|_| BELOW_EVERY_EPOCH);
         }
     }
 

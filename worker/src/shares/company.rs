@@ -69,6 +69,11 @@ impl Company {
         self.all(self.others().map(|(index, _)| index), |record| record.commit_ts() >= commit_ts)
     }
 
+    /// Whether no other worker has a table left to copy.
+    pub fn has_copied(&self) -> bool {
+        self.all(self.others().map(|(index, _)| index), |record| record.complete_up_to().is_some()).is_ok()
+    }
+
     /// Succeeds once this worker can go on.
     pub fn turn(&self, meeting: &Meeting) -> Result<Turn, Awaited> {
         let own = self.seat.share.index;

@@ -35,7 +35,7 @@ impl<'a> Gate<'a> {
             match stored.checkpoint.map(|head| (self.lack(&head), head)) {
                 Some((None, head)) => return Ok(head),
                 Some((Some(lack), _)) => self.say(&lack),
-                None => self.say("store the feed's first checkpoint"),
+                None => self.say("store its checkpoint"),
             }
             sleep(poll).await;
             poll = LONGEST_POLL.min(poll + poll / 4);

@@ -1,6 +1,6 @@
 //! Makes one checkpoint of those of a generation's workers.
 
-use changefeed_model::{Checkpoint, Destination, Fault, Part, Reason, Result, Seat, Share, Stage};
+use changefeed_model::{Checkpoint, Clock, Destination, Fault, Part, Reason, Result, Seat, Share, Stage, goal_of};
 
 use super::slot::for_all;
 use crate::feed::Feed;
@@ -59,14 +59,24 @@ pub(super) fn join(feed: &Feed, head: &Checkpoint, others: &[Option<Checkpoint>]
         whole.finished.take_if(|digest| other.finished.as_ref() != Some(digest));
         whole.at_rest &= other.at_rest;
     }
-    // A worker's last watermark passes those that had finished before it, and they may now have more to send.
     let clock = &mut whole.position.boundary.clock;
-    for finished in all.iter().filter(|it| it.finished.is_some()).map(|it| it.position.boundary.clock) {
-        if finished.commit_ts > clock.commit_ts {
-            *clock = finished;
-        }
-    }
+    *clock = last_watermark(&all).filter(|sent| sent.commit_ts > clock.commit_ts).unwrap_or(*clock);
     Ok(Some(whole).into())
+}
+
+/// The highest that a finishing worker may have sent. It passes those that had finished too, so whatever they have to
+/// send after all must be stamped above it. One that still waits for another has sent none, and must not count: the
+/// other's changes would be stamped later than they are, perhaps beyond `target-ts`.
+pub(super) fn last_watermark(all: &[&Checkpoint]) -> Option<Clock> {
+    let sent_by = |sender: &&Checkpoint| {
+        let (goal, clock) = (goal_of(sender.finished.as_deref()?), sender.position.boundary.clock);
+        let lets_it = |other: &&Checkpoint| {
+            other.finished.as_deref().map(goal_of) == Some(goal)
+                || other.position.boundary.clock.commit_ts >= clock.commit_ts
+        };
+        all.iter().all(lets_it).then_some(clock)
+    };
+    all.iter().filter_map(sent_by).max_by_key(|clock| clock.commit_ts)
 }
 
 /// Whether it is that worker's in the generation of `head`.

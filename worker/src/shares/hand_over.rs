@@ -17,6 +17,7 @@
 
 use std::time::Duration;
 
+use changefeed_crds::reason::Retry;
 use changefeed_crds::resource::MAX_WORKERS;
 use changefeed_model::tripwire::{self, Step};
 use changefeed_model::{Checkpoint, Destination, Record, Result, Seat, Share, Stage};
@@ -46,7 +47,7 @@ impl HandOver<'_, '_> {
         let (feed, layout) = (self.feed, &self.feed.share.layout);
         let head = match found {
             Found::Nothing => return Ok(layout.workers > 1),
-            Found::Loss(_) => return Ok(layout.workers > 1 || self.slots_ever_claimed().await > 1),
+            Found::Loss(_) => return Ok(layout.workers > 1 || self.slots_ever_claimed().await? > 1),
             Found::Checkpoint(head) => head,
         };
         if head.seat.stage != Stage::Running || head.seat.share.layout != *layout {
@@ -67,11 +68,13 @@ impl HandOver<'_, '_> {
         let own = Slot { index: 0, destination: self.destination, epoch: self.epoch };
         let (old_workers, generation) = match &found {
             Found::Nothing => (1, 1),
-            Found::Loss(_) => (self.slots_ever_claimed().await, 1),
+            Found::Loss(_) => (self.slots_ever_claimed().await?, 1),
             Found::Checkpoint(head) => (head.seat.share.layout.workers, head.seat.generation + 1),
         };
         if let Some(head) = found.checkpoint().filter(|head| gather::parts_of(head) > 1) {
             self.close(&own, head).await?;
+            // A commit shows a moment after it is made. And a stale worker's claims would unseat all the others.
+            own.confirm(&identity).await?;
         }
         self.status.hands_over(format!("dealing the shares for spec.workers: {}", layout.workers));
 
@@ -94,6 +97,8 @@ impl HandOver<'_, '_> {
 
         for_all(others[..layout.workers as usize - 1].iter().map(async |slot| {
             slot.store(&mut *slot.open(&identity, &state).await?, in_slot(slot.index, Stage::Running)).await?;
+            // Or its worker might find the checkpoint before it, and take its own for lost.
+            slot.confirm(&identity).await?;
             tripwire::pass(Step::SlotSeeded);
             Ok(())
         }))
@@ -156,15 +161,17 @@ impl HandOver<'_, '_> {
     }
 
     /// Without slot 0, nothing else tells how many workers may still be running.
-    async fn slots_ever_claimed(&self) -> u32 {
+    async fn slots_ever_claimed(&self) -> Result<u32> {
         let identity = self.feed.identity();
         for index in 1..MAX_WORKERS {
-            let read = ownership::read(&*self.destination.slot(index), &identity).await;
-            if !read.is_ok_and(|(stored, _)| stored.owner.is_some()) {
-                return index;
+            match ownership::read(&*self.destination.slot(index), &identity).await {
+                Ok((stored, _)) if stored.owner.is_some() => {}
+                Err(fault) if fault.reason.retry() == Retry::Automatic => return Err(fault),
+                // No worker runs from what cannot be read.
+                _ => return Ok(index),
             }
         }
-        MAX_WORKERS
+        Ok(MAX_WORKERS)
     }
 }
 

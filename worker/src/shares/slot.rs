@@ -22,6 +22,11 @@ impl<'a> Slot<'a> {
         Ok(Self { index, destination, epoch: destination.claim().await? })
     }
 
+    /// Fails unless it is still this process's. Once it returns, every reader sees what was stored in it.
+    pub(super) async fn confirm(&self, identity: &Identity) -> Result<()> {
+        self.read(identity).await.map(drop)
+    }
+
     /// What its earlier owners have stored, once nothing of theirs is undecided.
     async fn read(&self, identity: &Identity) -> Result<Option<Checkpoint>> {
         for _ in 0..=MOST_DECISIONS {
@@ -46,7 +51,7 @@ impl<'a> Slot<'a> {
     }
 
     pub(super) async fn open(&self, identity: &Identity, state: &serde_json::Value) -> Result<Box<dyn Sink>> {
-        self.read(identity).await?;
+        self.confirm(identity).await?;
         self.destination.open(self.epoch, state).await
     }
 

@@ -9,6 +9,7 @@ use changefeed_model::{
 };
 use serde_json::{Value, json};
 
+use super::gather::last_watermark;
 use super::{Company, Role};
 
 const GOAL: &str = "goal";
@@ -85,6 +86,24 @@ fn only_the_last_watermark_passes_a_worker_that_has_finished() {
     assert_eq!([false, true].map(|is_last| company.watermark(is_last)), [Tso(7), Tso(9)]);
     assert_eq!([9, 10].map(|end| company.has_reached(Tso(end))), [Ok(()), Err(vec![1])]);
     assert_eq!(seen_by(0, [at(1, 9), finished(at(2, 7), "earlier")]).has_reached(Tso(9)), Err(vec![2]));
+}
+
+#[test]
+fn a_seed_is_stamped_above_a_last_watermark_only_if_that_can_have_been_sent() {
+    let highest = |all: [Checkpoint; 3]| last_watermark(&all.each_ref()).map(|clock| clock.commit_ts.0);
+    let (early, late) = (|| finished(at(0, 3), GOAL), || finished(at(1, 7), &ending(GOAL)));
+    assert_eq!(highest([early(), late(), at(2, 7)]), Some(7));
+    assert_eq!(highest([early(), late(), finished(at(2, 1), GOAL)]), Some(7));
+    assert_eq!(highest([early(), late(), at(2, 5)]), Some(3));
+    assert_eq!(highest([early(), late(), at(2, 1)]), None);
+}
+
+#[test]
+fn a_snapshot_ends_only_when_every_worker_is_known_to_have_copied_all() {
+    let mut copying = at(2, 9);
+    Arc::make_mut(&mut copying.position.boundary.copy).tally.tables_left = 1;
+    assert!(seen_by(0, [at(1, 9), at(2, 9)]).has_copied());
+    assert!(!seen_by(0, [at(1, 9), copying]).has_copied() && !seen_by(0, [at(1, 9)]).has_copied());
 }
 
 #[test]

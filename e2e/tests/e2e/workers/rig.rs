@@ -35,10 +35,10 @@ impl Rig {
         let database = feed.name.replace('-', "_");
         let tables = TABLES.map(|table| format!("CREATE TABLE {table} (id INT PRIMARY KEY, note MEDIUMTEXT)"));
         mysql.exec(&format!("CREATE DATABASE {database}; USE {database}; {}", tables.join("; "))).await?;
-        let pin = |worker: usize| json!({"matcher": [format!("{database}.{}", TABLES[worker])], "worker": worker});
+        let pin = |(table, worker)| json!({"matcher": [format!("{database}.{table}")], "worker": worker});
         let feed = (feed.set("filter.rules", json!([format!("{database}.*")])))
             .set("workers", workers)
-            .set("worker-pins", Vec::from_iter((0..3).map(pin)))
+            .set("worker-pins", Vec::from([("a", 0), ("b", 1), ("c", 2), ("spare", 0)].map(pin)))
             .set("sink.protocol", "canal-json")
             .set("sink.delivery", delivery)
             .uri_parameter("enable-tidb-extension", true);
@@ -84,32 +84,19 @@ impl Rig {
         Ok(worker)
     }
 
-    /// Leaves worker 1 dead and a row behind the others, which are killed once they have stored it.
-    pub async fn stop_apart(&mut self, workers: &Workers) -> Result<()> {
+    /// Ends worker 1 a row before the others, and writes one more.
+    pub async fn stop_apart(&mut self, workers: &Workers, signal: Signal) -> Result<()> {
         if let Some(second) = workers.get(1) {
-            second.stop(Signal::KILL).await?;
+            second.stop(signal).await?;
         }
         self.write().await?;
         self.wait_for_row("a", self.rows).await?;
-        workers.stop(Signal::KILL).await?;
+        workers.stop(signal).await?;
         self.write().await
     }
 
     pub async fn sent(&self) -> Result<Vec<Sent>> {
-        let read = |value: Value| {
-            let (stamps, text) = (&value["_tidb"], |text: &Value| text.as_str().map(str::to_owned));
-            Some(match stamps["commitTs"].as_u64() {
-                None => Sent::Watermark(stamps["watermarkTs"].as_u64()?),
-                Some(commit_ts) if value["isDdl"] == true => Sent::Ddl { sql: text(&value["sql"])?, commit_ts },
-                Some(commit_ts) => Sent::Row {
-                    table: text(&value["table"])?,
-                    id: text(&value["data"][0]["id"])?.parse().ok()?,
-                    commit_ts,
-                },
-            })
-        };
-        let records = self.kafka.records(&self.feed.topic).await?;
-        records.iter().map(|record| read(record.value_json()?).with_context(|| format!("{record:?}"))).collect()
+        sent_by(self.kafka, &self.feed).await
     }
 
     pub async fn wait_for_row(&self, table: &str, id: u64) -> Result<()> {
@@ -159,6 +146,22 @@ impl Rig {
         ensure!(found == expected, "{found:?}, where each table has {} rows", self.rows);
         Ok(())
     }
+}
+
+/// By a feed of canal-json with TiDB's extension.
+pub async fn sent_by(kafka: &Kafka, feed: &Feed) -> Result<Vec<Sent>> {
+    let read = |value: Value| {
+        let (stamps, text) = (&value["_tidb"], |text: &Value| text.as_str().map(str::to_owned));
+        Some(match stamps["commitTs"].as_u64() {
+            None => Sent::Watermark(stamps["watermarkTs"].as_u64()?),
+            Some(commit_ts) if value["isDdl"] == true => Sent::Ddl { sql: text(&value["sql"])?, commit_ts },
+            Some(commit_ts) => {
+                Sent::Row { table: text(&value["table"])?, id: text(&value["data"][0]["id"])?.parse().ok()?, commit_ts }
+            }
+        })
+    };
+    let records = kafka.records(&feed.topic).await?;
+    records.iter().map(|record| read(record.value_json()?).with_context(|| format!("{record:?}"))).collect()
 }
 
 /// By table, in the topic's order.

@@ -1,9 +1,8 @@
-//! What each sink does of its own for several workers.
+//! What a database and a store do of their own for several workers.
 
 mod acceptance;
 mod database;
 mod store;
-mod topic;
 
 use anyhow::{Result, ensure};
 use changefeed_e2e::{Feed, Finished, Worker};

@@ -6,6 +6,7 @@ use changefeed_e2e::{PATIENCE, Signal, Workers, eventually};
 use crate::workers::rig::{Rig, wait_for_words};
 
 #[tokio::test]
+#[ignore = "make acceptance runs it"]
 async fn each_worker_has_a_partition_and_no_open_transaction_outlives_its_slot() -> Result<()> {
     let mut rig = Rig::new(2, "exactly-once").await?;
     let (kafka, topic) = (rig.kafka, rig.feed.checkpoint_topic());

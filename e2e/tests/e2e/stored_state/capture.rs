@@ -7,7 +7,9 @@ use anyhow::{Result, ensure};
 use changefeed_e2e::{Feed, Flavor, Kafka, Mysql, MysqlOptions, Orders, Signal, Worker, Workers, product, scratch_dir};
 use serde_json::{Value, json};
 
+use super::topic::slot_of;
 use super::{CheckpointTopic, ready, stop, with_uid};
+use crate::kafka_source::rig as stream;
 
 const MYSQL_TABLES: &str = "CREATE TABLE shop.kinds (
     id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY COMMENT 'née', a TINYINT(3) ZEROFILL, b SMALLINT DEFAULT -7,
@@ -33,6 +35,13 @@ pub fn feed(label: &str, mysql: &Mysql, kafka: &Kafka) -> Feed {
     let feed = Feed::new(label, mysql, kafka).set("filter.rules", json!(["shop.orders"]));
     let checkpoints = format!("{}.checkpoint", feed.topic);
     Feed { namespace: "shop".to_owned(), name: "orders".to_owned(), ..feed.set("sink.checkpoint-topic", checkpoints) }
+}
+
+/// That feed for two workers, of which the second has the orders.
+pub fn shared_feed(label: &str, mysql: &Mysql, kafka: &Kafka) -> Feed {
+    let pins = json!([{"matcher": ["shop.orders", "shop.side"], "worker": 1}, {"matcher": ["shop.*"], "worker": 0}]);
+    let feed = feed(label, mysql, kafka).set("filter.rules", json!(["shop.orders", "shop.side*"]));
+    feed.set("workers", 2).set("worker-pins", pins)
 }
 
 pub fn topic<'a>(feed: &Feed, kafka: &'a Kafka) -> CheckpointTopic<'a> {
@@ -79,6 +88,22 @@ async fn write_missing_fixtures() -> Result<()> {
     stop(worker).await?;
     save("kafka-source", &relay, kafka).await?;
 
+    capture_merging(&mysql, kafka).await?;
+
+    let shared = shared_feed("workers", &mysql, kafka);
+    let (workers, orders) = (Workers::start(&shared)?, Orders::existing(&mysql, "shop", kafka, &shared.topic));
+    workers.wait_until_ready().await?;
+    mysql
+        .exec("USE shop; CREATE TABLE side (id INT PRIMARY KEY); RENAME TABLE side TO side_2; DROP TABLE side_2")
+        .await?;
+    orders.insert(10).await?;
+    orders.wait_for_exactly(&[10]).await?;
+    let executed = mysql.query("SELECT @@gtid_executed").await?.swap_remove(0).swap_remove(0).unwrap_or_default();
+    let has_all = |report: &Value| report["position"]["source"].to_string().contains(&executed);
+    workers.wait_for_reports("the last row", has_all).await?;
+    workers.stop(Signal::TERM).await?;
+    save("workers", &shared, kafka).await?;
+
     let cut = feed("mid-transaction", &mysql, kafka);
     block(&mysql, &cut, &[(2, 1), (3, 1), (4, 60_000)]).await?;
     save("mid-transaction", &cut, kafka).await?;
@@ -92,8 +117,8 @@ async fn write_missing_fixtures() -> Result<()> {
     let reset = feed("reset", &mysql, kafka);
     kafka.create_topic(&reset.topic, 1, &[("max.message.bytes", "50000")]).await?;
     let requests = vec![
-        json!({"token": "lost", "reset": {"checkpoint": "gone"}}),
         json!({"token": "refused", "rewind": {"to": {"file": "other.000001", "offset": 4}}}),
+        json!({"token": "lost", "reset": {"checkpoint": "gone"}}),
         json!({"token": "again", "resnapshot": {"tables": ["shop.orders"]}}),
     ];
     let manifest = reset.clone().set("requests", requests.clone()).manifest();
@@ -114,8 +139,7 @@ async fn write_missing_fixtures() -> Result<()> {
     save("copy", &copy, kafka).await?;
 
     // The rows above block the copy of worker 1.
-    let spread = feed("hand-over", &mysql, kafka).set("source.mode", "snapshot-and-follow").set("workers", 2);
-    let spread = spread.set("worker-pins", json!([{"matcher": ["shop.orders"], "worker": 1}]));
+    let spread = shared_feed("hand-over", &mysql, kafka).set("source.mode", "snapshot-and-follow");
     kafka.create_topic(&spread.topic, 1, &[("max.message.bytes", "50000")]).await?;
     let workers = Workers::start(&spread)?;
     workers[0].wait_until_ready().await?;
@@ -144,6 +168,34 @@ async fn write_missing_fixtures() -> Result<()> {
     save("mariadb", &domains, kafka).await
 }
 
+/// Feeds from topics with watermarks, each blocked behind a change that it has skipped.
+async fn capture_merging(mysql: &Mysql, kafka: &Kafka) -> Result<()> {
+    let mut create = stream::change(1);
+    (create["isDdl"], create["type"], create["data"]) = (true.into(), "CREATE".into(), Value::Null);
+    create["sql"] = "CREATE TABLE orders (id INT PRIMARY KEY)".into();
+    let unknown = || stream::message(0, &json!("no change"));
+    let (first, waiting) = (stream::row(0, 2), stream::row(0, 3));
+    let rejected = vec![stream::message(0, &create), first, stream::watermark(0, 2), waiting, unknown(), unknown()];
+
+    let sized = |id: u64, bytes| {
+        let mut change = stream::change(1);
+        change["data"] = json!([{"id": id.to_string(), "note": "x".repeat(bytes)}]);
+        (change["sqlType"]["note"], change["mysqlType"]["note"]) = (2005.into(), "text".into());
+        stream::message(0, &change)
+    };
+    let cut = vec![sized(1, 1), sized(2, 60_000), sized(3, 60_000), stream::watermark(0, 1)];
+
+    for (name, messages) in [("kafka-skip", rejected), ("kafka-mid-transaction", cut)] {
+        let source = stream::Rig::on(kafka, 1).await?;
+        source.send(&messages).await?;
+        let feed = feed(name, mysql, kafka).set("source", source.feed_with_watermarks().spec["source"].take());
+        kafka.create_topic(&feed.topic, 1, &[("max.message.bytes", "50000")]).await?;
+        skip_one(&feed, Vec::new()).await?;
+        save(name, &feed, kafka).await?;
+    }
+    Ok(())
+}
+
 /// Skips the row that the feed is blocked at, and leaves it blocked at a later one.
 async fn skip_one(feed: &Feed, mut requests: Vec<Value>) -> Result<()> {
     let blocked_at = async |requests: &[Value], passed: &Value| {
@@ -166,9 +218,9 @@ async fn save(name: &str, feed: &Feed, kafka: &Kafka) -> Result<()> {
     let folder = fixtures().join(format!("v{}", topic.record().await?["version"]));
     let file = folder.join(format!("{name}.json"));
     if !file.exists() {
-        let mut of_slot_0 = topic.live().await?;
-        of_slot_0.retain(|(_, key, _)| key.split('/').nth(1) == Some("0"));
-        let lines: Vec<_> = of_slot_0.iter().map(|entry| json!(entry).to_string()).collect();
+        let mut entries = topic.live().await?;
+        entries.sort_by_key(slot_of);
+        let lines: Vec<_> = entries.iter().map(|entry| json!(entry).to_string()).collect();
         fs::create_dir_all(folder)?;
         fs::write(file, format!("[\n{}\n]\n", lines.join(",\n")))?;
     }

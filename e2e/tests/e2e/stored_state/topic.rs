@@ -28,6 +28,24 @@ impl CheckpointTopic<'_> {
         Ok(())
     }
 
+    /// Creates it with a partition for each slot of these records, and each claim at its offset.
+    pub async fn restore_slots(&self, entries: &[Entry]) -> Result<()> {
+        let mut records = Vec::new();
+        for entry @ (offset, key, value) in entries {
+            let (times, partition) = (if key.starts_with("claim/") { offset + 1 } else { 1 }, slot_of(entry));
+            let (key, value) = (Some(key.clone().into()), Some(value.clone().into()));
+            records.extend((0..times).map(|_| Record {
+                partition,
+                key: key.clone(),
+                value: value.clone(),
+                ..Record::default()
+            }));
+        }
+        let slots = entries.iter().map(slot_of).max().context("no records")? + 1;
+        self.kafka.create_topic(&self.name, slots.try_into()?, &[("cleanup.policy", "compact")]).await?;
+        self.kafka.produce_all(&self.name, &records).await
+    }
+
     pub async fn exists(&self) -> Result<bool> {
         Ok(self.kafka.topics().await?.contains(&self.name))
     }
@@ -65,6 +83,10 @@ impl CheckpointTopic<'_> {
         let records: Vec<Value> = records.map(|(.., value)| serde_json::from_str(&value)).collect::<Result<_, _>>()?;
         records.into_iter().max_by_key(|record| record["epoch"].as_u64()).context("no record")
     }
+}
+
+pub fn slot_of((_, key, _): &Entry) -> i32 {
+    key.split('/').nth(1).and_then(|slot| slot.parse().ok()).unwrap_or(0)
 }
 
 fn text(bytes: Option<Vec<u8>>) -> Result<String> {

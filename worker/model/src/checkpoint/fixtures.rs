@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::record::FORMAT_VERSION;
 use super::{ChunkedTables, Record, Rival};
 
+/// One worker's slot.
 struct Fixture {
     path: PathBuf,
     record: Vec<u8>,
@@ -21,18 +22,23 @@ fn fixtures(version: u32) -> Vec<Fixture> {
     let files = fs::read_dir(folder).unwrap_or_else(|_| panic!("format version {version} has no fixtures"));
     let read = |path: PathBuf| {
         let entries: Vec<(i64, String, String)> = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-        let mut fixture = Fixture { path, record: Vec::new(), chunks: BTreeMap::new(), rivals: Vec::new() };
+        let empty = || Fixture { path: path.clone(), record: Vec::new(), chunks: BTreeMap::new(), rivals: Vec::new() };
+        let mut slots = BTreeMap::new();
         for (_, key, value) in entries {
-            match key.split('/').collect::<Vec<_>>()[..] {
+            let parts = Vec::from_iter(key.split('/'));
+            let fixture = slots.entry(parts[1].to_owned()).or_insert_with(empty);
+            match parts[..] {
                 ["checkpoint", ..] => fixture.record = value.into_bytes(),
                 ["tables", .., id] => drop(fixture.chunks.insert(id.to_owned(), value.into_bytes())),
                 ["rival", ..] => fixture.rivals.push(value),
                 _ => {}
             }
         }
-        fixture
+        // A hand-over claims a slot before it stores anything there.
+        slots.retain(|slot, fixture| slot == "0" || !fixture.record.is_empty());
+        slots.into_values()
     };
-    files.map(|file| read(file.unwrap().path())).collect()
+    files.flat_map(|file| read(file.unwrap().path())).collect()
 }
 
 /// What a record says, whichever version wrote it.
@@ -62,10 +68,16 @@ fn each_version_has_fixtures_of_every_kind_of_state() {
         ("a skip inside a transaction", |r| r["skipped"][0]["within"]["transaction"].is_object()),
         ("a skip inside a copy", |r| !r["skipped"][0]["within"]["copy"].is_null()),
     ];
-    let since_4: [Kind; 3] = [
+    let since_4: [Kind; 9] = [
         ("a seed", |r| r["share"]["stage"] == "seeding" && r["share"]["generation"].is_u64()),
         ("pins", |r| r["share"]["pins"][0]["tables"][0].is_string()),
+        ("a second worker", |r| r["share"]["index"] == 1),
+        ("a meeting", |r| r["source"]["state"]["meetings"][0]["tables"][0].is_object()),
         ("a Kafka source", |r| r["source"]["state"]["kind"] == "kafka"),
+        ("a topic's watermark", |r| r["source"]["state"]["partitions"][0]["watermark"].is_u64()),
+        ("a topic's DDL", |r| r["source"]["state"]["followed"][0].is_object()),
+        ("a cut in a topic's transaction", |r| r["source"]["state"]["cuts"][0].is_object()),
+        ("a skipped message", |r| r["skipped"][0]["within"]["message"].is_object()),
     ];
     for version in 1..=FORMAT_VERSION {
         let records: Vec<Value> =

@@ -63,14 +63,19 @@ fn every_stored_topic_opens() {
         for fixture in fs::read_dir(version.unwrap().path()).unwrap() {
             let path = fixture.unwrap().path();
             let records: Vec<(i64, String, String)> = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-            let mut log = Log::default();
+            let mut logs = BTreeMap::new();
             for (offset, key, value) in records {
+                let slot = key.split('/').nth(1).unwrap().parse().unwrap();
+                let log = logs.entry(slot).or_insert_with(|| Log { slot, ..Log::default() });
                 let (key, value) = (Some(key.as_bytes()), Some(value.as_bytes()));
-                assert!(log.apply(&Fetched { topic: "t", partition: 0, offset, key, value }).is_continue());
+                assert!(log.apply(&Fetched { topic: "t", partition: slot, offset, key, value }).is_continue());
             }
-            let stored = log.stored().unwrap_or_else(|fault| panic!("{}: {fault}", path.display()));
-            assert!(State::parse(&stored.checkpoint.unwrap().sink).unwrap().is_some());
-            opened += 1;
+            // A hand-over claims a slot before it stores anything there.
+            for log in logs.values().filter(|log| log.slot == 0 || !log.values.is_empty()) {
+                let stored = log.stored().unwrap_or_else(|fault| panic!("{}: {fault}", path.display()));
+                assert!(State::parse(&stored.checkpoint.unwrap().sink).unwrap().is_some());
+                opened += 1;
+            }
         }
     }
     assert!(opened > 0);

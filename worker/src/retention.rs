@@ -1,4 +1,4 @@
-//! Warns before the source deletes what the feed has not delivered.
+//! Warns before the source deletes what the feed has not delivered, or stops taking its credentials.
 //!
 //! It runs beside the pipeline, because the warning matters most when that is blocked or cannot start.
 
@@ -32,7 +32,7 @@ pub async fn watch(feed: Feed, status: Status) {
         let behind = report.lag_seconds.filter(|_| at_risk).and_then(|lag| Duration::try_from_secs_f64(lag).ok());
         let warnings = retention.as_ref().map(|retention| retention.warnings(behind));
         period = if warnings.as_ref().is_some_and(Vec::is_empty) { READ_WHEN_CALM } else { READ_WHEN_WARNING };
-        status.retention(warnings.unwrap_or_default());
+        status.retention(warnings.into_iter().flatten().chain(feed.rotation_warning()).collect());
         let used = retention.as_ref().zip(behind).map(|(retention, behind)| retention.used(behind));
         status.trends().note_retention(retention.as_ref().and_then(Retention::period), used);
         tokio::time::sleep(TICK).await;

@@ -32,6 +32,11 @@ impl Connector {
         Self { session: Arc::default(), ..self.clone() }
     }
 
+    /// One whose clients all join the present session, whichever this one begins later.
+    pub fn pinned(&self) -> Result<Self> {
+        Ok(Self { session: Arc::new(Mutex::new(Some(self.session()?))), ..self.clone() })
+    }
+
     /// The one that new clients join.
     pub fn session(&self) -> Result<Arc<Session>> {
         let current = lock(&self.session).clone();
@@ -100,7 +105,10 @@ impl<T: Send + Sync> ClientContext for Context<T> {
 
     fn error(&self, error: KafkaError, reason: &str) {
         tracing::debug!(%error, "{reason}");
-        self.session.hear(error.rdkafka_error_code(), reason);
+        // It would take the place of a complaint that explains something.
+        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::PartitionEOF) {
+            self.session.hear(error.rdkafka_error_code(), reason);
+        }
     }
 
     fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {

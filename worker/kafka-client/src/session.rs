@@ -170,12 +170,17 @@ impl Session {
         outcome.map_err(|fault| self.explain(fault))
     }
 
+    /// The one that the clients are meeting, if any. It spends the session, so end the work with it.
+    pub fn refusal(&self) -> Option<Fault> {
+        self.report_refusal().map(|fault| self.explain(fault))
+    }
+
     /// Returns once the clients are being refused, and no sooner than after a grace.
     pub async fn refused(&self) -> Fault {
         tokio::time::sleep(GRACE).await;
         loop {
-            match self.report_refusal() {
-                Some(fault) => return self.explain(fault),
+            match self.refusal() {
+                Some(fault) => return fault,
                 None => tokio::time::sleep(LOOK_INTERVAL).await,
             }
         }

@@ -108,6 +108,11 @@ impl Feed {
         }
     }
 
+    /// Set while a running source cannot take up its changed Secret.
+    pub fn rotation_warning(&self) -> Option<String> {
+        if let Upstream::Kafka(topic) = &self.upstream { topic.rotation_warning() } else { None }
+    }
+
     pub async fn distance(&self, position: &dyn Cursor) -> Result<Option<Distance>> {
         match &self.upstream {
             Upstream::Mysql(server) => Ok(mysql::bytes_after(server.clone(), position).await?.map(Distance::Bytes)),

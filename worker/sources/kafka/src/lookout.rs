@@ -18,13 +18,11 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::cursor::KafkaCursor;
-use crate::topic::Link;
+use crate::topic::{Link, MAX_SILENCE};
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 /// Between two looks, however urgent.
 const REST: Duration = Duration::from_millis(20);
-/// Long enough for the brokers to elect new leaders.
-const MAX_SILENCE: Duration = Duration::from_secs(20);
 
 pub(crate) struct Lookout {
     sights: mpsc::Receiver<Result<Sight>>,
@@ -46,13 +44,14 @@ impl Lookout {
         let ((tell, sights), urgency, mut task) = (mpsc::channel(1), Arc::new(Notify::new()), JoinSet::new());
         let urged = urgency.clone();
         task.spawn(async move {
-            let mut unanswered_since = None;
+            let (started, mut unanswered_since) = (Instant::now(), None);
             loop {
                 let _ = timeout(LOOK_INTERVAL, urged.notified()).await;
                 let began = Instant::now();
                 match look(&link, &cursor, &share, &known).await {
                     Ok(sight) => {
-                        link.session.note_success(began);
+                        // A later refusal may be the consumer's, of which a look says nothing.
+                        link.session.note_success(started);
                         (known, unanswered_since) = (sight.partitions.clone(), None);
                         let _ = tell.send(Ok(sight)).await;
                     }

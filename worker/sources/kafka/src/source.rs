@@ -18,7 +18,7 @@ use crate::cursor::KafkaCursor;
 use crate::intake::{Decoder, Intake, Item, KeyOnly};
 use crate::lookout::{Lookout, Sight};
 use crate::order::{Merge, Options, Order};
-use crate::topic::{Link, Topic};
+use crate::topic::Topic;
 use crate::warm_up::WarmUp;
 
 /// The sorter is asked this often while nothing comes.
@@ -41,9 +41,7 @@ pub struct KafkaSource {
     intake: Intake,
     lookout: Lookout,
     warm_up: WarmUp,
-    rotation: Rotation,
-    /// The last one told.
-    rotation_warning: Option<String>,
+    rotation: Arc<Rotation>,
     has_watermarks: bool,
     /// Decoded, and not yet in the sorter.
     waiting: VecDeque<Item>,
@@ -77,8 +75,7 @@ impl KafkaSource {
             start: order.start(),
             warm_up: WarmUp::new(&order.start(), partitions.iter().copied()),
             order,
-            rotation: watch_secrets(&link),
-            rotation_warning: None,
+            rotation: topic.watch_secrets(&link),
             lookout: Lookout::start(link, cursor, share.clone(), partitions),
             has_watermarks: settings.has_watermarks,
             waiting: VecDeque::new(),
@@ -113,10 +110,12 @@ impl KafkaSource {
             tracing::info!(partition, "reading a new partition");
             self.order.add_partition(partition, offset);
         }
+        ends.iter().for_each(|(partition, end)| self.order.note_end_offset(*partition, *end));
         self.vouched.extend(ends.iter().chain(&new));
         if !new.is_empty() {
             self.intake.add(new);
         }
+        self.intake.note_ends(ends);
     }
 
     fn is_vouched_for(&self, item: &Item) -> bool {
@@ -158,7 +157,7 @@ impl KafkaSource {
             Some(Item::Rejected(rejected)) => {
                 let origin = rejected.origin.clone();
                 out.events.push(Event::Rejected(rejected));
-                self.order.push(&origin, Vec::new())
+                self.order.skip(&origin)
             }
             _ => Ok(()),
         }
@@ -199,11 +198,6 @@ impl Source for KafkaSource {
             self.pass_trouble(out)?;
             self.hold_back_leaders();
         }
-        let warning = self.rotation.warning();
-        if warning != self.rotation_warning {
-            out.warnings.extend(warning.clone());
-            self.rotation_warning = warning;
-        }
         Ok(())
     }
 }
@@ -214,7 +208,7 @@ fn options(settings: &KafkaSourceSettings, wiring: &Wiring, share: &Share, offse
         KafkaSourceSettings { synchronizes_partitions: true, .. } => Merge::Timestamps { idle: settings.idle_timeout },
         _ => Merge::Arrival,
     };
-    let is_ddl_everywhere = matches!(settings.protocol, Protocol::Open(_) | Protocol::Simple(_));
+    let is_ddl_everywhere = !matches!(settings.protocol, Protocol::CanalJson(_));
     Options {
         merge,
         memory_bytes: settings.sort_memory_bytes.try_into().unwrap_or(usize::MAX),
@@ -226,12 +220,4 @@ fn options(settings: &KafkaSourceSettings, wiring: &Wiring, share: &Share, offse
         sees_all_ddl: offsets.contains_key(&0) || is_ddl_everywhere,
         applies_ddl: wiring.applies_ddl,
     }
-}
-
-fn watch_secrets(link: &Link) -> Rotation {
-    let settings = link.settings.clone();
-    Rotation::watch(&link.connector, &link.session, move |trial| {
-        let settings = settings.clone();
-        async move { Link::new(settings, trial)?.shape().await.map(drop) }
-    })
 }

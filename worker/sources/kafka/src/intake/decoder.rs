@@ -5,8 +5,8 @@ use std::sync::Arc;
 use changefeed_crds::filter::TableFilter;
 use changefeed_kafka_client::headers;
 use changefeed_model::{
-    ClaimStore, Fault, KafkaOrigin, MessageReader, Need, Origin, ReadRows, Reading, Reason, Registry, Rejected, Result,
-    RowOp, TableName, Unread,
+    ClaimStore, Column, ColumnType, Fault, KafkaOrigin, MessageReader, Need, Origin, ReadRows, Reading, Reason,
+    Registry, Rejected, Result, RowBatchBuilder, RowOp, TableDef, TableName, Tso, Unread, Value,
 };
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
@@ -91,9 +91,10 @@ impl Decoder {
                     readings.splice(..0, found);
                     return Ok(readings);
                 }
-                // Such a message has one row.
-                Err(Unread::Needs(Need::Definition { table, .. })) if !self.captures(&table) => return Ok(Vec::new()),
-                Err(Unread::Needs(Need::Definition { table, version })) if found.is_empty() => {
+                Err(Unread::Needs(Need::Definition { table, commit_ts, .. })) if !self.captures(&table) => {
+                    return Ok(vec![stand_in(table, commit_ts, origin)]);
+                }
+                Err(Unread::Needs(Need::Definition { table, version, .. })) if found.is_empty() => {
                     let search = Search { decoder: self, table: &table, version, outlet };
                     found
                         .push(search.around(place).map_err(Failure::Other)?.ok_or_else(|| undefined(&table, version))?);
@@ -178,6 +179,25 @@ pub(super) fn origin_of(topic: &Arc<str>, message: &BorrowedMessage<'_>) -> Kafk
 pub fn of_source_registry(fault: Fault) -> Fault {
     let remedy = fault.remedy().replace("sink.schema-registry", "source.schema-registry");
     fault.with_remedy(remedy)
+}
+
+/// For the one row of a message whose table the filter leaves out, and whose definition is not known. It must still
+/// count in its transaction, since an earlier run may have known the definition and stored an ordinal.
+fn stand_in(name: TableName, commit_ts: Tso, origin: Origin) -> Reading {
+    let columns = vec![Column::new("", ColumnType::Json)];
+    let table = TableDef { name, columns, indexes: Vec::new(), charset: String::new(), route: None };
+    let mut row = RowBatchBuilder::new(Arc::new(table), RowOp::Insert, origin, Default::default());
+    row.push(Value::Absent);
+    let (batch, (is_declared, is_key_only, is_upsert)) = (row.finish(), Default::default());
+    Reading::Rows(ReadRows {
+        batch,
+        commit_ts,
+        start_ts: commit_ts,
+        has_tso: true,
+        is_declared,
+        is_key_only,
+        is_upsert,
+    })
 }
 
 fn rejected(unread: Unread) -> Failure {

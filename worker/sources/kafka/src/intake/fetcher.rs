@@ -1,10 +1,11 @@
 //! Fetches the committed messages of chosen partitions, each once and in order. It joins no group and stores no offset.
 //!
 //! Why none is missed: each partition is assigned at a number, never at "the end" or "what is stored", and the client
-//! may not move it by itself. So an offset that the broker lacks is an error, and so is a batch that is damaged.
+//! may not move it by itself (`Link::consumer`). So an offset that the broker lacks is an error, and so is a batch that
+//! is damaged.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use changefeed_kafka_client::{Context, Side, is_harmless};
 use changefeed_model::{Fault, Result};
@@ -13,17 +14,13 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use crate::topic::{Link, failure};
+use super::arrears::Arrears;
+use crate::topic::{Link, MAX_SILENCE, failure};
 
-/// They bound the client's memory whatever the count of partitions. A larger batch still comes, alone.
-const DEFAULTS: [(&str, &str); 5] = [
-    ("fetch.max.bytes", "4194304"),
-    ("queued.max.messages.kbytes", "4096"),
-    ("receive.message.max.bytes", "2147483647"),
-    ("fetch.queue.backoff.ms", "5"),
-    // A partition that is read again waits this long for the request that is out.
-    ("fetch.wait.max.ms", "100"),
-];
+/// A partition that owes something for this long is being refused, if any client is.
+const GRACE: Duration = Duration::from_secs(2);
+/// A client repeats a complaint every 30 s for as long as it holds.
+const COMPLAINT_LASTS: Duration = Duration::from_secs(35);
 
 /// All of its calls block the thread, and so does dropping it.
 pub(super) struct Fetcher {
@@ -34,24 +31,18 @@ pub(super) struct Fetcher {
     assigned: BTreeSet<i32>,
     /// Those that had nothing more, and have not been asked for since.
     ended: BTreeSet<i32>,
+    arrears: Arrears,
+    /// When the consumer last failed to connect or lost a connection.
+    complained: Option<Instant>,
 }
 
 impl Fetcher {
     pub(super) fn new(link: &Link) -> Result<Self> {
-        let mut config = link.config(&DEFAULTS);
-        config
-            // The client insists on a group, although none is joined.
-            .set("group.id", &link.settings.client_id)
-            .set("enable.auto.commit", "false")
-            .set("enable.auto.offset.store", "false")
-            .set("enable.partition.eof", "true")
-            .set("auto.offset.reset", "error")
-            .set("check.crcs", "true");
-        let consumer: BaseConsumer<Context> = link.connector.client(&config, ())?;
+        let consumer = link.consumer()?;
         // A client that is not polled gets no token.
         let _ = consumer.poll(Duration::ZERO);
-        let (next, assigned, ended) = Default::default();
-        Ok(Self { consumer, link: link.clone(), next, assigned, ended })
+        let (next, assigned, ended, arrears, complained) = Default::default();
+        Ok(Self { consumer, link: link.clone(), next, assigned, ended, arrears, complained })
     }
 
     /// Starts to read those partitions at those offsets.
@@ -69,27 +60,45 @@ impl Fetcher {
         if !stopping.is_empty() {
             self.consumer.incremental_unassign(&self.list(&stopping)?).map_err(|error| fault(&self.link, &error))?;
             self.assigned.retain(|partition| !held.contains(partition));
+            stopping.into_iter().for_each(|partition| self.arrears.settle(partition));
         }
         let is_due = |partition: &i32| !held.contains(partition) && !self.assigned.contains(partition);
         self.assign(self.next.keys().copied().filter(is_due).collect())
     }
 
+    /// Tells it where the brokers say that the partitions end.
+    pub(super) fn note_ends(&mut self, ends: &BTreeMap<i32, i64>) {
+        for (partition, end) in ends.iter().filter(|(partition, _)| self.assigned.contains(partition)) {
+            self.arrears.note_end(*partition, *end, self.next[partition]);
+        }
+    }
+
     /// May give `None` before `wait` is over.
     pub(super) fn poll(&mut self, mut wait: Duration) -> Result<Option<BorrowedMessage<'_>>> {
         loop {
-            match self.consumer.poll(std::mem::take(&mut wait)) {
-                None => return Ok(None),
+            let wait = std::mem::take(&mut wait);
+            match self.consumer.poll(wait) {
+                None if wait.is_zero() => return Ok(None),
+                None => {
+                    self.arrears.note_wait(wait);
+                    return self.check_arrears().map(|()| None);
+                }
                 Some(Ok(message)) => {
                     if let Some(next) =
                         self.next.get_mut(&message.partition()).filter(|next| **next <= message.offset())
                     {
                         *next = message.offset() + 1;
                         self.ended.remove(&message.partition());
+                        self.arrears.expect_more(message.partition());
                         return Ok(Some(message));
                     }
                 }
-                Some(Err(KafkaError::PartitionEOF(partition))) => _ = self.ended.insert(partition),
-                Some(Err(error)) if is_harmless(&error) => {}
+                Some(Err(KafkaError::PartitionEOF(partition))) => {
+                    self.ended.insert(partition);
+                    self.arrears.settle(partition);
+                }
+                Some(Err(error)) if error.rdkafka_error_code() == Some(RDKafkaErrorCode::GroupAuthorizationFailed) => {}
+                Some(Err(error)) if is_harmless(&error) => self.complained = Some(Instant::now()),
                 Some(Err(error)) => return Err(fault(&self.link, &error)),
             }
         }
@@ -110,9 +119,22 @@ impl Fetcher {
         Ok(ended.filter_map(|partition| Some((partition, *self.next.get(&partition)?))).collect())
     }
 
+    /// Silence alone is no failure: the consumer may be passing over a large transaction that was aborted.
+    fn check_arrears(&self) -> Result<()> {
+        let Some((partition, time)) = self.arrears.longest().filter(|(_, time)| *time >= GRACE) else { return Ok(()) };
+        let Link { session, settings, .. } = &self.link;
+        session.refusal().map_or(Ok(()), Err)?;
+        if time >= MAX_SILENCE && self.complained.is_some_and(|at| at.elapsed() < COMPLAINT_LASTS) {
+            let silence = format!("cannot read partition {partition} of topic {}: no answer in time", settings.topic);
+            return Err(session.explain(Side::Source.unavailable(silence)));
+        }
+        Ok(())
+    }
+
     fn assign(&mut self, partitions: Vec<i32>) -> Result<()> {
         if !partitions.is_empty() {
             self.consumer.incremental_assign(&self.list(&partitions)?).map_err(|error| fault(&self.link, &error))?;
+            partitions.iter().for_each(|partition| self.arrears.expect_more(*partition));
             self.assigned.extend(partitions);
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Fetches and decodes messages on a thread of its own, a little ahead of the sorter.
 
+mod arrears;
 mod decoder;
 mod fetcher;
 mod search;
@@ -43,6 +44,7 @@ pub(crate) enum Item {
 enum Command {
     Add(BTreeMap<i32, i64>),
     Hold(BTreeSet<i32>),
+    NoteEnds(BTreeMap<i32, i64>),
 }
 
 type Outlet = mpsc::Sender<Vec<Item>>;
@@ -72,6 +74,11 @@ impl Intake {
     /// Reads all partitions but these. What was fetched of them may still come.
     pub(crate) fn hold(&self, partitions: BTreeSet<i32>) {
         let _ = self.commands.send(Command::Hold(partitions));
+    }
+
+    /// Tells it where the partitions end, so that it notices if what lies before does not come.
+    pub(crate) fn note_ends(&self, ends: BTreeMap<i32, i64>) {
+        let _ = self.commands.send(Command::NoteEnds(ends));
     }
 
     /// Safe to cancel.
@@ -110,6 +117,7 @@ fn obey(fetcher: &mut Fetcher, commands: &blocking::Receiver<Command>) -> Result
         match command {
             Command::Add(offsets) => fetcher.add(&offsets)?,
             Command::Hold(partitions) => held = Some(partitions),
+            Command::NoteEnds(ends) => fetcher.note_ends(&ends),
         }
     }
     held.map_or(Ok(()), |held| fetcher.hold(&held))

@@ -4,9 +4,8 @@
 //! has a consumer of its own, and takes nothing from the messages but definitions.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use changefeed_kafka_client::Side;
 use changefeed_model::{KafkaOrigin, Origin, Reading, Result, TableName};
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
@@ -54,11 +53,9 @@ impl Search<'_> {
         }
         let (mut fetcher, mut finished) = (Fetcher::new(&self.decoder.link)?, BTreeSet::new());
         fetcher.add(&from)?;
-        let mut last_heard = Instant::now();
         while finished.len() < from.len() && !self.outlet.is_closed() {
             let known = finished.len();
             if let Some(message) = fetcher.poll(POLL)? {
-                last_heard = Instant::now();
                 if let Some(definition) = self.find_in(&message) {
                     return Ok(Some(definition));
                 }
@@ -67,10 +64,6 @@ impl Search<'_> {
             finished.extend(fetcher.take_ends()?.into_iter().map(|(partition, _)| partition));
             if finished.len() > known {
                 fetcher.hold(&finished)?;
-            }
-            if last_heard.elapsed() > self.decoder.link.settings.dial_timeout {
-                let silence = format!("cannot look for the definition of {}: no answer in time", self.table);
-                return Err(self.decoder.link.session.explain(Side::Source.unavailable(silence)));
             }
         }
         Ok(None)

@@ -9,8 +9,20 @@ use changefeed_kafka_client::{Connector, Context, PolledAdmin, Session, Side, bl
 use changefeed_model::{Fault, Reason, Result, Share};
 use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
 use rdkafka::bindings::rd_kafka_AclOperation_t as Operation;
+use rdkafka::config::FromClientConfigAndContext;
+use rdkafka::consumer::BaseConsumer;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
+
+/// They bound a consumer's memory whatever the count of partitions. A larger batch still comes, alone.
+const CONSUMER_DEFAULTS: [(&str, &str); 5] = [
+    ("fetch.max.bytes", "4194304"),
+    ("queued.max.messages.kbytes", "4096"),
+    ("receive.message.max.bytes", "2147483647"),
+    ("fetch.queue.backoff.ms", "5"),
+    // A partition that is read again waits this long for the request that is out.
+    ("fetch.wait.max.ms", "100"),
+];
 
 #[derive(Clone)]
 pub(crate) struct Link {
@@ -28,20 +40,36 @@ pub(crate) struct Shape {
 }
 
 impl Link {
-    pub(crate) fn new(settings: Arc<KafkaSourceSettings>, connector: Connector) -> Result<Self> {
+    /// All of its clients get the credentials that `connector` has now.
+    pub(crate) fn new(settings: Arc<KafkaSourceSettings>, connector: &Connector) -> Result<Self> {
         settings.client_options.iter().try_for_each(|(name, value)| check_option(name, value))?;
-        let admin: AdminClient<Context> = connector.client(&config(&settings, connector.config()), ())?;
+        let connector = connector.pinned()?;
+        let admin: AdminClient<Context> = client(&settings, &connector, &config(&settings, &connector, &[]))?;
         let session = admin.inner().context().session.clone();
         Ok(Self { settings, connector, session, admin: Arc::new(PolledAdmin::new(admin)?), led: Arc::default() })
     }
 
-    /// The spec's options beat `defaults`.
-    pub(crate) fn config(&self, defaults: &[(&str, &str)]) -> ClientConfig {
-        let mut base = self.connector.config();
-        for (name, value) in defaults {
-            base.set(*name, *value);
+    /// One that joins no group, stores no offset and never moves one by itself. Dropping it blocks the thread.
+    pub(crate) fn consumer(&self) -> Result<BaseConsumer<Context>> {
+        let mut config = config(&self.settings, &self.connector, &CONSUMER_DEFAULTS);
+        config
+            // The client insists on a group, although none is joined.
+            .set("group.id", &self.settings.client_id)
+            .set("enable.auto.commit", "false")
+            .set("enable.auto.offset.store", "false")
+            .set("enable.partition.eof", "true")
+            .set("auto.offset.reset", "error")
+            .set("check.crcs", "true");
+        client(&self.settings, &self.connector, &config)
+    }
+
+    /// Some options contradict each other only in a consumer.
+    pub(crate) async fn check_options(&self) -> Result<()> {
+        if self.settings.client_options.is_empty() {
+            return Ok(());
         }
-        config(&self.settings, base)
+        let link = self.clone();
+        blocking(move || link.consumer().map(drop)).await
     }
 
     /// Fails unless the topic has every partition that the spec picks, and the feed may read it.
@@ -150,8 +178,25 @@ impl Link {
     }
 }
 
-/// What the guarantees rest on comes last.
-fn config(settings: &KafkaSourceSettings, mut config: ClientConfig) -> ClientConfig {
+fn client<C>(settings: &KafkaSourceSettings, connector: &Connector, config: &ClientConfig) -> Result<C>
+where
+    C: FromClientConfigAndContext<Context>,
+{
+    connector.client(config, ()).map_err(|fault| match fault.reason {
+        // Making a client takes no network.
+        Reason::ErrSourceUnavailable if !settings.client_options.is_empty() => {
+            Fault::new(Reason::ErrInvalidSpec, format!("spec.source.kafka-config.options: {}", fault.message))
+        }
+        _ => fault,
+    })
+}
+
+/// The spec's options beat `defaults`. What the guarantees rest on comes last.
+fn config(settings: &KafkaSourceSettings, connector: &Connector, defaults: &[(&str, &str)]) -> ClientConfig {
+    let mut config = connector.config();
+    for (name, value) in defaults {
+        config.set(*name, *value);
+    }
     for (name, value) in &settings.client_options {
         config.set(name, value);
     }

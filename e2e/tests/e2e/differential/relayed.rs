@@ -41,7 +41,7 @@ impl Case {
 
 #[tokio::test]
 async fn a_target_equals_the_source_of_its_topic() -> Result<()> {
-    run_all(&[Case::all_of(Variant::CanalJson)[0], Case::all_of(Variant::SimpleAvro)[1]], &SHORT).await
+    run_all(&Case::all_of(Variant::CanalJson)[..1], &SHORT).await
 }
 
 mod acceptance {

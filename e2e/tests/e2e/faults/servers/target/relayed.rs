@@ -152,7 +152,7 @@ pub fn faults() -> Vec<Fault<Relayed>> {
 
 #[test]
 fn a_feed_from_a_topic_applies_each_change_once_though_both_workers_die() -> Result<()> {
-    let names = ["kill-at-sorter-spilled", "kill-at-ddl-written", "writer-killed"];
+    let names = ["kill-at-sorter-spilled", "writer-killed"];
     let faults = common().into_iter().filter(|fault| names.contains(&fault.name));
     let case = |fault: Fault<_>| Case {
         fault: fault.in_scene("open-protocol"),

@@ -2,6 +2,8 @@
 //!
 //! Files arrive in bursts, so their growth has no steady part to watch. Nor do rows count while they are only in a
 //! buffer: the run ends when the worker says that it has finished, which is after all of them are stored.
+//!
+//! Each answer costs the worker CPU that has nothing to do with its rows, so its log is read instead where that will do.
 
 use std::time::{Duration, Instant};
 
@@ -26,15 +28,15 @@ pub async fn watch(worker: &Worker, server: &Process, mysql: &Process, rows: u64
     let mut before_any_row = look()?;
     poll(worker, "its first row", FIRST_ROW_PAUSE, async || {
         let now = look()?;
-        // It refuses connections at first.
-        let has_rows = worker.metrics().await.is_ok_and(|metrics| has_handed_on_rows(&metrics));
+        let has_rows = has_logged(worker, "following the binlog")
+            && worker.metrics().await.is_ok_and(|metrics| has_handed_on_rows(&metrics));
         if !has_rows {
             before_any_row = now;
         }
         Ok(has_rows)
     })
     .await?;
-    poll(worker, "its end", PAUSE, async || Ok(worker.report().await?["reason"] == "Finished")).await?;
+    poll(worker, "its end", PAUSE, async || Ok(has_logged(worker, "finished"))).await?;
 
     let ((from, used_before), (to, used)) = (before_any_row, look()?);
     let seconds = (to - from).as_secs_f64();
@@ -47,6 +49,10 @@ pub async fn watch(worker: &Worker, server: &Process, mysql: &Process, rows: u64
         total_seconds: (to - started).as_secs_f64(),
         cores: cpu_seconds.map(|used| used / seconds),
     })
+}
+
+fn has_logged(worker: &Worker, message: &str) -> bool {
+    worker.logs().contains(&format!(r#""message":"{message}""#))
 }
 
 fn has_handed_on_rows(metrics: &str) -> bool {

@@ -65,7 +65,7 @@ fn typed_reader(protocol: &Protocol, codec: &CodecSettings) -> Box<dyn typed::Re
         Protocol::Debezium(settings) => Box::new(debezium::typed::TypedDebezium::new(settings, codec)),
         Protocol::DebeziumAvro(settings, _) => Box::new(debezium::typed::TypedDebeziumAvro::new(settings)),
         Protocol::CanalJson(_) => Box::new(canal::TypedCanal::new(codec)),
-        Protocol::Open(settings) => Box::new(open::TypedOpen::new(settings, codec)),
+        Protocol::Open(_) => Box::new(open::TypedOpen::new(codec)),
         Protocol::Simple(settings) => Box::new(simple::TypedSimple::new(settings, codec)),
         Protocol::Avro(_) => Box::new(avro::TypedAvro::new(codec)),
         Protocol::Csv(_) | Protocol::Sql => Box::new(typed::NoMessages),

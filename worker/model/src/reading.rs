@@ -55,6 +55,7 @@ pub enum Reading {
 pub struct ReadRows {
     /// Never empty. Messages that describe their table alike share one `Arc<TableDef>`, within the reader's memory.
     /// The table has only the columns that were sent, so a delete that tells only its key has a table of its own.
+    /// An update without its old image is an insert, which replaces the row with its key.
     pub batch: RowBatch,
     /// The message's TSO, else its time as one, else zero.
     pub commit_ts: Tso,
@@ -68,9 +69,6 @@ pub struct ReadRows {
     pub is_declared: bool,
     /// The row was too large for the writer, which sent only its key. An inferred table then has no other column.
     pub is_key_only: bool,
-    /// The protocol does not tell an insert from an update, or sent an update without its old image. The batch is
-    /// of inserts, each of which may replace a row with the same key.
-    pub is_upsert: bool,
 }
 
 /// Why a message was not read. It has left no trace in the reader.

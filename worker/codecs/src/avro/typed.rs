@@ -1,7 +1,7 @@
 //! Reads the protocol `avro` as typed rows, by each field's `tidb_type`.
 
 use changefeed_crds::settings::CodecSettings;
-use changefeed_model::{Column, IntSize, Origin, ReadRows, Reading, RowOp, TableName, Tso};
+use changefeed_model::{Column, IntSize, Origin, Reading, RowOp, TableName, Tso};
 use serde_json::Value as Json;
 
 use super::decoder::{Record, ddl, names_in, timestamp};
@@ -38,10 +38,10 @@ impl TypedAvro {
         let (record, schema) =
             value_record.as_ref().or(key_record.as_ref()).ok_or_else(|| malformed("a delete has no key"))?;
         let (columns, before) = (&record.columns, record.before.as_ref());
-        let (op, images, is_upsert) = match (record.op.as_deref(), before) {
+        let (op, images, lacks_old_row) = match (record.op.as_deref(), before) {
             _ if value.is_none() => (RowOp::Delete, vec![columns], false),
-            (Some("c"), _) => (RowOp::Insert, vec![columns], false),
-            (None, _) | (Some("u"), None) => (RowOp::Insert, vec![columns], true),
+            (Some("c") | None, _) => (RowOp::Insert, vec![columns], false),
+            (Some("u"), None) => (RowOp::Insert, vec![columns], true),
             (Some("u"), Some(before)) if before.0.len() == columns.0.len() => {
                 (RowOp::Update, vec![before, columns], false)
             }
@@ -61,11 +61,11 @@ impl TypedAvro {
             Shape::inferred(TableName::new(database, table), fields.collect::<Result<_>>()?, key)
         };
         let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
-        if op == RowOp::Insert && record.op.as_deref() == Some("u") {
+        if lacks_old_row {
             typed::require_key(&batch)?;
         }
         let tso = tso.or(Some(record.commit_ts)).filter(|tso| tso.0 > 0);
-        Ok(ReadRows { is_upsert, ..typed::rows(batch, tso, None) }.into())
+        Ok(typed::rows(batch, tso, None).into())
     }
 }
 

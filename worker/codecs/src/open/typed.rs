@@ -1,6 +1,6 @@
 //! Reads `open-protocol` as typed rows, by each column's code and flags.
 
-use changefeed_crds::settings::{CodecSettings, OpenSettings, PayloadCompression};
+use changefeed_crds::settings::{CodecSettings, PayloadCompression};
 use changefeed_model::{Column, Generated, Origin, ReadRows, Reading, RowOp, TableName, Tso};
 
 use super::column::{BINARY, GENERATED, HANDLE_KEY, LOBS, STRINGS, UNSIGNED};
@@ -14,7 +14,6 @@ use crate::typed::{self, Part, Reader, Result, declaration, malformed, statement
 
 pub struct TypedOpen {
     compression: PayloadCompression,
-    has_old_values: bool,
     shapes: Shapes,
 }
 
@@ -28,9 +27,8 @@ struct Declared {
 }
 
 impl TypedOpen {
-    pub fn new(settings: &OpenSettings, codec: &CodecSettings) -> Self {
-        let shapes = Shapes::new(&codec.time_zone);
-        Self { compression: codec.compression, has_old_values: settings.output_old_value, shapes }
+    pub fn new(codec: &CodecSettings) -> Self {
+        Self { compression: codec.compression, shapes: Shapes::new(&codec.time_zone) }
     }
 
     fn event(&mut self, key: &[u8], value: &[u8], origin: &Origin) -> Result<Option<Part>> {
@@ -79,8 +77,7 @@ impl TypedOpen {
             Shape::inferred(TableName::new(schema, table), fields, key)
         };
         let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
-        let (is_key_only, is_upsert) = (head.flag("ohk")?, op == RowOp::Insert && !self.has_old_values);
-        Ok(Some(ReadRows { is_key_only, is_upsert, ..typed::rows(batch, Some(commit_ts), None) }.into()))
+        Ok(Some(ReadRows { is_key_only: head.flag("ohk")?, ..typed::rows(batch, Some(commit_ts), None) }.into()))
     }
 }
 

@@ -76,8 +76,8 @@ impl From<ReadRows> for Part {
 pub fn rows(batch: RowBatch, tso: Option<Tso>, millis: Option<u64>) -> ReadRows {
     let of_time = millis.filter(|&millis| millis <= Tso(u64::MAX).millis()).map(Tso::from_millis);
     let commit_ts = tso.or(of_time).unwrap_or_default();
-    let (is_declared, is_key_only, is_upsert) = Default::default();
-    ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: tso.is_some(), is_declared, is_key_only, is_upsert }
+    let (is_declared, is_key_only) = Default::default();
+    ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: tso.is_some(), is_declared, is_key_only }
 }
 
 /// For an update without its old row, which is read as an insert. Without a key that would add a second row.

@@ -78,7 +78,7 @@ impl Events {
         }
 
         let image = |name| payload.required(name, Sent::object);
-        let (op, mut images, is_upsert) = match (op, payload.get("before")) {
+        let (op, mut images, lacks_old_row) = match (op, payload.get("before")) {
             (RowOp::Delete, _) => (op, vec![image("before")?], false),
             (RowOp::Update, Some(_)) => (op, vec![image("before")?, image("after")?], false),
             (RowOp::Update, None) => (RowOp::Insert, vec![image("after")?], true),
@@ -95,13 +95,13 @@ impl Events {
         }
         let described = Described { name, document: &value, key: key.as_ref(), is_key_certain: is_of_ticdc };
         let mut rows = typed::rows(self.batch(&described, Images { op, all: &images, origin })?, tso, millis);
-        if is_upsert {
+        if lacks_old_row {
             typed::require_key(&rows.batch)?;
         }
         if let Some((_, sent)) = source.0.iter().find(|(member, _)| member == "start_ts") {
             rows.start_ts = usable_start_ts(name, sent.integer(), sent, rows.commit_ts);
         }
-        Ok(Some(ReadRows { is_upsert, is_key_only: payload.flag(KEY_ONLY)?, ..rows }.into()))
+        Ok(Some(ReadRows { is_key_only: payload.flag(KEY_ONLY)?, ..rows }.into()))
     }
 
     /// The images have the same columns, in the same order.

@@ -108,7 +108,6 @@ fn check_rows(protocol: &Protocol, case: &Case, change: &Change, rows: &ReadRows
     };
     let is_key_only = case.codec.large_messages == LargeMessages::HandleKeyOnly && !key.is_empty();
     prop_assert_eq!((rows.batch.op(), rows.is_key_only), (op, is_key_only));
-    prop_assert!(rows.is_upsert || (change.op, op) != (RowOp::Update, RowOp::Insert));
     prop_assert_eq!(rows.commit_ts, tells.commit_ts.unwrap_or(rows.commit_ts));
     prop_assert_eq!(rows.has_tso, rows.commit_ts == TRANSACTION.commit_ts);
     let inferred = rows.batch.table();

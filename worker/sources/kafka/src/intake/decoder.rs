@@ -188,16 +188,8 @@ fn stand_in(name: TableName, commit_ts: Tso, origin: Origin) -> Reading {
     let table = TableDef { name, columns, indexes: Vec::new(), charset: String::new(), route: None };
     let mut row = RowBatchBuilder::new(Arc::new(table), RowOp::Insert, origin, Default::default());
     row.push(Value::Absent);
-    let (batch, (is_declared, is_key_only, is_upsert)) = (row.finish(), Default::default());
-    Reading::Rows(ReadRows {
-        batch,
-        commit_ts,
-        start_ts: commit_ts,
-        has_tso: true,
-        is_declared,
-        is_key_only,
-        is_upsert,
-    })
+    let (batch, (is_declared, is_key_only)) = (row.finish(), Default::default());
+    Reading::Rows(ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: true, is_declared, is_key_only })
 }
 
 fn rejected(unread: Unread) -> Failure {

@@ -73,15 +73,7 @@ pub fn rows_of(table: &Arc<TableDef>, commit_ts: u64, op: RowOp, values: &[i64])
     let mut batch = RowBatchBuilder::new(table.clone(), op, Origin::Snapshot, Bytes::new());
     values.iter().for_each(|value| batch.push(Value::Int(*value)));
     let (batch, commit_ts) = (batch.finish(), Tso(commit_ts));
-    ReadRows {
-        batch,
-        commit_ts,
-        start_ts: commit_ts,
-        has_tso: true,
-        is_declared: false,
-        is_key_only: false,
-        is_upsert: false,
-    }
+    ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: true, is_declared: false, is_key_only: false }
 }
 
 pub fn rows(name: &str, commit_ts: u64, op: RowOp, values: &[i64]) -> Reading {

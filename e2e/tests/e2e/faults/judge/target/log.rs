@@ -81,7 +81,8 @@ impl Log {
             match kind {
                 QUERY => {
                     let (database, sql) = query(body)?;
-                    if sql == "BEGIN" {
+                    // These lie inside a transaction, whose end may not be in the file yet.
+                    if sql == "BEGIN" || sql.starts_with("SAVEPOINT") || sql.starts_with("ROLLBACK TO") {
                         continue;
                     }
                     if database == self.bank || sql.contains(&self.bank) {

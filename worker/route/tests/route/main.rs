@@ -85,7 +85,8 @@ impl Rig {
             changes(&mut catalog, &format!("CREATE DATABASE {database}"));
         }
         let created = tables.iter().flat_map(|table| changes(&mut catalog, &format!("CREATE TABLE {table}")));
-        let tables = created.filter(|ddl| ddl.name.schema != "other" && owns(&ddl.name)).filter_map(|ddl| ddl.table).collect();
+        let tables =
+            created.filter(|ddl| ddl.name.schema != "other" && owns(&ddl.name)).filter_map(|ddl| ddl.table).collect();
         let at = Boundary::new(Arc::new(Nowhere), Clock::starting_at(0), 0, catalog);
         let mut transform = changefeed_route::transform(settings, &Nowhere).unwrap().unwrap();
         let mut findings = Findings::default();

@@ -1,6 +1,7 @@
 //! The dialect `connect` against the real Debezium: both read one server, and their messages must be the same bytes
 //! on the same partitions, apart from the [`allowances`]. A second feed writes the same as [`avro`].
 
+mod acceptance;
 mod allowances;
 mod avro;
 mod cases;

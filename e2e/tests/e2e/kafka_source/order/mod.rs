@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use changefeed_e2e::{Feed, Kafka, PATIENCE, Record, Worker, eventually};
 use serde_json::json;
 
-use super::rig::{Rig, change, message, watermark};
+use super::rig::{Rig, change, message, row, watermark};
 
 /// The insert of that row with a text, in the transaction of the row `with`.
 fn noted(partition: i32, id: u64, with: u64, note: &str) -> Record {
@@ -72,4 +72,21 @@ async fn rows_that_were_spilled_take_effect_once_and_in_commit_order_across_kill
     let worker = Worker::start(&feed.manifest())?;
     assert_eq!(delivered_ids(rig.kafka, &feed, 600).await?, Vec::from_iter(1..=ROWS));
     metric_reaches(&worker, "changefeed_spill_bytes", 0).await
+}
+
+#[tokio::test]
+async fn without_watermarks_timestamps_order_the_partitions_and_an_idle_one_holds_up_nothing_for_long() -> Result<()> {
+    const ROWS: u64 = 200;
+    let rig = Rig::new(3).await?;
+    let feed = rig.feed().set("source.synchronize-partitions", true).set("source.idle-timeout", "300ms");
+    // Partition 2 stays empty. The rows' own times fall, so only Kafka's give this order.
+    let (began, expected) = (changefeed_model::unix_millis().cast_signed() - 60_000, Vec::from_iter((1..=ROWS).rev()));
+    let records = Vec::from_iter(expected.iter().map(|id| row(i32::from(id % 3 == 0), *id)));
+    rig.kafka.produce_dated(&rig.topic, records.iter().zip((began..).map(Some))).await?;
+
+    let _worker = Worker::start(&feed.manifest())?;
+    assert_eq!(delivered_ids(rig.kafka, &feed, expected.len()).await?, expected);
+    rig.send(&[row(1, 777)]).await?;
+    assert_eq!(delivered_ids(rig.kafka, &feed, expected.len() + 1).await?[expected.len()..], [777]);
+    Ok(())
 }

@@ -4,6 +4,8 @@
 //! the cursors of several workers join into one, and a partition needs no other floor when it changes hands.
 
 mod partial;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::sync::Arc;
@@ -79,7 +81,6 @@ pub(crate) struct Recent(Arc<Vec<Sighting>>);
 pub(crate) struct Sighting {
     pub commit_ts: Tso,
     pub digest: u64,
-    pub partition: i32,
 }
 
 impl KafkaCursor {
@@ -200,9 +201,8 @@ impl Recent {
         self.0.last().map_or(Tso(0), |last| last.commit_ts)
     }
 
-    /// The same statement, from any partition.
-    pub(crate) fn twin(&self, seen: Sighting) -> Option<&Sighting> {
-        self.0.iter().rfind(|known| (known.commit_ts, known.digest) == (seen.commit_ts, seen.digest))
+    pub(crate) fn has(&self, seen: Sighting) -> bool {
+        self.0.contains(&seen)
     }
 
     /// In commit order, only the statements of the last `commit_ts` need a note.

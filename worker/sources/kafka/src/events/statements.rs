@@ -14,12 +14,12 @@ const MARIADB_VERSION: u32 = 110_400;
 impl Definitions {
     /// One change for each table, view or database, unfiltered. Unless it `follows`, the catalog is not touched.
     pub(crate) fn statement(&mut self, read: &Ddl, origin: Origin, follows: bool) -> Vec<Ddl> {
-        let before = if follows { Catalog::clone(&self.catalog) } else { Catalog::default() };
+        let before = if follows { self.catalog.clone() } else { Arc::default() };
         let sessions = sessions(read);
         if classify(&read.sql, &sessions[0]) == Statement::Irrelevant {
             return Vec::new();
         }
-        let tried = |session| try_in(session, read, before.clone());
+        let tried = |session| try_in(session, read, Catalog::clone(&before));
         let first = tried(&sessions[0]);
         let better = || sessions[1..].iter().map(tried).find(|(applied, _)| is_understood(applied));
         let (applied, mut catalog) = if is_understood(&first.0) { first } else { better().unwrap_or(first) };

@@ -104,15 +104,23 @@ pub(super) fn batch(table: &Arc<TableDef>, op: RowOp, origin: Origin, values: &B
     Ok(batch.finish())
 }
 
-/// Zero for a table without a key, and for the second of two that are the same.
+/// Zero for an image that the row lacks, and for the second of two that are the same.
+///
+/// Where the message names no key, all columns stand for one. The target may still have a key, and a change's old image
+/// is the new one of the change before it, so each row's changes are linked all the same.
 pub(super) fn keys(row: Row<'_>, table_digest: u64, scratch: &mut Vec<u8>) -> [u64; 2] {
-    let key = row.table().handle_key();
+    let (key, columns) = (row.table().handle_key(), &row.table().columns);
+    let positions = || key.iter().copied().chain(0..if key.is_empty() { columns.len() } else { 0 });
+    // A delete that has only its key may have the columns in another order than a whole row.
     let mut of = |image: RowImage<'_>| {
-        scratch.clear();
-        key.iter().for_each(|at| put_value(scratch, image.get(*at)));
-        digest(&(table_digest, &*scratch)).max(1)
+        let of_column = |at: usize| {
+            scratch.clear();
+            put_value(scratch, image.get(at));
+            digest(&(table_digest, &columns[at].name, &*scratch))
+        };
+        positions().map(of_column).fold(0, u64::wrapping_add).max(1)
     };
-    let [old, new] = [row.before(), row.after()].map(|image| image.filter(|_| !key.is_empty()).map_or(0, &mut of));
+    let [old, new] = [row.before(), row.after()].map(|image| image.map_or(0, &mut of));
     [old, if new == old { 0 } else { new }]
 }
 

@@ -44,6 +44,8 @@ pub(super) struct Group {
     pub rank: Tso,
     /// How much of it earlier runs have delivered.
     pub cuts: Vec<Cut>,
+    /// How many entries it has taken.
+    pub gathered: u64,
     task: Task,
     is_spread: bool,
     statements: Statements,
@@ -57,7 +59,7 @@ pub(super) struct Group {
     notes: [bool; 2],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Task {
     Gathering,
     ComparingKeys,
@@ -79,26 +81,15 @@ impl Group {
     pub(super) fn new(rank: Tso, cuts: &[Cut]) -> Self {
         let cuts = Vec::from_iter(cuts.iter().filter(|cut| cut.commit_ts == rank).cloned());
         let is_spread = cuts.iter().any(|cut| is_spread(cut.below));
-        let (statements, homes, walked, last_key, notes) = Default::default();
-        Self { rank, cuts, task: Task::Gathering, is_spread, statements, homes, walked, last_key, notes }
+        let (gathered, statements, homes, walked, last_key, notes) = Default::default();
+        Self { rank, cuts, gathered, task: Task::Gathering, is_spread, statements, homes, walked, last_key, notes }
     }
 
-    /// Until it is not, `waiting` must get no entry of this rank or a lower one.
-    pub(super) fn is_gathering(&self) -> bool {
-        self.task == Task::Gathering
+    pub(super) fn replaced_early(&self) -> &[TableName] {
+        &self.statements.replaced_early
     }
 
-    pub(super) fn doubts(&self) -> impl Iterator<Item = &TableName> {
-        self.statements.doubts(&self.homes)
-    }
-
-    /// Which time this is that the statement with that ordinal comes, from 0.
-    pub(super) fn occurrence(&self, ordinal: u64) -> u64 {
-        let at = super::ordinal::number(ordinal) >> PART_BITS;
-        self.statements.list.get(at as usize).map_or(0, |statement| statement.occurrence)
-    }
-
-    /// Handles one record at most.
+    /// Handles one record at most. Until it is done, `waiting` must get no entry.
     pub(super) fn step(&mut self, waiting: &mut Sorter, benches: &mut Benches, shelf: &Shelf) -> Result<Step> {
         match self.task {
             Task::Gathering if waiting.lowest().is_some_and(|key| key[0] == self.rank.0) => {
@@ -127,6 +118,7 @@ impl Group {
 
     fn gather(&mut self, record: Vec<u8>, benches: &mut Benches, shelf: &Shelf) -> Result<()> {
         let (entry, _) = Entry::unpack(&record)?;
+        self.gathered += 1;
         if self.walked.is_some_and(|(partition, _)| partition != entry.partition) {
             self.walked = None;
             self.statements.begin_partition();
@@ -189,7 +181,6 @@ impl Group {
         let ([is_followed, is_preceded], (entry, _)) = (std::mem::take(&mut self.notes), Entry::unpack(record)?);
         let when_spread = match entry.subject {
             Subject::Ddl { .. } => return ordinal(stage, Phase::Ddl, 0, number).map(Some),
-            Subject::Row { .. } if entry.keys == [0, 0] => Phase::Middle,
             Subject::Row { op: RowOp::Delete, .. } if !is_preceded => Phase::FirstDelete,
             Subject::Row { op, .. } if op != RowOp::Delete && !is_followed => Phase::LastImage,
             Subject::Row { .. } => Phase::Middle,

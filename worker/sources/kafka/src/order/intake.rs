@@ -26,19 +26,22 @@ struct Message<'a> {
 }
 
 impl Order {
-    /// Takes the next message of a partition. One that is filtered or skipped has no readings.
+    /// Takes the next message of a partition. One that is filtered has no readings. Call it only once `drain` has
+    /// no more.
     ///
     /// `ErrMessageRejected` leaves no trace of it, and the order may go on.
     pub(crate) fn push(&mut self, origin: &KafkaOrigin, readings: Vec<Reading>) -> Result<()> {
         let unknown = |_| Fault::new(Reason::ErrInternal, format!("{origin} is not of this worker's partitions"));
         let at = self.outlet.cursor.find(origin.partition).map_err(unknown)?;
+        if self.merging.is_within_transaction() {
+            return Err(Fault::new(Reason::ErrInternal, format!("{origin} was read while a transaction was leaving")));
+        }
         // After a pause, a client may hand out a message again.
         if origin.offset < self.lanes[at].next {
             return Ok(());
         }
         let width = readings.iter().map(width).sum();
         self.check(origin, &readings, width)?;
-        self.gather_before_first_message(at)?;
 
         let lane = &mut self.lanes[at];
         (lane.next, lane.is_at_end, lane.idle_since) = (origin.offset + 1, false, None);
@@ -70,6 +73,19 @@ impl Order {
         self.scratch.clear();
         self.scratch.shrink_to(SCRATCH_BYTES);
         Ok(())
+    }
+
+    /// Passes over a message that was rejected.
+    pub(crate) fn skip(&mut self, origin: &KafkaOrigin) -> Result<()> {
+        let cursor = &self.outlet.cursor;
+        if let Some(cut) = cursor.cuts.iter().find(|cut| cut.partitions.contains(&origin.partition)) {
+            self.outlet.warn(format!(
+                "A message of partition {} was skipped while transaction {} was delivered in part. If an earlier run \
+                 could read it, and it is of that transaction, as many other rows of it are left out: compare the tables.",
+                origin.partition, cut.commit_ts.0
+            ));
+        }
+        self.push(origin, Vec::new())
     }
 
     fn check(&self, origin: &KafkaOrigin, readings: &[Reading], width: u64) -> Result<()> {

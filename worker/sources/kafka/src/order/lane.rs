@@ -25,6 +25,8 @@ pub(super) struct Lane {
     pub is_at_end: bool,
     /// Since when it is known to be so.
     pub idle_since: Option<Instant>,
+    /// The broker has had a message of it, which may not have been fetched yet.
+    pub is_written: bool,
     /// Those that have entries waiting for a watermark, and all later ones.
     stretches: VecDeque<Stretch>,
 }
@@ -40,8 +42,8 @@ struct Stretch {
 impl Lane {
     pub(super) fn new(place: &Place) -> Self {
         let (next, watermark) = (place.offset, place.watermark);
-        let (time, waiting, is_at_end, idle_since, stretches) = Default::default();
-        Self { next, watermark, time, waiting, is_at_end, idle_since, stretches }
+        let (time, waiting, is_at_end, idle_since, is_written, stretches) = Default::default();
+        Self { next, watermark, time, waiting, is_at_end, idle_since, is_written, stretches }
     }
 
     /// Notes an entry of the message at `offset`, before which `watermark` held.
@@ -69,6 +71,10 @@ impl Lane {
         if self.waiting == 0 && offset > place.offset {
             *place = Place { offset, index: 0, watermark, ..*place };
         }
+    }
+
+    pub(super) fn is_unused(&self) -> bool {
+        self.next == 0 && self.is_at_end && !self.is_written
     }
 
     pub(super) fn has_idled(&self, time: Duration, now: Instant) -> bool {

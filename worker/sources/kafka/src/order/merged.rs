@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use changefeed_model::{Events, Result, TransactionId, Tso};
+use changefeed_model::{Events, Result, TransactionId, Tso, unix_millis};
 
-use super::entry::{Entry, Subject};
+use super::entry::Entry;
 use super::group::{Group, Step};
 use super::ordinal::is_spread;
 use super::outlet::Change;
@@ -30,8 +30,13 @@ pub(super) struct Merging {
     released: Tso,
     /// Since when changes have waited for a watermark above `released`.
     stuck_since: Option<Instant>,
-    /// How many entries the open group has taken.
-    gathered: u64,
+    has_warned_of_idleness: bool,
+}
+
+impl Merging {
+    pub(super) fn is_within_transaction(&self) -> bool {
+        self.group.is_some()
+    }
 }
 
 impl Order {
@@ -65,15 +70,6 @@ impl Order {
         Ok(true)
     }
 
-    /// A partition that the merge has not waited for may bring a lower `commit_ts` than the group's.
-    pub(super) fn gather_before_first_message(&mut self, lane: usize) -> Result<()> {
-        let reach = Tso(self.reach(lane));
-        while self.merging.group.as_ref().is_some_and(|group| group.is_gathering() && reach < group.rank) {
-            self.step(&mut Events::default())?;
-        }
-        Ok(())
-    }
-
     fn choose_members(&mut self) {
         let cursor = &self.outlet.cursor;
         let members = Vec::from_iter(self.holding_lanes().map(|at| cursor.partitions[at].partition));
@@ -95,12 +91,10 @@ impl Order {
     }
 
     fn step(&mut self, out: &mut Events) -> Result<()> {
-        let Merging { group: Some(group), members: Some((members, id)), gathered, .. } = &mut self.merging else {
+        let Merging { group: Some(group), members: Some((members, id)), .. } = &mut self.merging else {
             return Ok(());
         };
-        let was_gathering = group.is_gathering();
         let step = group.step(&mut self.waiting, &mut self.benches, &self.shelf)?;
-        *gathered += u64::from(was_gathering && group.is_gathering());
         let rank = group.rank;
         match step {
             Step::Worked => {}
@@ -113,25 +107,20 @@ impl Order {
                     self.outlet.cursor.cuts.push(cut);
                     self.outlet.commit(out);
                 }
-                let (mut delivered_below, mut occurrence) = (0, 0);
-                if matches!(entry.subject, Subject::Ddl { .. }) {
-                    // Only the owner of the lowest partition has passed DDL on.
-                    let cuts = group.cuts.iter().filter(|cut| cut.partitions.first() == members.first());
-                    (delivered_below, occurrence) =
-                        (cuts.map(|cut| cut.below).max().unwrap_or(0), group.occurrence(ordinal));
-                }
-                let change =
-                    Change { entry, record, values_at, id, number: rank.0, ordinal, delivered_below, occurrence };
+                // Only the owner of the lowest partition has passed DDL on.
+                let cuts = group.cuts.iter().filter(|cut| cut.partitions.first() == members.first());
+                let delivered_below = cuts.map(|cut| cut.below).max().unwrap_or(0);
+                let change = Change { entry, record, values_at, id, number: rank.0, ordinal, delivered_below };
                 self.outlet.give(change, &self.shelf, out)?;
             }
             Step::Done => {
-                for table in group.doubts() {
+                for table in group.replaced_early() {
                     self.outlet.warn(format!(
-                        "{table} was truncated twice at one commit_ts, and its rows lie in another partition, so those \
-                         between the two are kept. If its copy started over, copy it again."
+                        "{table} was replaced at the commit_ts of rows that were copied from the old table. They are \
+                         delivered into the new one: have the topic's writer copy it again."
                     ));
                 }
-                self.held -= std::mem::take(gathered);
+                self.held -= group.gathered;
                 self.merging.group = None;
                 self.pass(rank);
                 self.outlet.commit(out);
@@ -157,6 +146,17 @@ impl Order {
     }
 
     fn watch(&mut self, bound: Tso, now: Instant) {
+        if self.lanes.is_empty() {
+            // Its clock must stand still, since it may yet get a new partition. But it is behind in nothing.
+            self.outlet.delivered_until(unix_millis());
+            if !std::mem::replace(&mut self.merging.has_warned_of_idleness, true) {
+                self.outlet.warn(
+                    "A worker has no partition, and so holds back the feed's own watermarks. Lower spec.workers to \
+                     the number of partitions."
+                        .to_owned(),
+                );
+            }
+        }
         let since = (self.held > 0).then(|| self.merging.stuck_since.unwrap_or(now));
         self.merging.stuck_since = since;
         if since.is_some_and(|since| now - since >= PATIENCE) {

@@ -67,7 +67,7 @@ pub(crate) struct Options {
     pub format: Arc<dyn MessageFormat>,
     /// True for one worker of a feed: the owner of its lowest partition.
     pub passes_ddl: bool,
-    /// The protocol sends each statement to every partition.
+    /// The protocol sends each statement that has a TSO to every partition.
     pub is_ddl_everywhere: bool,
     /// Otherwise no definition is learnt from DDL, since it could go stale unnoticed.
     pub sees_all_ddl: bool,
@@ -131,8 +131,7 @@ impl Order {
 
     pub(crate) fn add_partition(&mut self, partition: i32, offset: i64) {
         if let Err(at) = self.outlet.cursor.find(partition) {
-            self.outlet.cursor.pass_to(partition, offset);
-            self.outlet.must_be_told();
+            self.outlet.add_partition(partition, offset);
             self.lanes.insert(at, Lane::new(&self.outlet.cursor.partitions[at]));
         }
     }
@@ -142,6 +141,14 @@ impl Order {
         if let Ok(at) = self.outlet.cursor.find(partition) {
             let lane = &mut self.lanes[at];
             (lane.next, lane.is_at_end) = (lane.next.max(next_offset), true);
+        }
+    }
+
+    /// Where the broker says that the partition ends. Tell it before the watermarks that were sent until then, so that
+    /// none of them passes the first rows of a partition that had been unused.
+    pub(crate) fn note_end_offset(&mut self, partition: i32, end: i64) {
+        if let Ok(at) = self.outlet.cursor.find(partition) {
+            self.lanes[at].is_written |= end > 0;
         }
     }
 
@@ -187,7 +194,7 @@ impl Order {
         let has_idled = |at: usize, time| self.merging.now.is_some_and(|now| self.lanes[at].has_idled(time, now));
         (0..self.lanes.len()).filter(move |at| match self.options.merge {
             // A writer may never use a partition that was added after its start.
-            Merge::Watermarks => self.lanes[*at].next > 0 || !(self.merging.has_waited && self.lanes[*at].is_at_end),
+            Merge::Watermarks => !(self.merging.has_waited && self.lanes[*at].is_unused()),
             Merge::Timestamps { idle } => self.lanes.len() > 1 && !has_idled(*at, idle),
             Merge::Arrival => false,
         })

@@ -44,7 +44,3 @@ pub(super) fn ordinal(stage: u64, phase: Phase, partition: i32, number: u64) -> 
 pub(super) fn is_spread(ordinal: u64) -> bool {
     (ordinal >> (NUMBER_BITS + PARTITION_BITS)) % (1 << PHASE_BITS) > Phase::InPlace as u64
 }
-
-pub(super) fn number(ordinal: u64) -> u64 {
-    ordinal % (1 << NUMBER_BITS)
-}

@@ -29,7 +29,6 @@ pub(super) struct Change<'a> {
     pub ordinal: u64,
     /// A statement's parts with lower ordinals are delivered, though the catalog has yet to follow it.
     pub delivered_below: u64,
-    pub occurrence: u64,
 }
 
 pub(super) struct Outlet {
@@ -44,8 +43,8 @@ pub(super) struct Outlet {
     must_be_told: bool,
     /// The last change of the open transaction.
     open: Option<Entry>,
-    /// Its statements, which leave together.
-    statements: Vec<(u64, Ddl)>,
+    /// What its statements change, which leaves together. A part that an earlier run has delivered has no ordinal.
+    parts: Vec<(Option<u64>, Ddl)>,
     warnings: Vec<String>,
     options: Options,
 }
@@ -53,7 +52,9 @@ pub(super) struct Outlet {
 impl Outlet {
     pub(super) fn new(options: &Options, mut cursor: KafkaCursor, start: &Position) -> Self {
         let mut boundary = start.boundary.clone();
-        if !options.sees_all_ddl {
+        // Partitions that the writer has not used yet will lack the statements that it sends until it does.
+        let is_in_use = options.passes_ddl || cursor.partitions.iter().any(|it| it.offset > 0 || it.delivered > Tso(0));
+        if !is_in_use || !follows_ddl(options, &cursor) {
             (boundary.catalog, cursor.followed) = Default::default();
         }
         let shared = Arc::new(cursor.clone());
@@ -66,7 +67,7 @@ impl Outlet {
             told: (boundary, shared),
             must_be_told: true,
             open: None,
-            statements: Vec::new(),
+            parts: Vec::new(),
             warnings: Vec::new(),
             options: options.clone(),
         }
@@ -76,8 +77,13 @@ impl Outlet {
         &self.told.0
     }
 
-    pub(super) fn must_be_told(&mut self) {
+    pub(super) fn add_partition(&mut self, partition: i32, offset: i64) {
+        self.cursor.pass_to(partition, offset);
         self.must_be_told = true;
+        if !follows_ddl(&self.options, &self.cursor) {
+            self.cursor.followed = Recent::default();
+            self.definitions = Definitions::new(&self.options, Arc::default());
+        }
     }
 
     pub(super) fn warn(&mut self, warning: String) {
@@ -130,24 +136,21 @@ impl Outlet {
 
     fn give_statement(&mut self, change: &Change<'_>, digest: u64, read: &Ddl, out: &mut Events) -> Result<()> {
         let Entry { commit_ts, partition, has_tso, .. } = change.entry;
-        let (seen, is_merged) =
-            (Sighting { commit_ts, digest: digest + change.occurrence, partition }, self.is_merged());
+        let (seen, is_merged) = (Sighting { commit_ts, digest }, self.is_merged());
+        // Debezium's own truncate has no TSO, and lies in any one partition.
+        let is_everywhere = self.options.is_ddl_everywhere && has_tso;
         // Without a merge, a position inside one copy of a statement would say nothing about the others.
         let is_of_lowest = self.cursor.partitions.first().is_some_and(|lowest| lowest.partition == partition);
-        if !is_merged && self.options.is_ddl_everywhere && !is_of_lowest {
+        if !is_merged && is_everywhere && !is_of_lowest {
             return Ok(());
         }
-        // Debezium's truncate may lie in any one partition.
-        let is_ours = self.options.passes_ddl || !(is_merged || self.options.is_ddl_everywhere);
+        let is_ours = self.options.passes_ddl || !(is_merged || is_everywhere);
         // A time of whole seconds does not tell a repeat from a statement that was run again.
         let is_dated = has_tso || !commit_ts.millis().is_multiple_of(1000);
         // Rows that come again must be emptied again.
         let is_once = is_merged || (is_dated && read.kind != DdlKind::TruncateTable);
-        let has = |recent: &Recent| match recent.twin(seen) {
-            Some(twin) => is_once || (commit_ts > Tso(0) && twin.partition != partition),
-            None => is_merged && commit_ts < recent.latest(),
-        };
-        let follows = self.options.sees_all_ddl && !has(&self.cursor.followed);
+        let has = |recent: &Recent| (is_once && recent.has(seen)) || (is_merged && commit_ts < recent.latest());
+        let follows = follows_ddl(&self.options, &self.cursor) && !has(&self.cursor.followed);
         let passes = is_ours && !has(&self.cursor.passed);
         if !follows && !passes {
             return Ok(());
@@ -166,8 +169,10 @@ impl Outlet {
             let message = format!("a statement on {} names {} tables", read.subject(), parts.len());
             return Err(Fault::new(Reason::ErrUnsupportedDdl, message).with_remedy("Rewind the feed to after it."));
         }
-        let due = (change.ordinal..).zip(parts).filter(|(ordinal, _)| passes && *ordinal >= change.delivered_below);
-        self.statements.extend(due);
+        if passes {
+            let ordinals = (change.ordinal..).map(|ordinal| (ordinal >= change.delivered_below).then_some(ordinal));
+            self.parts.extend(ordinals.zip(parts));
+        }
         Ok(())
     }
 
@@ -192,10 +197,11 @@ impl Outlet {
             return;
         }
         if self.options.applies_ddl {
-            join_renames(self.statements.iter_mut().map(|(_, ddl)| ddl).collect());
+            join_renames(self.parts.iter_mut().map(|(_, ddl)| ddl).collect());
         }
-        let is_unordered = self.options.merge == Merge::Arrival && self.cursor.partitions.len() > 1;
-        for (ordinal, ddl) in self.statements.drain(..).filter(|(_, ddl)| self.definitions.captures(ddl)) {
+        let is_unordered = is_unordered(&self.options, &self.cursor);
+        for (ordinal, ddl) in self.parts.drain(..) {
+            let Some(ordinal) = ordinal.filter(|_| self.definitions.captures(&ddl)) else { continue };
             out.weight += ddl.sql.len() + size_of::<Ddl>();
             out.events.push(match misplaced(&ddl).filter(|_| is_unordered && self.options.applies_ddl) {
                 None => Event::Ddl { ordinal, ddl: Box::new(ddl) },
@@ -231,6 +237,18 @@ impl Outlet {
         out.weight += 2 * size_of::<Event>();
         boundary.clone()
     }
+}
+
+fn is_unordered(options: &Options, cursor: &KafkaCursor) -> bool {
+    options.merge == Merge::Arrival && cursor.partitions.len() > 1
+}
+
+/// Whether a definition from DDL is sure to be the one in force for each row that it would be given to.
+fn follows_ddl(options: &Options, cursor: &KafkaCursor) -> bool {
+    // Without watermarks, nothing tells a partition that changes hands how far ahead of it the catalog is.
+    let is_comparable = options.merge == Merge::Watermarks || options.passes_ddl;
+    // A row may pass the statement that changes its table. Where DDL is applied, such a statement stops the feed.
+    options.sees_all_ddl && is_comparable && (options.applies_ddl || !is_unordered(options, cursor))
 }
 
 /// The error for DDL that harms rows if it comes at the wrong place among them.

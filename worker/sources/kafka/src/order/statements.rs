@@ -1,104 +1,85 @@
 //! Places DDL among the rows of its own `commit_ts`, and keeps each statement once.
 //!
-//! Few statements share one with rows: `CREATE TABLE ... SELECT`, the truncate that begins a table's copy, and whatever
-//! follows copied rows in the same millisecond. Within a partition their order is kept. A partition that lacks the
-//! statement has its rows after a create or a truncate, and before any other.
+//! Few statements share one with rows: `CREATE TABLE ... SELECT`, and whatever follows copied rows in the same
+//! millisecond. So a create comes before the rows, and any other statement after them. That needs no look at another
+//! partition, and most partitions may lack the statement. Rows that do follow it in their own partition stay behind it.
 
 use std::collections::{HashMap, HashSet};
 
-use changefeed_model::{Ddl, DdlKind, TableName};
+use changefeed_model::{Ddl, DdlKind, TableName, Tso};
 
 use super::entry::{Entry, digest};
 
-/// Of rows that no statement precedes. Stage 0 has the DDL before those.
-pub(super) const FIRST_STAGE: u64 = 1;
+/// Of statements that belong to the `commit_ts` before.
+const LATE_STAGE: u64 = 0;
+/// Of creates, and of the rows that nothing else precedes. Within a stage, statements come first.
+const FIRST_STAGE: u64 = 1;
 
 #[derive(Default)]
 pub(super) struct Statements {
     /// In the order in which they were first met.
     pub list: Vec<Statement>,
-    /// Their positions, by digest and occurrence.
-    positions: HashMap<(u64, u64), usize>,
-    walk: Walk,
-    /// The tables whose truncate has come again in a partition that has none of their rows in between.
-    truncated_again: HashMap<u64, (TableName, i32)>,
+    /// The tables that are replaced before rows which they had until then.
+    pub replaced_early: Vec<TableName>,
+    positions: HashMap<(Tso, u64), usize>,
+    /// The positions that the present partition has had.
+    met: HashSet<usize>,
+    /// What it has had of each table or database, by the digest of the name.
+    tracks: HashMap<u64, Track>,
 }
 
 pub(super) struct Statement {
     pub stage: u64,
     pub entry: Entry,
-    /// Above 0 for a truncate that comes again after rows of its table, as when a copy starts over.
-    pub occurrence: u64,
-    kind: DdlKind,
-    table: u64,
 }
 
-/// What the present partition has had.
 #[derive(Default)]
-struct Walk {
+struct Track {
     later_stages: u64,
     has_rows_since_ddl: bool,
-    /// Digests of the tables that have had rows since their last truncate.
-    filled: HashSet<u64>,
-    occurrences: HashMap<u64, u64>,
+    /// If its only statement is a drop: the position of that, and whether rows precede it.
+    dropped: Option<(usize, bool)>,
 }
 
 impl Statements {
     pub(super) fn begin_partition(&mut self) {
-        self.walk = Walk::default();
+        self.met.clear();
+        self.tracks.clear();
     }
 
     /// Returns the row's stage.
     pub(super) fn note_row(&mut self, table: u64) -> u64 {
-        self.walk.filled.insert(table);
-        self.walk.has_rows_since_ddl = true;
-        FIRST_STAGE + self.walk.later_stages
+        let track = self.tracks.entry(table).or_default();
+        track.has_rows_since_ddl = true;
+        FIRST_STAGE + track.later_stages
     }
 
     /// Returns whether it is new.
     pub(super) fn note_ddl(&mut self, entry: Entry, statement: u64, ddl: &Ddl, is_late: bool) -> bool {
-        let (walk, table, kind) = (&mut self.walk, digest(&ddl.name), ddl.kind);
-        let is_truncate = kind == DdlKind::TruncateTable;
-        let follows_rows = if is_truncate { walk.filled.remove(&table) } else { walk.filled.contains(&table) };
-        let occurrence = match walk.occurrences.get(&statement) {
-            None => 0,
-            Some(last) if is_truncate && follows_rows => last + 1,
-            Some(_) => {
-                self.truncated_again.extend(is_truncate.then(|| (table, (ddl.name.clone(), entry.partition))));
-                return false;
-            }
-        };
-        walk.occurrences.insert(statement, occurrence);
-        let opens = (is_truncate || kind == DdlKind::CreateTable) && !follows_rows;
-        let is_earlier = |known: &Statement| known.table == table && known.entry.partition == entry.partition;
-        let stays_behind = |known: &Statement| is_earlier(known) && known.stage > 0 && known.kind != DdlKind::DropTable;
-        let stage = if is_late || (opens && !self.list.iter().any(stays_behind)) {
-            // `CREATE OR REPLACE` begins with a drop.
-            self.list.iter_mut().filter(|known| is_earlier(known)).for_each(|known| known.stage = 0);
-            0
-        } else {
-            walk.later_stages += u64::from(std::mem::take(&mut walk.has_rows_since_ddl) || walk.later_stages == 0);
-            FIRST_STAGE + walk.later_stages
-        };
-        let at = *self.positions.entry((statement, occurrence)).or_insert(self.list.len());
-        match self.list.get_mut(at) {
-            Some(known) => {
-                // Only rows of its own table show that it is later than another partition has it.
-                known.stage = if follows_rows { known.stage.max(stage) } else { known.stage };
-                false
-            }
-            None => {
-                self.list.push(Statement { stage, entry, occurrence, kind, table });
-                true
-            }
+        let at = *self.positions.entry((entry.commit_ts, statement)).or_insert(self.list.len());
+        let is_new = at == self.list.len();
+        self.list.extend(is_new.then_some(Statement { stage: LATE_STAGE, entry }));
+        if self.met.insert(at) && !is_late {
+            self.list[at].stage = self.list[at].stage.max(self.stage_in_partition(at, ddl));
         }
+        is_new
     }
 
-    /// The tables with rows that may belong before a truncate or after it. `homes` has a partition with each table's.
-    pub(super) fn doubts<'a>(&'a self, homes: &'a HashMap<u64, i32>) -> impl Iterator<Item = &'a TableName> {
-        let is_settled = |table: u64| self.list.iter().any(|known| known.table == table && known.occurrence > 0);
-        self.truncated_again.iter().filter_map(move |(table, (name, partition))| {
-            (homes.get(table)? != partition && !is_settled(*table)).then_some(name)
-        })
+    fn stage_in_partition(&mut self, at: usize, ddl: &Ddl) -> u64 {
+        let track = self.tracks.entry(digest(&ddl.name)).or_default();
+        let creates = matches!(ddl.kind, DdlKind::CreateTable | DdlKind::CreateDatabase);
+        // `CREATE OR REPLACE` begins with a drop.
+        if let Some((drop, follows_rows)) = track.dropped.take().filter(|_| creates) {
+            (self.list[drop].stage, track.later_stages) = (FIRST_STAGE, 0);
+            self.replaced_early.extend(follows_rows.then(|| ddl.name.clone()));
+        }
+        let is_first = track.later_stages == 0;
+        if !(creates && is_first) {
+            let follows_rows = std::mem::take(&mut track.has_rows_since_ddl);
+            let drops = matches!(ddl.kind, DdlKind::DropTable | DdlKind::DropDatabase);
+            track.dropped = (drops && is_first).then_some((at, follows_rows));
+            track.later_stages += u64::from(follows_rows || is_first);
+        }
+        FIRST_STAGE + track.later_stages
     }
 }

@@ -31,7 +31,7 @@ impl Order {
             let (_, id) = named.get_or_insert_with(|| (entry.partition, unmerged_id(&cursor.topic, entry.partition)));
             let (ordinal, number) = (unmerged_ordinal(entry.offset, entry.index), entry.commit_ts.0);
             let delivered_below = unmerged_ordinal(cursor.partitions[at].offset, cursor.partitions[at].index);
-            let change = Change { entry, record, values_at, id, number, ordinal, delivered_below, occurrence: 0 };
+            let change = Change { entry, record, values_at, id, number, ordinal, delivered_below };
             self.outlet.give(change, &self.shelf, out)?;
 
             let width = if matches!(entry.subject, Subject::Ddl { .. }) { STATEMENT_WIDTH } else { 1 };

@@ -1,9 +1,9 @@
 //! Which definition a row or a statement leaves with.
 
-use changefeed_model::{Ddl, Event, Reading, RowBatch, RowOp, TableName, Value};
+use changefeed_model::{Ddl, Event, Partial, Position, Reading, RowBatch, RowOp, TableName, Value};
 
 use super::rig::{Rig, ddl, insert, options, rows, rows_of, table, watermark};
-use crate::order::{Merge, Options};
+use crate::order::{Merge, Options, Order};
 
 fn batches(rig: &Rig) -> Vec<&RowBatch> {
     rig.out
@@ -92,4 +92,52 @@ fn a_database_gets_a_swap_as_one_statement_and_a_bare_key_as_a_row_of_its_table(
     assert_eq!(Vec::from_iter(batches(&rig)[1].row(0).latest().values()), [Value::Int(1), Value::Absent]);
     let whole = &statements(&rig)[1].statement.as_ref().unwrap().sql;
     assert_eq!(whole, "RENAME TABLE `d`.`t` TO `d`.`old`, `d`.`new` TO `d`.`t`");
+}
+
+#[test]
+fn a_swap_that_is_resumed_between_its_parts_is_the_same_statement() {
+    let swap = || [ddl(3, "old", "RENAME TABLE d.t TO d.old"), ddl(3, "t", "RENAME TABLE d.new TO d.t"), watermark(9)];
+    let mut first = into_database();
+    first.send(0, swap());
+    first.drain();
+    let [Event::Progress(boundary), Event::Begin(id, _), Event::Ddl { ordinal, .. }, ..] = &first.out.events[..] else {
+        panic!("{:?}", first.out.events);
+    };
+    let partial = Some(Partial { transaction: id.clone(), ordinal: ordinal + 1 });
+    let options = Options { applies_ddl: true, ..options(Merge::Watermarks) };
+    let order = Order::new(options, &Position { boundary: boundary.clone(), partial }, &[0]).unwrap();
+    let mut second = Rig { order, ..into_database() };
+    second.send(0, swap());
+    second.drain();
+    assert_eq!(statements(&second), statements(&first)[1..]);
+}
+
+#[test]
+fn no_definition_is_learnt_where_a_row_could_pass_the_ddl_that_changes_it() {
+    let type_of_row = |rig: &mut Rig, commit_ts| {
+        rig.send(0, [insert(commit_ts, 1)]);
+        rig.drain();
+        batches(rig)[0].table().columns[1].kind.base_name().to_owned()
+    };
+    for (applies_ddl, with_two) in [(false, "int"), (true, "tinyint")] {
+        let mut rig = Rig::new(Options { applies_ddl, ..options(Merge::Arrival) }, 1);
+        rig.send(0, [ddl(1, "t", "CREATE TABLE t (id INT PRIMARY KEY, u TINYINT)")]);
+        assert_eq!(type_of_row(&mut rig, 2), "tinyint");
+        rig.order.add_partition(1, 0);
+        assert_eq!(type_of_row(&mut rig, 3), with_two);
+        assert_eq!(rig.boundary().catalog.tables.len(), usize::from(applies_ddl));
+    }
+}
+
+#[test]
+fn a_worker_whose_partitions_are_unused_inherits_no_definition() {
+    let mut rig = Rig::new(options(Merge::Watermarks), 2);
+    (0..2).for_each(|partition| rig.send(partition, [ddl(1, "t", "CREATE TABLE t (id INT)"), watermark(1)]));
+    rig.drain();
+    rig.order.add_partition(2, 0);
+    rig.drain();
+    let seed = Position { boundary: rig.boundary().clone(), partial: None };
+    let options = Options { passes_ddl: false, is_ddl_everywhere: true, ..options(Merge::Watermarks) };
+    let inherited = |assigned| Order::new(options.clone(), &seed, assigned).unwrap().start().catalog.tables.len();
+    assert_eq!([&[1, 2][..], &[2], &[]].map(inherited), [1, 0, 0]);
 }

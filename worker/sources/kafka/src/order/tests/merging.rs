@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use changefeed_model::{Event, ReadRows, Reading, Reason, RowOp, Tso};
+use changefeed_model::{Event, Partial, Position, ReadRows, Reading, Reason, RowOp, TransactionId, Tso};
 
-use super::rig::{COLUMNS, Rig, ddl, insert, options, origin, rows, rows_of, table, watermark};
+use super::rig::{COLUMNS, Rig, ddl, first_position, insert, options, origin, rows, rows_of, table, watermark};
+use crate::cursor::merged_id;
 use crate::order::merged::{PATIENCE, UNUSED_AFTER};
-use crate::order::{Merge, Options};
+use crate::order::{Merge, Options, Order};
 
 fn merged(partitions: i32) -> Rig {
     Rig::new(options(Merge::Watermarks), partitions)
@@ -51,22 +52,40 @@ fn ddl_comes_once_and_keeps_its_place_among_the_rows_of_its_commit_ts() {
     let create = || ddl(5, "t", &format!("CREATE TABLE t {COLUMNS}"));
     let (alter, truncate) = (|| ddl(5, "t", "ALTER TABLE t COMMENT 'a'"), || ddl(5, "t", "TRUNCATE TABLE t"));
     let other = || rows("other", 5, RowOp::Insert, &[9, 9]);
+    let drop = || ddl(5, "t", "DROP TABLE t");
     for (partitions, expected) in [
         (vec![vec![alter(), alter()], vec![insert(5, 1), alter()]], "+1 ALTER"),
         (vec![vec![alter()], vec![insert(5, 1)]], "+1 ALTER"),
+        (vec![vec![alter(), other(), insert(5, 1)], vec![alter(), insert(5, 2)]], "+9 ALTER +1 +2"),
         (vec![vec![other(), create()], vec![insert(5, 1)]], "CREATE +9 +1"),
-        (vec![vec![ddl(5, "t", "DROP TABLE t"), create()], vec![insert(5, 1)]], "DROP CREATE +1"),
+        (vec![vec![drop(), create()], vec![insert(5, 1)]], "DROP CREATE +1"),
+        (vec![vec![drop(), create()], vec![drop(), create(), insert(5, 1), drop(), create()]], "DROP CREATE +1"),
         (vec![vec![truncate()], vec![insert(5, 1), truncate()]], "+1 TRUNCATE"),
-        (
-            vec![vec![truncate(), truncate()], vec![truncate(), insert(5, 1), truncate(), insert(5, 2)]],
-            "TRUNCATE +1 TRUNCATE +2",
-        ),
+        (vec![vec![truncate(), truncate()], vec![insert(5, 1)]], "+1 TRUNCATE"),
     ] {
         let (order, rig) = order_of(partitions);
-        assert_eq!((&*order, rig.warns_of("truncated twice")), (expected, false));
+        assert_eq!((&*order, rig.out.warnings), (expected, Vec::new()));
     }
-    let (order, rig) = order_of(vec![vec![truncate(), truncate()], vec![insert(5, 1), insert(5, 1)]]);
-    assert_eq!((&*order, rig.warns_of("d.t was truncated twice")), ("TRUNCATE +1 +1", true));
+    let (order, rig) = order_of(vec![vec![insert(5, 1), drop(), create()], vec![insert(5, 2)]]);
+    assert_eq!((&*order, rig.warns_of("d.t was replaced")), ("DROP CREATE +1 +2", true));
+}
+
+#[test]
+fn rows_without_a_key_are_linked_by_all_their_values() {
+    let keyless = table("t", "(id INT, u INT) CHARSET utf8mb4");
+    let row = |op, values: &[i64]| Reading::Rows(rows_of(&keyless, 5, op, values));
+    let passing = vec![row(RowOp::Insert, &[3, 0]), row(RowOp::Update, &[3, 0, 3, 1]), row(RowOp::Delete, &[3, 1])];
+    let first = vec![row(RowOp::Insert, &[1, 0]), row(RowOp::Insert, &[1, 0])];
+    assert_eq!(order_of(vec![first, passing, vec![row(RowOp::Delete, &[2, 0])]]).0, "-2 +1 +3 ~3 -3 +1");
+}
+
+#[test]
+fn a_delete_with_only_its_key_follows_the_insert_of_that_key_whatever_the_order_of_its_columns() {
+    let whole = table("t", "(a INT, b INT, u INT, PRIMARY KEY (a, b)) CHARSET utf8mb4");
+    let bare = table("t", "(b INT, a INT, PRIMARY KEY (b, a)) CHARSET utf8mb4");
+    let insert = |a| Reading::Rows(rows_of(&whole, 5, RowOp::Insert, &[a, 7, 0]));
+    let delete = Reading::Rows(rows_of(&bare, 5, RowOp::Delete, &[7, 1]));
+    assert_eq!(order_of(vec![vec![insert(1), delete], vec![insert(2)]]).0, "+1 -7 +2");
 }
 
 #[test]
@@ -75,6 +94,12 @@ fn ddl_may_follow_the_watermark_of_its_own_commit_ts() {
     rig.send(0, [insert(4, 1), watermark(5), truncate(5), insert(6, 2), watermark(7), truncate(7), watermark(9)]);
     rig.send(1, [watermark(5), truncate(5), truncate(7), watermark(7), truncate(5), watermark(9)]);
     assert_eq!(rig.drain(), "+1 TRUNCATE +2 TRUNCATE");
+
+    // It then waits beside those of the next one, which may have the same text.
+    let create = ddl(11, "other", &format!("CREATE TABLE other {COLUMNS}"));
+    rig.send(0, [create, watermark(10), truncate(10), insert(11, 3), truncate(11), watermark(11)]);
+    rig.send(1, [watermark(11)]);
+    assert_eq!(rig.drain(), "TRUNCATE CREATE +3 TRUNCATE");
 }
 
 #[test]
@@ -105,6 +130,46 @@ fn a_partition_that_was_never_used_holds_the_merge_up_only_for_a_while_and_loses
     rig.send(1, [watermark(30)]);
     assert_eq!(rig.drain(), "+2 +3");
     assert!(rig.warns_of("out of commit order"));
+}
+
+#[test]
+fn an_unused_partition_is_waited_for_again_once_the_broker_has_a_message_of_it() {
+    let mut rig = merged(2);
+    rig.end(1);
+    rig.send(0, [watermark(10)]);
+    rig.drain();
+    rig.now += UNUSED_AFTER;
+    rig.order.note_end_offset(1, 0);
+    rig.send(0, [insert(15, 1), watermark(20)]);
+    assert_eq!(rig.drain(), "+1");
+
+    rig.order.note_end_offset(1, 2);
+    rig.send(0, [insert(27, 3), watermark(30)]);
+    assert_eq!(rig.drain(), "");
+    rig.send(1, [insert(25, 2), watermark(30)]);
+    assert_eq!((&*rig.drain(), rig.out.warnings), ("+2 +3", Vec::new()));
+}
+
+#[test]
+fn a_worker_without_a_partition_has_no_lag_and_says_that_it_holds_back_watermarks() {
+    let (mut rig, began) = (merged(0), changefeed_model::unix_millis());
+    assert!(rig.drain().is_empty() && rig.warns_of("has no partition"));
+    assert!(rig.boundary().clock.commit_ts == Tso(0) && rig.boundary().time_millis >= began);
+}
+
+#[test]
+fn a_skip_that_may_shift_the_ordinals_of_a_resumed_transaction_raises_a_warning() {
+    let transaction = TransactionId { number: 5, ..merged_id(&"topic".into(), &[0]) };
+    let start = Position { partial: Some(Partial { transaction, ordinal: 1 }), ..first_position(2) };
+    let mut rig = Rig { order: Order::new(options(Merge::Watermarks), &start, &[0, 1]).unwrap(), ..merged(0) };
+    for (partition, warns) in [(1, false), (0, true)] {
+        rig.order.skip(&origin(partition, 0, 1)).unwrap();
+        rig.drain();
+        assert_eq!(
+            (rig.order.offset(partition), rig.warns_of("transaction 5 was delivered in part")),
+            (Some(1), warns)
+        );
+    }
 }
 
 #[test]
@@ -178,9 +243,18 @@ fn one_transaction_of_many_times_the_memory_passes_within_it_and_holds_back_the_
 
 #[test]
 fn without_watermarks_a_statement_in_any_one_partition_is_passed_on_by_its_owner() {
-    for (is_ddl_everywhere, expected) in [(false, "TRUNCATE"), (true, "")] {
+    for (is_ddl_everywhere, has_tso, expected) in
+        [(false, true, "TRUNCATE"), (true, false, "TRUNCATE"), (true, true, "")]
+    {
         let mut rig = Rig::new(Options { passes_ddl: false, is_ddl_everywhere, ..options(Merge::Arrival) }, 2);
-        rig.send(1, [ddl(3, "t", "TRUNCATE TABLE t")]);
-        assert_eq!(rig.drain(), expected);
+        let mut truncate = ddl(3, "t", "TRUNCATE TABLE t");
+        if let Reading::Ddl { commit_ts, millis, .. } = &mut truncate {
+            (*commit_ts, *millis) = (commit_ts.filter(|_| has_tso), Some(7000));
+        }
+        // A time of whole seconds is no sign that the two are one.
+        for partition in 0..2 {
+            rig.send(partition, [truncate.clone()]);
+            assert_eq!(rig.drain(), expected);
+        }
     }
 }

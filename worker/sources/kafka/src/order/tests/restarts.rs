@@ -88,10 +88,7 @@ impl Case<'_> {
         let is_merged = self.merge == Merge::Watermarks;
         let ordinal = match event {
             Event::Begin(id, transaction) => {
-                assert!(
-                    !is_merged || transaction.commit_ts > position.boundary.clock.commit_ts,
-                    "a watermark was false"
-                );
+                assert!(transaction.commit_ts >= position.boundary.clock.commit_ts, "a watermark was false");
                 position.partial.take_if(|partial| partial.transaction != id);
                 return assert!(open.replace((id, transaction.commit_ts)).is_none());
             }
@@ -104,13 +101,14 @@ impl Case<'_> {
             }
             Event::Rows { first_ordinal, batch } => {
                 let commit_ts = open.as_ref().unwrap().1;
+                assert!(commit_ts > position.boundary.clock.commit_ts, "a watermark was false");
                 let partition = self.sink.apply(&batch, commit_ts);
                 assert!(self.sink.latest.insert(partition, commit_ts) <= Some(commit_ts) || !is_merged);
                 first_ordinal
             }
             Event::Ddl { ordinal, ddl } => {
                 self.sink.statements.push(open.as_ref().unwrap().1);
-                self.sink.table.retain(|_, _| !ddl.sql.starts_with("TRUNCATE"));
+                self.sink.table.retain(|_, _| ddl.sql.starts_with("ALTER"));
                 ordinal
             }
             other => panic!("{other:?}"),
@@ -150,7 +148,7 @@ impl Case<'_> {
                 (0..).zip(messages).flat_map(|(offset, all)| all.iter().map(move |it| (offset, it)))
             {
                 match reading {
-                    Reading::Watermark(next) if self.merge == Merge::Watermarks => watermark = *next,
+                    Reading::Watermark(next) if self.merge == Merge::Watermarks => watermark = watermark.max(*next),
                     Reading::Rows(rows) if rows.commit_ts > watermark && rows.batch.table().name.table == "t" => {
                         expected.push(name_of(partition, offset, &rows.batch, rows.commit_ts).0);
                     }
@@ -190,12 +188,7 @@ proptest! {
         let mut case = Case { written: &written, merge: Merge::Watermarks, dice, sink: Sink::default() };
         let end = case.finish(1);
         assert_eq!(case.sink.table, written.table);
-        let statements = written.log[0].iter().flatten().filter_map(|reading| match reading {
-            Reading::Ddl { ddl, .. } if ddl.sql.starts_with("ALTER") => Some(&ddl.sql),
-            _ => None,
-        });
-        let indexes = end.boundary.catalog.known(&TableName::new("d", "t")).unwrap().indexes.len();
-        assert_eq!(indexes, 1 + std::collections::BTreeSet::from_iter(statements).len());
+        assert_eq!(end.boundary.catalog.known(&TableName::new("d", "t")).unwrap().indexes.len(), written.indexes);
         case.check(&end);
     }
 

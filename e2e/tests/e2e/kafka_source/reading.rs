@@ -1,6 +1,6 @@
 //! Which messages a feed reads.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use changefeed_e2e::{PATIENCE, Record, Signal, Worker};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::json;
@@ -35,12 +35,15 @@ async fn the_start_the_partitions_and_the_headers_choose_the_messages() -> Resul
 
     let elsewhere = format!("kafka://{}/{}-not", rig.kafka.address(), rig.topic);
     let impatient = rig.feed().set("source.kafka-config.options", json!({"fetch.wait.max.ms": "soon"}));
+    let at_odds =
+        rig.feed().set("source.kafka-config.options", json!({"fetch.max.bytes": 1000, "message.max.bytes": 2000}));
     for (feed, reason, words) in [
         (start(json!({"offsets": [0, 0]})), "ErrStartPosition", "has 2 entries, and topic"),
         (start(json!({"offsets": [0, 9, 0]})), "ErrStartPosition", "from offsets 0 to 3, and not from 9"),
         (rig.feed().set("source.partitions", json!([3])), "ErrSourceTopic", "has partitions 0 to 2"),
         (rig.feed().set("source.uri", elsewhere), "ErrSourceTopic", "does not exist"),
         (impatient, "ErrInvalidSpec", "options[fetch.wait.max.ms]"),
+        (at_odds, "ErrInvalidSpec", "fetch.max.bytes"),
     ] {
         fails(&feed, reason, words).await?;
     }
@@ -90,4 +93,22 @@ async fn each_committed_message_takes_effect_once_in_old_partitions_and_new() ->
         Ok(())
     };
     worker.wait_until("the distance", is_measured).await
+}
+
+#[tokio::test]
+async fn a_row_keeps_its_messages_place_as_its_origin() -> Result<()> {
+    let rig = Rig::new(2).await?;
+    let feed = rig.feed();
+    let connect = json!({"dialect": "connect", "topic-prefix": feed.name});
+    let feed = feed.set("sink.uri", format!("kafka://{}", rig.kafka.address())).set("sink.debezium", connect);
+    rig.send(&[row(1, 1), row(1, 2), row(1, 3)]).await?;
+    let worker = Worker::start(&feed.manifest())?;
+    let has_origin = async || {
+        let records = rig.kafka.records(&format!("{}.shop.orders", feed.name)).await?;
+        let source = records.get(2).context("no third row")?.value_json()?["payload"]["source"].take();
+        let origin = json!([source["file"], source["server_id"], source["pos"]]);
+        ensure!(origin == json!([rig.topic, 1, 2]), "{source}");
+        Ok(())
+    };
+    worker.wait_until("the third row's origin", has_origin).await
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use changefeed_e2e::{Feed, Record, Signal, Worker};
 use serde_json::{Value, json};
 
-use super::rig::{Rig, blocked_by, change, fails, handled, message, reports, row, watermark};
+use super::rig::{FIRST_TSO, Rig, blocked_by, change, fails, handled, message, reports, row, watermark};
 
 /// Adds the request to the feed, and replaces its worker.
 async fn ask(feed: &mut Feed, worker: Worker, request: Value) -> Result<Worker> {
@@ -75,4 +75,44 @@ async fn lost_offsets_stall_the_feed_and_a_reset_gives_up_no_others() -> Result<
     rig.kafka.create_topic(&rig.topic, 2, &[]).await?;
     rig.send(&Vec::from_iter((10..20).map(|id| row(id as i32 % 2, id)))).await?;
     fails(&feed, "ErrSourceChanged", "it was made again").await
+}
+
+#[tokio::test]
+async fn rows_that_are_left_out_count_in_a_transaction_even_without_their_definition() -> Result<()> {
+    let rig = Rig::new(1).await?;
+    let mut feed = rig.feed().set("source.protocol", "simple").set("filter.rules", json!(["shop.orders"]));
+    rig.kafka.create_topic(&feed.topic, 1, &[("max.message.bytes", "20000")]).await?;
+    let simple = |kind: &str, at: u64, mut value: Value| {
+        (value["version"], value["type"]) = (1.into(), kind.into());
+        (value["commitTs"], value["buildTs"]) = ((FIRST_TSO + at).into(), 1.into());
+        message(0, &value)
+    };
+    let bootstrap = |table: &str| {
+        let column = |name: &str, kind: &str, charset: &str| {
+            let data_type = json!({"mysqlType": kind, "charset": charset, "collate": charset});
+            json!({"name": name, "dataType": data_type, "nullable": false, "default": null})
+        };
+        let columns = [column("id", "int", "binary"), column("note", "text", "utf8mb4")];
+        let key = json!({"name": "primary", "unique": true, "primary": true, "nullable": false, "columns": ["id"]});
+        let schema =
+            json!({"schema": "shop", "table": table, "tableID": 1, "version": 1, "columns": columns, "indexes": [key]});
+        simple("BOOTSTRAP", 0, json!({"tableSchema": schema}))
+    };
+    let insert = |table: &str, id: u64, bytes: usize| {
+        let data = json!({"id": id.to_string(), "note": "x".repeat(bytes)});
+        simple("INSERT", 2, json!({"database": "shop", "table": table, "tableID": 1, "schemaVersion": 1, "data": data}))
+    };
+    let watermark = |at| simple("WATERMARK", at, json!({}));
+    rig.send(&[bootstrap("orders"), bootstrap("others"), watermark(1)]).await?;
+    let others = (1..=3).map(|id| insert("others", id, 1));
+    let orders = [(1, 1), (2, 30_000), (3, 1), (4, 1)].map(|(id, bytes)| insert("orders", id, bytes));
+    rig.send(&Vec::from_iter(others.chain(orders).chain([watermark(2)]))).await?;
+
+    // The checkpoint comes to lie inside the transaction, and beyond the bootstraps.
+    let worker = Worker::start(&feed.manifest())?;
+    let large = blocked_by(&worker, "ErrMessageTooLarge", "").await?;
+    rig.delivers(&feed, &[1]).await?;
+    let worker = ask(&mut feed, worker, json!({"token": "a", "skip": {"change": large}})).await?;
+    handled(&worker, "a", "Applied").await?;
+    rig.delivers(&feed, &[1, 3, 4]).await
 }

@@ -5,7 +5,7 @@ use changefeed_e2e::{Feed, Kafka, PATIENCE, Record, Worker, eventually, unique_n
 use serde_json::{Value, json};
 
 /// In January 2026.
-const FIRST_TSO: u64 = 1_768_000_000_000 << 18;
+pub const FIRST_TSO: u64 = 1_768_000_000_000 << 18;
 
 pub struct Rig<'a> {
     pub kafka: &'a Kafka,

@@ -1,18 +1,24 @@
 //! What needs a writer, a store or a broker of its own.
 
+mod databases;
+mod security;
+
 use anyhow::{Result, ensure};
-use changefeed_e2e::AclOperation::Read;
 use changefeed_e2e::storage::Prefix;
-use changefeed_e2e::{
-    Feed, Grant, Granted, Kafka, Listener, Mysql, PATIENCE, Record, SchemaRegistry, SecureKafka, Signal, Worker,
-    eventually,
-};
+use changefeed_e2e::{Feed, Kafka, Mysql, PATIENCE, Record, SchemaRegistry, Signal, Worker, eventually};
+use rdkafka::producer::{FutureProducer, FutureRecord};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, blocked_by, change, fails, handled, message, reports, row, watermark};
-use crate::security::feed_file::FeedFile;
 
 const LARGE: &str = "kafka-config.large-message-handle";
+
+fn wide(id: u64, bytes: usize) -> Value {
+    let mut wide = change(id);
+    (wide["mysqlType"]["note"], wide["sqlType"]["note"]) = ("longtext".into(), 2005.into());
+    wide["data"][0]["note"] = "x".repeat(bytes).into();
+    wide
+}
 
 async fn has_value(kafka: &Kafka, topic: &str, what: &str, check: impl Fn(&Value) -> bool) -> Result<()> {
     eventually(what, PATIENCE, async || {
@@ -54,6 +60,7 @@ async fn claims_schemas_and_definitions_are_fetched_and_a_bare_key_is_never_a_ro
     mysql.exec("INSERT d.t VALUES (2, REPEAT('x', 50000))").await?;
 
     let with_store = reader(&claims, "canal-json").set(&format!("source.{LARGE}"), store);
+    let with_store = with_store.set("source.kafka-config.codec-config.enable-tidb-extension", true);
     let with_registry = reader(&avro, "avro").set("source.schema-registry", registry.url());
     for feed in [&with_store, &with_registry] {
         workers.push(Worker::start(&feed.manifest())?);
@@ -72,34 +79,6 @@ async fn claims_schemas_and_definitions_are_fetched_and_a_bare_key_is_never_a_ro
     workers.push(Worker::start(&passing.manifest())?);
     let is_stub = |value: &Value| value["_tidb"]["onlyHandleKey"] == true && value["data"] == json!([{"id": "2"}]);
     has_value(kafka, &passing.topic, "the stub", is_stub).await
-}
-
-#[tokio::test]
-#[ignore = "make acceptance runs it"]
-async fn a_secured_topic_needs_a_login_and_read_and_names_what_it_lacks() -> Result<()> {
-    let kafka = SecureKafka::start(&[("reader", "right"), ("feed", "other")]).await?;
-    let rig = Rig::on(&kafka, 1).await?;
-    let uri = format!("kafka://{}/{}?sasl-mechanism=plain", kafka.listener(Listener::SaslTls), rig.topic);
-    let file =
-        FeedFile::new(rig.feed().set("source.uri", uri)).source("username", "reader").source("password", "right");
-    file.set("source.kafka-config.enable-tls", true).fails("ErrSourceUntrusted", "ca.crt in source.secret").await?;
-    let file = file.source("ca.crt", &*kafka.authority.cert);
-    file.source("password", "wrong").fails("ErrSourceLoginFailed", "refused the PLAIN login").await?;
-    file.fails("ErrSourceAccessDenied", &format!("lacks Read on topic {}", rig.topic)).await?;
-
-    let grant = Grant { user: "reader".to_owned(), operation: Read, resource: Granted::Topic(rig.topic.clone()) };
-    kafka.set_granted(&grant, true).await?;
-    let worker = file.start()?;
-    rig.send(&[row(0, 1)]).await?;
-    rig.delivers(&file.feed, &[1]).await?;
-    let warnings = worker.wait_until_ready().await?["warnings"].to_string();
-    ensure!(warnings.contains("Allow DescribeConfigs"), "{warnings}");
-
-    kafka.set_granted(&grant, false).await?;
-    reports(&worker, "ErrSourceAccessDenied", "lacks Read").await?;
-    file.source("username", "feed").source("password", "other").give_to(&worker)?;
-    rig.send(&[row(0, 2)]).await?;
-    rig.delivers(&file.feed, &[1, 2]).await
 }
 
 #[tokio::test]
@@ -146,7 +125,7 @@ async fn a_feed_that_is_behind_is_warned_and_one_that_runs_notices_a_new_topic()
 #[tokio::test]
 #[ignore = "make acceptance runs it"]
 async fn every_kind_of_sink_gets_past_a_skipped_message() -> Result<()> {
-    let (target, rig, folder) = (Mysql::start().await?, Rig::new(2).await?, tempfile::tempdir()?);
+    let (target, rig, folder) = (Mysql::start_target().await?, Rig::new(2).await?, tempfile::tempdir()?);
     target.exec("CREATE DATABASE shop; CREATE TABLE shop.orders (id INT PRIMARY KEY)").await?;
     let prefix = Prefix::in_folder(folder.path())?;
     let garbage = Record { partition: 1, value: Some(b"\xff{".to_vec()), ..Record::default() };
@@ -181,10 +160,7 @@ async fn a_partition_that_is_far_ahead_waits_in_the_topic_and_loses_nothing() ->
     let feed = rig.feed_with_watermarks().set("source.sort-memory", "1Mi").set("source.spill-quota", "16Mi");
     let mut ahead = Vec::new();
     for id in 1..=ROWS {
-        let mut wide = change(id);
-        (wide["mysqlType"]["note"], wide["sqlType"]["note"]) = ("text".into(), 2005.into());
-        wide["data"][0]["note"] = "x".repeat(5000).into();
-        ahead.extend([message(0, &wide)].into_iter().chain((id % 100 == 0).then(|| watermark(0, id))));
+        ahead.extend([message(0, &wide(id, 5000))].into_iter().chain((id % 100 == 0).then(|| watermark(0, id))));
     }
     rig.send(&[watermark(1, 0)]).await?;
     rig.send(&ahead).await?;
@@ -204,4 +180,41 @@ async fn a_partition_that_is_far_ahead_waits_in_the_topic_and_loses_nothing() ->
     let report = worker.report().await?;
     ensure!(report["lastError"].is_null(), "{report}");
     Ok(())
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn batches_of_any_size_and_compression_are_read() -> Result<()> {
+    let rig = Rig::new(2).await?;
+    let feed = rig.feed();
+    rig.kafka.set_topic_config(&rig.topic, "max.message.bytes", 20_000_000).await?;
+    rig.kafka.create_topic(&feed.topic, 1, &[("max.message.bytes", "20000000")]).await?;
+    // The first two are larger than one fetch.
+    rig.send(&[message(0, &wide(1, 6_000_000)), message(1, &wide(2, 6_000_000))]).await?;
+    for (id, codec) in (3..).zip(["gzip", "snappy", "lz4", "zstd"]) {
+        let producer: FutureProducer = rig.kafka.client_config().set("compression.codec", codec).create()?;
+        let value = wide(id, 10_000).to_string();
+        let sent = producer.send(FutureRecord::<str, _>::to(&rig.topic).payload(&value), PATIENCE).await;
+        sent.map_err(|(error, _)| error)?;
+    }
+    let _worker = Worker::start(&feed.manifest())?;
+    rig.delivers(&feed, &[1, 2, 3, 4, 5, 6]).await
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn offsets_that_vanish_under_a_running_feed_stall_it() -> Result<()> {
+    let rig = Rig::new(1).await?;
+    let feed = rig.feed();
+    let worker = Worker::start(&feed.manifest())?;
+    worker.wait_until_ready().await?;
+    worker.signal(Signal::STOP)?;
+    worker.wait_until("the worker to be frozen", async || Ok(ensure!(worker.is_frozen()?))).await?;
+    // A fetch that is out may still bring the first.
+    for id in 1..=3 {
+        rig.send(&[row(0, id)]).await?;
+    }
+    rig.kafka.delete_records(&rig.topic, 0, 2).await?;
+    worker.signal(Signal::CONT)?;
+    reports(&worker, "ErrOffsetsLost", "to 1 of partition 0").await.map(drop)
 }

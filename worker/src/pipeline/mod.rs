@@ -277,7 +277,7 @@ impl<'a> Pipeline<'a> {
             Note::Register(schemas) => Box::pin(self.register(schemas)).await?,
             Note::Release(room) => drop(room),
             // A table whose copy is under way may yet be renamed into this share. The source gives its end again.
-            Note::End if self.company().is_some_and(|company| !company.has_copied()) => {}
+            Note::End if self.company().is_some_and(|company| !company.has_copied(self.ledger.boundary())) => {}
             Note::End => return Box::pin(self.come_to_end()).await,
             Note::Fail(fault) => return Err(fault.into()),
         }

@@ -2,7 +2,8 @@
 //!
 //! A record may be old, and within a generation a worker only moves on. So all that is concluded here still holds.
 
-use changefeed_model::{Checkpoint, Meeting, Record, Seat, Stage, Standing, Tso, goal_of};
+use changefeed_model::{Boundary, Checkpoint, Meeting, Record, Seat, Stage, Standing, Tso, goal_of};
+use changefeed_source_mysql::workers_met;
 
 pub struct Company {
     id: String,
@@ -69,9 +70,19 @@ impl Company {
         self.all(self.others().map(|(index, _)| index), |record| record.commit_ts() >= commit_ts)
     }
 
-    /// Whether no other worker has a table left to copy.
-    pub fn has_copied(&self) -> bool {
-        self.all(self.others().map(|(index, _)| index), |record| record.complete_up_to().is_some()).is_ok()
+    /// Whether no table is left to copy, for a worker that has none at `own`.
+    ///
+    /// A table changes hands at a meeting, so of one record past it and one before it, neither may list the table. And a
+    /// record at rest may be a seed, which does not count what a request or an edit has added to the copy.
+    pub fn has_copied(&self, own: &Boundary) -> bool {
+        let has_none_left = |record: &Record| record.complete_up_to().is_some() && !record.is_at_rest();
+        if self.all(self.others().map(|(index, _)| index), has_none_left).is_err() {
+            return false;
+        }
+        let own = own.cursor.to_json();
+        let cursors = self.others().filter_map(|(_, record)| record).map(Record::cursor).chain([&own]);
+        let mut met = cursors.flat_map(workers_met).filter(|(index, _)| *index != self.seat.share.index);
+        met.all(|(index, before)| self.all([index].into_iter(), |record| record.commit_ts() > before).is_ok())
     }
 
     /// Succeeds once this worker can go on.

@@ -102,8 +102,41 @@ fn a_seed_is_stamped_above_a_last_watermark_only_if_that_can_have_been_sent() {
 fn a_snapshot_ends_only_when_every_worker_is_known_to_have_copied_all() {
     let mut copying = at(2, 9);
     Arc::make_mut(&mut copying.position.boundary.copy).tally.tables_left = 1;
-    assert!(seen_by(0, [at(1, 9), at(2, 9)]).has_copied());
-    assert!(!seen_by(0, [at(1, 9), copying]).has_copied() && !seen_by(0, [at(1, 9)]).has_copied());
+    let (own, seed) = (at(0, 9).position.boundary, Checkpoint { at_rest: true, ..at(2, 9) });
+    assert!(seen_by(0, [at(1, 9), at(2, 9)]).has_copied(&own));
+    assert!(seen_by(0, [at(1, 9), finished(seed.clone(), GOAL)]).has_copied(&own));
+    assert!(!seen_by(0, [at(1, 9), copying]).has_copied(&own));
+    assert!(!seen_by(0, [at(1, 9), seed]).has_copied(&own));
+    assert!(!seen_by(0, [at(1, 9)]).has_copied(&own));
+}
+
+#[test]
+fn a_snapshot_does_not_end_while_a_table_may_be_between_two_workers() {
+    /// Past a meeting with worker 2, which came after transaction 5.
+    #[derive(Debug)]
+    struct Met;
+    impl fmt::Display for Met {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("past a meeting")
+        }
+    }
+    impl Cursor for Met {
+        fn to_json(&self) -> Value {
+            json!({"meetings": [{"transaction": "6", "readers": [2], "clock": at(0, 5).position.boundary.clock}]})
+        }
+    }
+    let giver = |index| {
+        let mut checkpoint = at(index, 6);
+        checkpoint.position.boundary.cursor = Arc::new(Met);
+        checkpoint
+    };
+    for (own, other) in [(at(0, 6), giver(1)), (giver(0), at(1, 6))] {
+        let has_copied = |receiver| seen_by(0, [other.clone(), receiver]).has_copied(&own.position.boundary);
+        assert_eq!(
+            [at(2, 4), at(2, 5), at(2, 6), finished(at(2, 4), GOAL)].map(has_copied),
+            [false, false, true, true]
+        );
+    }
 }
 
 #[test]

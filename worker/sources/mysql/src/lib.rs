@@ -46,7 +46,7 @@ pub use preflight::{captures_a_table, check_readable, check_server, check_tables
 pub use resume::check_position;
 pub use retention::Retention;
 pub use server::Server;
-pub use share::{Holder, join};
+pub use share::{Holder, join, workers_met};
 pub use shown::source_schema;
 pub use source::MysqlSource;
 pub use start::{Located, locate};

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use changefeed_model::{Clock, CopyState, Floor, Result, TableName, TransactionId};
+use changefeed_model::{Clock, CopyState, Coverage, Floor, Result, TableName, TransactionId};
 
 use super::{Attendance, Holder, Opening};
 use crate::control::{Control, LogEnd};
@@ -20,6 +20,8 @@ pub(crate) struct Legacy {
     pub(crate) holder: Holder,
     pub(crate) copy: Arc<CopyState>,
     pub(crate) clock: Clock,
+    /// It may have given an incomplete table to a worker that stopped before it took it. No floor's copy counts that.
+    pub(crate) is_passing_a_table: bool,
 }
 
 #[derive(Default)]
@@ -37,9 +39,9 @@ struct Tracked {
 impl Floors {
     pub(crate) fn new(floors: &[Floor]) -> Result<Self> {
         let track = |(number, floor): (usize, &Floor)| {
-            let legacy =
-                Legacy { number, holder: Holder::of(&floor.share)?, copy: floor.copy.clone(), clock: floor.clock };
-            let cursor = BinlogCursor::from_json(floor.cursor.to_json())?;
+            let (holder, cursor) = (Holder::of(&floor.share)?, BinlogCursor::from_json(floor.cursor.to_json())?);
+            let is_passing_a_table = cursor.meetings.iter().any(|note| is_between_workers(note, floor, floors));
+            let legacy = Legacy { number, holder, copy: floor.copy.clone(), clock: floor.clock, is_passing_a_table };
             Ok(Tracked { floor: floor.clone(), cursor, legacy, is_reached: false, covers_below: 0 })
         };
         floors.iter().enumerate().map(track).collect::<Result<_>>().map(Self)
@@ -114,4 +116,13 @@ impl Floors {
         self.0.retain(|tracked| !tracked.is_reached);
         (self.0.len() < before).then(|| Arc::new(self.0.iter().map(|tracked| tracked.floor.clone()).collect()))
     }
+}
+
+/// Whether `giver` came to that meeting with an incomplete table and is past it, while one of the others is not.
+fn is_between_workers(note: &Attendance, giver: &Floor, floors: &[Floor]) -> bool {
+    let is_past = |floor: &Floor| floor.clock.commit_ts > note.clock.commit_ts;
+    let was_met = |floor: &Floor| floor.share.layout == giver.share.layout && note.readers.contains(&floor.share.index);
+    note.tables.iter().any(|table| table.coverage != Some(Coverage::Whole))
+        && is_past(giver)
+        && floors.iter().any(|floor| was_met(floor) && !is_past(floor))
 }

@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use changefeed_model::{Clock, Coverage, Meeting, MeetingPlace, Standing, TableName};
+use changefeed_model::{Clock, Coverage, Meeting, MeetingPlace, Standing, TableName, Tso};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -21,7 +21,7 @@ pub(crate) struct Attendance {
     pub(crate) transaction: String,
     /// The workers that may still need this note.
     pub(crate) readers: Vec<u32>,
-    /// The worker's own, right before the transaction.
+    /// Right before the transaction: the worker's own, and once it has met the others, the highest of them all.
     pub(crate) clock: Clock,
     /// Its tables that the statement may rename.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -58,14 +58,22 @@ impl Meetings {
         self.0 = earlier.into_iter().chain([note]).collect();
     }
 
-    /// The meeting at hand is over, so those who came to it are past all earlier ones.
-    pub(crate) fn leave(&mut self) {
+    /// The meeting at hand is over, so those who came to it are past all earlier ones. All go on from `clock`.
+    pub(crate) fn leave(&mut self, clock: Clock) {
         let mut notes = self.0.to_vec();
         if let Some((last, earlier)) = notes.split_last_mut() {
+            last.clock = clock;
             earlier.iter_mut().for_each(|note| note.readers.retain(|reader| !last.readers.contains(reader)));
         }
         self.0 = notes.into_iter().filter(|note| !note.readers.is_empty()).collect();
     }
+}
+
+/// The workers that the owner of a stored cursor has met. Each has the `commit_ts` above which its own checkpoint is past
+/// that meeting too, and so lists the tables that it got there.
+pub fn workers_met(cursor: &Value) -> Vec<(u32, Tso)> {
+    let notes = Meetings::deserialize(&cursor["meetings"]).unwrap_or_default();
+    notes.iter().flat_map(|note| note.readers.iter().map(|reader| (*reader, note.clock.commit_ts))).collect()
 }
 
 /// The stream has stopped before a statement for which workers must meet.

@@ -22,6 +22,7 @@ use changefeed_model::Clock;
 
 pub(crate) use self::floors::{Floors, Legacy};
 pub use self::join::join;
+pub use self::meeting::workers_met;
 pub(crate) use self::meeting::{Attendance, Call, Holding, Meetings};
 pub(crate) use self::opening::Opening;
 pub use self::owners::Holder;

@@ -130,18 +130,35 @@ fn only_a_note_shows_an_arrival_and_it_lasts_while_a_reader_may_need_it() {
     peer.meetings.arrive(note("x", &[0, 2]));
     peer.meetings.arrive(note("x", &[0, 2]));
     assert_eq!(meeting.place.standing(&peer.to_json()), Standing::Arrived);
-    peer.meetings.leave();
+    peer.meetings.leave(Clock::starting_at(1));
     peer.offset = 300;
     assert_eq!(meeting.place.standing(&peer.to_json()), Standing::Past);
     assert_eq!(meeting.place.standing(&cursor("another", 300, None).to_json()), Standing::Behind);
 
     peer.meetings.arrive(note("y", &[2]));
-    peer.meetings.leave();
+    peer.meetings.leave(Clock::starting_at(1));
     meeting.place.met(&[peer.to_json(), json!(null)]);
     assert_eq!(notes.try_recv().unwrap(), [note("x", &[0])]);
     peer.meetings.arrive(note("z", &[0, 2]));
-    peer.meetings.leave();
+    peer.meetings.leave(Clock::starting_at(1));
     assert_eq!(Vec::from_iter(peer.meetings.iter()), [&note("z", &[0, 2])]);
+}
+
+#[test]
+fn a_floor_tells_of_an_incomplete_table_that_the_other_worker_had_not_taken_yet() {
+    let is_passing = |coverage, [giver, receiver]: [u64; 2]| {
+        let (mut met, tables) = (cursor("u", 300, None), vec![Holding { name: name("a"), coverage, is_asked: false }]);
+        met.meetings.arrive(Attendance {
+            transaction: "x".into(),
+            readers: vec![1],
+            clock: Clock::starting_at(5),
+            tables,
+        });
+        let parts = [part(share(0, 2), met, giver), part(share(1, 2), cursor("u", 200, None), receiver)];
+        Floors::new(&Part::floors(&parts)).unwrap().legacies()[0].is_passing_a_table
+    };
+    assert!(is_passing(None, [6, 5]) && is_passing(Some(Coverage::Part), [6, 4]));
+    assert!(!is_passing(Some(Coverage::Whole), [6, 5]) && !is_passing(None, [6, 6]) && !is_passing(None, [5, 5]));
 }
 
 #[test]

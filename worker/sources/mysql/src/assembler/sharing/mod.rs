@@ -65,7 +65,7 @@ impl Assembler {
     /// The statement is stamped above all that any of them has sent, and the same by each.
     pub(crate) fn leave_meeting(&mut self, others: &[Attendance]) {
         self.keep_up_with(others.iter().map(|note| note.clock));
-        self.cursor.meetings.leave();
+        self.cursor.meetings.leave(self.boundary.clock);
     }
 
     /// Takes up the statement at which the stream stopped for a meeting, if there is one.

@@ -9,7 +9,7 @@ use crate::assembler::{Need, Tracker};
 use crate::cursor::{BinlogCursor, BinlogFile};
 use crate::managed::Hosting;
 use crate::settings::Facts;
-use crate::share::{PASSED_OVER, join};
+use crate::share::{PASSED_OVER, join, workers_met};
 use crate::spill::Spill;
 
 /// Its `commit_ts`, its ordinal, and its value or its SQL.
@@ -56,12 +56,17 @@ fn shares(owners: [u32; 3]) -> Vec<Share> {
     (0..layout.workers).map(|index| Share { index, layout: layout.clone() }).collect()
 }
 
-/// It goes on from a meeting at once, and has the DDL as its own only if it is the first there.
-fn run(log: &Log, share: &Share, from: &Position) -> Run {
+fn assembler(share: &Share, from: &Position) -> Assembler {
     let cursor = BinlogCursor::from_json(from.boundary.cursor.to_json()).unwrap();
     let filter = TableFilter::parse(&["s.*".to_owned(), "!s.x".to_owned()]).unwrap();
-    let mut assembler = Assembler::new(facts(), filter, cursor.clone(), from.boundary.clone(), Spill::new(0))
-        .limited_to(Holder::of(share).unwrap(), Floors::new(&from.boundary.floors).unwrap());
+    Assembler::new(facts(), filter, cursor, from.boundary.clone(), Spill::new(0))
+        .limited_to(Holder::of(share).unwrap(), Floors::new(&from.boundary.floors).unwrap())
+}
+
+/// It goes on from a meeting at once, and has the DDL as its own only if it is the first there.
+fn run(log: &Log, share: &Share, from: &Position) -> Run {
+    let mut assembler = assembler(share, from);
+    let cursor = assembler.cursor().clone();
     let (mut run, mut out, now) = (Run::default(), Events::default(), u64::from(SECOND) * 1000);
     let mut followed = Vec::new();
     for (_, header, event) in log.events.iter().filter(|(start, ..)| *start >= cursor.offset) {
@@ -197,4 +202,45 @@ fn ddl_that_its_deliverer_had_passed_is_neither_met_nor_sent_again() {
         assert_eq!(runs.iter().map(|run| run.changes.len()).sum::<usize>(), left, "{stop}");
         assert!(runs.iter().all(|run| run.meetings.len() == meetings), "{stop}");
     }
+}
+
+#[test]
+fn a_heartbeat_gives_no_time_until_the_floors_are_passed() {
+    let parts = Vec::from_iter(shares([0, 1, 1]).into_iter().map(|share| Part { share, position: start() }));
+    let (mut assembler, mut out) = (assembler(&Share::default(), &join(&parts).unwrap()), Events::default());
+    assembler.caught_up(9000, &mut out);
+    assert!(out.events.is_empty(), "{:?}", out.events);
+
+    let (passed, boundary) = assembler.pass_floors();
+    assert_eq!((passed.len(), boundary.time_millis), (2, 0));
+    assembler.caught_up(8000, &mut out);
+    let [Output::Progress(boundary)] = &out.events[..] else { panic!("{:?}", out.events) };
+    assert_eq!((boundary.time_millis, boundary.floors.len()), (8000, 0));
+}
+
+#[test]
+fn a_cursor_past_a_meeting_tells_by_which_clock_the_other_worker_is_past_it_too() {
+    let mut log = Log::default();
+    log.statement("RENAME TABLE a TO t, b TO a, t TO b");
+    let mut shares = shares([0, 1, 1]);
+    shares[0].layout.pins.push(Pin { tables: vec!["s.t".into()], worker: 0 });
+    let (mut assembler, mut out) = (assembler(&shares[0], &start()), Events::default());
+    assert!(workers_met(&assembler.boundary.cursor.to_json()).is_empty());
+    for (_, header, event) in &log.events {
+        assembler.accept(header, event, u64::from(SECOND) * 1000, &mut out).unwrap();
+    }
+    let Some(Halt::Meeting(call)) = assembler.take_halt() else { panic!("no meeting") };
+    assembler.arrive(&call, Vec::new());
+
+    // The other's copy has taken its clock beyond the statement's time.
+    let clock = Clock::starting_at(u64::from(SECOND) * 1000 + 5000);
+    assembler.leave_meeting(&[Attendance {
+        transaction: call.transaction,
+        readers: vec![0],
+        clock,
+        tables: Vec::new(),
+    }]);
+    assembler.go_on(&mut out).unwrap();
+    assert_eq!(workers_met(&assembler.boundary.cursor.to_json()), [(1, clock.commit_ts)]);
+    assert!(assembler.boundary.clock.commit_ts > clock.commit_ts);
 }

@@ -48,7 +48,9 @@ impl Scope {
                 && self.is_under_a_floor(name)
                 && self.ahead.iter().all(|legacy| legacy.copy.awaits(name, copies) || !legacy.holder.holds(name))
         };
-        let is_any_unfinished = self.ahead.iter().any(|legacy| legacy.copy.tally.tables_left > 0);
+        let is_unfinished =
+            |legacy: &Legacy| legacy.copy.tally.tables_left > 0 || (copies && legacy.is_passing_a_table);
+        let is_any_unfinished = self.ahead.iter().any(is_unfinished);
         catalog.tables.keys().filter(is_left).count().max(is_any_unfinished.into()) as u64
     }
 }

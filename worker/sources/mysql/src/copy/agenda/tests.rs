@@ -150,10 +150,23 @@ fn what_the_sink_holds_of_a_table_goes_with_it_to_another_worker() {
     }
 }
 
+fn legacy(number: usize, copy: Arc<CopyState>) -> Legacy {
+    Legacy { number, holder: Holder::default(), copy, clock: Clock::starting_at(1), is_passing_a_table: false }
+}
+
+#[test]
+fn a_table_that_was_between_two_earlier_workers_counts_as_left() {
+    let left = |copies, is_passing_a_table| {
+        let scope =
+            Scope { holder: worker(0), ahead: vec![Legacy { is_passing_a_table, ..legacy(0, Arc::default()) }] };
+        scope.awaited(&Catalog::default(), copies, |_| true)
+    };
+    assert_eq!([left(true, true), left(true, false), left(false, true)], [1, 0, 0]);
+}
+
 #[test]
 fn a_table_is_taken_over_from_the_last_of_its_floors() {
     let (earlier, catalog) = under_way();
-    let legacy = |number, copy| Legacy { number, holder: Holder::default(), copy, clock: Clock::starting_at(1) };
     let (near, far) = (legacy(0, Arc::default()), legacy(1, earlier.state().clone()));
     let scope = Scope { holder: worker(0), ahead: vec![near.clone(), far.clone()] };
     let mut agenda = Agenda::within(scope, filter("s.t*"), true, earlier.state(), &catalog, Vec::new());
@@ -168,8 +181,7 @@ fn a_table_is_taken_over_from_the_last_of_its_floors() {
 fn a_copy_that_a_floor_does_not_know_of_counts_before_that_is_reached() {
     let (_, catalog) = under_way();
     let left = |copies, copy: CopyState| {
-        let floor = Legacy { number: 0, holder: Holder::default(), copy: Arc::new(copy), clock: Clock::starting_at(1) };
-        let scope = Scope { holder: worker(0), ahead: vec![floor] };
+        let scope = Scope { holder: worker(0), ahead: vec![legacy(0, Arc::new(copy))] };
         let agenda = Agenda::within(scope, filter("s.t*"), copies, &CopyState::default(), &catalog, Vec::new());
         agenda.state().tally.tables_left
     };

@@ -1,10 +1,10 @@
-//! The worker's memory under a backlog.
+//! The worker's memory and disk under a backlog.
 
 use anyhow::{Context, Result, ensure};
 use changefeed_e2e::Worker;
 
-use super::super::rig::{Rig, watermark};
-use super::{metric, metric_reaches, noted};
+use super::super::rig::{Rig, reports, watermark};
+use super::{delivered_ids, metric, metric_reaches, noted};
 
 const SORT_MEMORY_MIB: u64 = 16;
 const ROW_BYTES: u64 = 4096;
@@ -42,5 +42,23 @@ async fn a_backlog_of_ten_times_the_sorters_memory_drains_with_memory_flat() -> 
     // The smaller one already fills the sorter and every queue.
     let (small, large) = (peak_mib_under(3).await?, peak_mib_under(10).await?);
     ensure!(large < small + SORT_MEMORY_MIB, "112 MiB more of backlog took the peak from {small} to {large} MiB");
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn a_quota_below_what_lies_between_two_watermarks_stalls_the_feed_until_it_is_raised() -> Result<()> {
+    const ROWS: u64 = 2000;
+    let (rig, note) = (Rig::new(2).await?, "x".repeat(ROW_BYTES as usize));
+    rig.send(&Vec::from_iter((1..=ROWS).map(|id| noted((id % 2) as i32, id, id, &note)))).await?;
+    rig.send(&[watermark(0, ROWS), watermark(1, ROWS)]).await?;
+    let feed = rig.feed_with_watermarks().set("source.sort-memory", "1Mi").set("source.spill-quota", "2Mi");
+    let worker = Worker::start(&feed.manifest())?;
+    reports(&worker, "ErrSpillFull", "spill-quota of 2097152 bytes").await?;
+    drop(worker);
+
+    let feed = feed.set("source.spill-quota", "32Mi");
+    let _worker = Worker::start(&feed.manifest())?;
+    assert_eq!(delivered_ids(rig.kafka, &feed, ROWS as usize).await?, Vec::from_iter(1..=ROWS));
     Ok(())
 }

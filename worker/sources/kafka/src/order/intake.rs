@@ -12,6 +12,8 @@ use crate::cursor::INDEX_BITS;
 pub(super) const STATEMENT_WIDTH: u64 = 1 << 14;
 /// A later timestamp counts as this far ahead, so that one wrong clock holds up its partition no longer.
 const FURTHEST_AHEAD_MILLIS: u64 = 60_000;
+/// A watermark further ahead of the worker's clock is wrong, and would make repeats of all rows that follow it.
+const WATERMARK_LEEWAY_MILLIS: u64 = 24 * 3600 * 1000;
 /// The buffer that packs rows keeps no more than this.
 const SCRATCH_BYTES: usize = 1 << 20;
 
@@ -99,6 +101,14 @@ impl Order {
         if self.options.merge == Merge::Watermarks && readings.iter().any(lacks_tso) {
             return Err(rejected("has no commit_ts, which merging by watermarks needs")
                 .with_remedy("If the topic's writer sends no watermarks, set source.watermarks to false."));
+        }
+        let is_in_future = |reading: &Reading| match reading {
+            Reading::Watermark(watermark) => watermark.millis() > unix_millis() + WATERMARK_LEEWAY_MILLIS,
+            _ => false,
+        };
+        if self.options.merge == Merge::Watermarks && readings.iter().any(is_in_future) {
+            return Err(rejected("has a watermark that is over a day ahead of the worker's clock")
+                .with_remedy("Check the clocks of the worker and of the topic's writer, or skip the message."));
         }
         Ok(())
     }

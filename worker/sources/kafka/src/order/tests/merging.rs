@@ -173,6 +173,15 @@ fn a_skip_that_may_shift_the_ordinals_of_a_resumed_transaction_raises_a_warning(
 }
 
 #[test]
+fn a_watermark_far_in_the_future_is_rejected_and_makes_no_row_a_repeat() {
+    let mut rig = merged(1);
+    let fault = rig.order.push(&origin(0, 0, 1), vec![watermark(u64::MAX)]).unwrap_err();
+    assert_eq!(fault.reason, Reason::ErrMessageRejected);
+    rig.send(0, [insert(5, 1), watermark(9)]);
+    assert_eq!(rig.drain(), "+1");
+}
+
+#[test]
 fn a_message_without_a_commit_ts_is_rejected_whole() {
     let mut rig = merged(1);
     let undated = ReadRows { has_tso: false, ..rows_of(&table("t", COLUMNS), 5, RowOp::Insert, &[2, 2]) };

@@ -1,7 +1,7 @@
 //! A busy feed goes from one worker to three and then to two, with kills on the way, before the judge's eyes.
 //!
-//! Before each change one worker stands still for a while, so that the old owners stop at different places and
-//! their successors have something to pass over. The same script runs on processes and in pods.
+//! Before each change one worker stands still while the others go on, so that the old owners stop at different places
+//! and their successors have something to pass over. The same script runs on processes and in pods.
 
 mod pods;
 mod processes;
@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use changefeed_e2e::{Feed, Kafka, Mysql, PATIENCE, Worker, eventually};
+use jiff::Timestamp;
 use serde_json::json;
 
 pub use self::processes::at_every_step;
@@ -57,6 +58,15 @@ impl fmt::Display for Case {
     }
 }
 
+/// The numbers of workers that a feed has in turn.
+#[derive(Clone, Copy)]
+struct Course {
+    first: usize,
+    with_kills: &'static [usize],
+    /// The last change, in which nobody is killed.
+    gently: Option<usize>,
+}
+
 /// The workers of one feed, and whoever starts them.
 trait Crew {
     /// Starts the feed, or gives it a new spec. No worker is killed.
@@ -75,6 +85,9 @@ trait Crew {
 
     async fn wait_for_copy(&self) -> Result<()>;
 
+    /// Up to when that worker says that it has delivered its share.
+    async fn checkpoint_time(&self, index: usize) -> Result<Timestamp>;
+
     async fn describe(&self) -> String;
 }
 
@@ -88,24 +101,23 @@ struct Trial<'a, C> {
     _writer: Option<Worker>,
 }
 
-/// Goes through `counts` with kills, and then to `last` without any.
 async fn play<C: Crew>(
     crew: &mut C,
     (mysql, kafka): (&Mysql, &Kafka),
     case: Case,
-    (counts, last): (&[usize], Option<usize>),
+    course: Course,
     random: Random,
 ) -> Result<(Outcome, Tally)> {
     let played = async {
-        let mut trial = Trial::open(crew, mysql, kafka, case, random).await.context("at the start")?;
-        for &count in counts {
+        let mut trial = Trial::open(crew, (mysql, kafka), case, course.first, random).await.context("at the start")?;
+        for &count in course.with_kills {
             trial.scale_roughly(count).await.with_context(|| format!("on the way to {count} workers"))?;
             trial.kill_one().await.with_context(|| format!("after a kill among {count} workers"))?;
         }
         if case.source == Source::MysqlCopying {
             trial.finish_copy().await.context("ending the copy")?;
         }
-        if let Some(count) = last {
+        if let Some(count) = course.gently {
             trial.scale_gently(count).await.with_context(|| format!("on the way to {count} workers, with no kill"))?;
         }
         trial.conclude().await.context("at the end")
@@ -117,7 +129,13 @@ async fn play<C: Crew>(
 }
 
 impl<'a, C: Crew> Trial<'a, C> {
-    async fn open(crew: &'a mut C, mysql: &Mysql, kafka: &Kafka, case: Case, mut random: Random) -> Result<Self> {
+    async fn open(
+        crew: &'a mut C,
+        (mysql, kafka): (&Mysql, &Kafka),
+        case: Case,
+        count: usize,
+        mut random: Random,
+    ) -> Result<Self> {
         let bank = Bank::open(mysql.socket(), &mut random).await?;
         let unit = if case.source == Source::Kafka { Unit::Key } else { Unit::Table };
         let topic = Topic::at(kafka.address()).keeping(unit);
@@ -141,8 +159,11 @@ impl<'a, C: Crew> Trial<'a, C> {
                 feed = relay.read_by(feed);
             }
         }
+        if count > 1 {
+            feed = feed.set("workers", count);
+        }
         crew.apply(&feed).await?;
-        crew.wait_until_ready(1).await?;
+        crew.wait_until_ready(count).await?;
         let audit = topic.audit(&feed, case.mode)?;
         bank.resume();
         let trial = Self { crew, feed, bank, audit, random, slowest: Duration::ZERO, _writer: writer };
@@ -162,7 +183,16 @@ impl<'a, C: Crew> Trial<'a, C> {
         self.crew.freeze(frozen).await?;
         self.rush().await?;
         self.bank.alter().await?;
+        let altered = Timestamp::now();
         self.rush().await?;
+        for other in (0..self.feed.workers()).filter(|index| *index != frozen) {
+            eventually(&format!("worker {other} to go on without worker {frozen}"), PATIENCE, async || {
+                let time = self.crew.checkpoint_time(other).await?;
+                ensure!(time > altered, "it is at {time}, and not past {altered}");
+                Ok(())
+            })
+            .await?;
+        }
         self.feed = self.feed.clone().set("workers", count);
         self.crew.scale_roughly(&self.feed, frozen, &mut self.random).await?;
         self.recovers().await

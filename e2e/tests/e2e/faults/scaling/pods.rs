@@ -1,12 +1,16 @@
 //! Workers in real pods, under the operator and `kubectl scale`. The cluster is their own, since its operator is killed.
 
 use anyhow::{Context, Result, ensure};
+use changefeed_crds::worker_pod::WORKER_LABEL;
 use changefeed_e2e::{Cluster, DeployedFeed, Feed, Kafka, Mysql, PATIENCE, condition, eventually, skip};
+use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Case, Crew, Source, play};
+use super::{Case, Course, Crew, Source, play};
 use crate::binlog::random::{Random, seed};
 use crate::faults::fault::Mode;
+
+const COURSE: Course = Course { first: 1, with_kills: &[3, 2], gently: None };
 
 mod acceptance {
     use super::*;
@@ -36,7 +40,7 @@ fn run(cases: [(Source, Mode); 2]) -> Result<()> {
         let mut random = Random::seeded();
         for (source, mode) in cases {
             let (case, mut crew) = (Case { source, mode }, Pods { cluster: &cluster, feed: None });
-            let played = play(&mut crew, (&mysql, &kafka), case, (&[3, 2], None), random.fork()).await;
+            let played = play(&mut crew, (&mysql, &kafka), case, COURSE, random.fork()).await;
             let (outcome, tally) = played.with_context(|| format!("with seed {}", seed()))?;
             println!("{case}: {tally:?}; the slowest recovery took {:.1?}", outcome.recovery);
             crew.feed()?.kubectl.run(&["delete", &crew.feed()?.object]).await?;
@@ -57,12 +61,12 @@ impl Pods<'_> {
 
     /// Waits for a running pod of that worker, other than `old`.
     async fn pod(&self, index: usize, old: &Value) -> Result<Value> {
-        let worker =
-            if index == 0 { "!changefeed.dev/worker".to_owned() } else { format!("changefeed.dev/worker={index}") };
+        // The only worker of a feed has no such label.
+        let is_its = |pod: &Value| pod["metadata"]["labels"][WORKER_LABEL].as_str().unwrap_or("0") == index.to_string();
         eventually(&format!("a pod of worker {index}"), PATIENCE, async || {
-            let pods = self.feed()?.kubectl.list(&["pods", "--selector", &worker]).await?;
+            let pods = self.feed()?.kubectl.list(&["pods"]).await?;
             let is_new = |pod: &Value| pod["metadata"]["uid"] != old["metadata"]["uid"];
-            pods.into_iter().find(|pod| is_new(pod) && runs(pod)).context("none runs")
+            pods.into_iter().find(|pod| is_its(pod) && is_new(pod) && runs(pod)).context("none runs")
         })
         .await
     }
@@ -124,6 +128,12 @@ impl Crew for Pods<'_> {
     async fn wait_for_copy(&self) -> Result<()> {
         let is_over = |status: &Value| condition(status, "Ready")["reason"] == "Streaming";
         self.feed()?.wait_for_status("the copy to end", is_over).await.map(drop)
+    }
+
+    async fn checkpoint_time(&self, index: usize) -> Result<Timestamp> {
+        let status = self.feed()?.resource().await?["status"].take();
+        let time = status["workers"][index]["checkpointTime"].as_str();
+        Ok(time.with_context(|| format!("status has no time of it: {status}"))?.parse()?)
     }
 
     async fn describe(&self) -> String {

@@ -4,8 +4,9 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use changefeed_e2e::{Feed, Kafka, Mysql, MysqlOptions, Signal, Worker, Workers, scratch_dir};
+use jiff::Timestamp;
 
-use super::{Case, Crew, Source, play};
+use super::{Case, Course, Crew, Source, play};
 use crate::binlog::random::Random;
 use crate::faults::fault::Mode;
 use crate::faults::judge::Tally;
@@ -15,22 +16,22 @@ use crate::faults::rig::{Outcome, last_lines};
 const STEPS: [&str; 5] = ["handover-begun", "slots-claimed", "handover-stored", "slot-seeded", "handover-done"];
 
 #[tokio::test]
-async fn a_feed_repeats_nothing_while_it_goes_from_one_worker_to_three_and_to_two() -> Result<()> {
+async fn a_feed_repeats_nothing_while_it_goes_from_three_workers_to_two() -> Result<()> {
     let case = Case { source: Source::Mysql, mode: Mode::ExactlyOnce };
-    let (outcome, tally) = run(case, (&[3, 2], None), Random::seeded()).await?;
+    let (outcome, tally) = run(case, Course { first: 3, with_kills: &[2], gently: None }, Random::seeded()).await?;
     println!("{tally:?}; the slowest recovery took {:.1?}", outcome.recovery);
     Ok(())
 }
 
 /// Has a change for each step, and a last one without a kill.
 pub async fn at_every_step(case: Case, random: Random) -> Result<(Outcome, Tally)> {
-    run(case, (&[3, 2, 4, 2, 3], Some(1)), random).await
+    run(case, Course { first: 1, with_kills: &[3, 2, 4, 2, 3], gently: Some(1) }, random).await
 }
 
-async fn run(case: Case, counts: (&[usize], Option<usize>), mut random: Random) -> Result<(Outcome, Tally)> {
+async fn run(case: Case, course: Course, mut random: Random) -> Result<(Outcome, Tally)> {
     let (mysql, kafka) = tokio::try_join!(Mysql::start_with(MysqlOptions::default().quick()), Kafka::shared())?;
     let mut crew = Processes { workers: None, turn: random.bits() as usize % STEPS.len() };
-    play(&mut crew, (&mysql, kafka), case, counts, random).await
+    play(&mut crew, (&mysql, kafka), case, course, random).await
 }
 
 struct Processes {
@@ -84,6 +85,10 @@ impl Crew for Processes {
 
     async fn wait_for_copy(&self) -> Result<()> {
         self.workers()?.wait_for_reports("the copy to end", |report| report["reason"] == "Streaming").await
+    }
+
+    async fn checkpoint_time(&self, index: usize) -> Result<Timestamp> {
+        Ok(self.workers()?[index].report().await?["position"]["time"].as_str().context("no position")?.parse()?)
     }
 
     async fn describe(&self) -> String {

@@ -57,11 +57,18 @@ async fn kubectl_scale_stops_all_workers_first_and_status_sums_them_up() -> Resu
     assert!(message_of_true(&status, "Stalled").starts_with("ErrMessageTooLarge: worker 2: too big"), "{status}");
     assert_eq!([&status["checkpoint"]["time"], &status["workers"][2]["share"]], ["2026-01-01T00:00:00Z", "7 tables"]);
     assert_eq!([0, 1, 2].map(|index| &status["workers"][index]["state"]), ["Running", "Running", "Blocked"]);
+    let plugin = async |words: &[&str]| namespace.finish(&[&["changefeed"], words, &["orders"]].concat(), "").await;
+    let screen = plugin(&["status"]).await?.stdout;
+    assert!(screen.contains("2: Blocked (ErrMessageTooLarge); 7 tables"), "{screen}");
+    let notes = plugin(&["logs"]).await?.stderr;
+    assert!(notes.contains("This is worker 2 of 3"), "{notes}");
 
     scale(2).await?;
     wait_for_deployments(&namespace, 3, 0).await?;
     namespace.run(&["delete", &workers[0].pod, &workers[1].pod]).await?;
     namespace.wait_for_reason("Rescaling").await?;
+    let notes = plugin(&["logs", "--worker=1"]).await?.stderr;
+    assert!(notes.contains("worker 1 of") && notes.contains("has no pod"), "{notes}");
     wait_for_deployments(&namespace, 3, 0).await?;
     namespace.run(&["delete", &workers[2].pod]).await?;
     wait_for_deployments(&namespace, 2, 1).await?;

@@ -23,8 +23,10 @@ async fn a_running_feed_notices_a_second_and_neither_touches_the_others_rows() -
     first.exec("DELETE FROM s WHERE id = 2").await?;
     second.recovers().await?;
 
-    first.exec("INSERT s VALUES (3, 1); DELETE FROM s WHERE id = 3; INSERT s VALUES (4, 1)").await?;
+    // In one batch with its delete, the insert would never reach the target.
+    first.exec("INSERT s VALUES (3, 1)").await?;
     let report = first.stops_with("ErrKeyCollision", &names).await?;
+    first.exec("DELETE FROM s WHERE id = 3; INSERT s VALUES (4, 1)").await?;
     first.skip_blocker(&report).await?;
     assert_eq!(first.merged("*").await?, ["1 1", "2 2", "3 2", "4 1"]);
 

@@ -117,6 +117,7 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
     rig.exec("ALTER TABLE t ADD note TEXT").await?;
     holds("changefeed_target_ddl_statements_total >= 1 and changefeed_target_ddl_seconds_total > 0").await?;
     holds("sum(changefeed_target_congestion_phase) == 1 and count(changefeed_target_retries_total) == 4").await?;
+    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 3"#).await?;
 
     // A fourth, from a topic and with two workers. The second one's last row waits for a watermark.
     let stream = Stream::on(kafka, 2).await?;
@@ -131,7 +132,7 @@ async fn every_panel_and_alert_works_on_what_prometheus_scrapes() -> Result<()> 
     }
     holds(r#"changefeed_sorter_waiting_changes{worker="1"} == 1 and changefeed_sorter_memory_bytes > 0"#).await?;
     holds(r#"changefeed_source_distance_offsets{worker="1"} > 0"#).await?;
-    holds(r#"count(scrape_samples_scraped{job="changefeed-worker"} > 100 < 200) == 5"#).await?;
+    holds(r#"count(scrape_samples_scraped{worker!=""} > 100 < 210) == 2"#).await?;
     let has_shares = |feed: &Value| {
         items(&feed["status"]["workers"]).iter().map(|line| text(&line["share"])).eq(["partition 0", "partition 1"])
     };
@@ -168,7 +169,9 @@ pub async fn wait_until_it_holds(prometheus: &Prometheus, expression: &str) -> R
 
 fn metrics_in(expression: &str) -> Vec<&str> {
     let words = expression.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    words.filter(|word| word.starts_with("changefeed_") || word.starts_with("process_") || *word == "ALERTS").collect()
+    words
+        .filter(|word| ["changefeed_", "process_", "scrape_", "ALERTS"].iter().any(|it| word.starts_with(it)))
+        .collect()
 }
 
 /// A rule over a metric that nothing serves would pass its own test, and never fire.

@@ -10,9 +10,7 @@ use serde_json::json;
 
 /// The feed with one worker for each list of that database's tables.
 fn dealt(feed: &Feed, database: &str, tables: &[&[&str]]) -> Feed {
-    let pin = |(worker, tables): (usize, &&[&str])| {
-        json!({"matcher": Vec::from_iter(tables.iter().map(|table| format!("{database}.{table}"))), "worker": worker})
-    };
+    let pin = |(worker, tables): (usize, &&[&str])| json!({"matcher": Vec::from_iter(tables.iter().map(|table| format!("{database}.{table}"))), "worker": worker});
     feed.clone().set("workers", tables.len()).set("worker-pins", Vec::from_iter(tables.iter().enumerate().map(pin)))
 }
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::{Ddl, Origin, RowBatch, TableDef, TableName, Tso};
+use crate::{Column, ColumnType, Ddl, Origin, RowBatch, RowBatchBuilder, RowOp, TableDef, TableName, Tso, Value};
 
 pub trait MessageFormat: Send + Sync {
     fn reader(&self) -> Box<dyn MessageReader>;
@@ -25,8 +25,8 @@ pub trait MessageReader: Send {
     /// The answer to `Need::Schema` or `Need::Claim`. Read the same message again afterwards.
     fn supply(&mut self, need: Need, content: Vec<u8>) -> Result<(), Unread>;
 
-    /// Tells it of a `Reading::Definition` that an earlier reader gave.
-    fn recall(&mut self, version: u64, table: Arc<TableDef>);
+    /// From now on, rows of these tables that cannot be typed are no error. See `ReadRows::stand_in`.
+    fn tolerate(&mut self, tables: Box<dyn Fn(&TableName) -> bool + Send>);
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +71,19 @@ pub struct ReadRows {
     pub is_key_only: bool,
 }
 
+impl ReadRows {
+    /// For a row that cannot be typed, of a table that the filter leaves out. It must still count in its transaction,
+    /// since an earlier run may have typed it and stored an ordinal.
+    pub fn stand_in(name: TableName, commit_ts: Tso, origin: Origin) -> Self {
+        let columns = vec![Column::new("", ColumnType::Json)];
+        let table = TableDef { name, columns, indexes: Vec::new(), charset: String::new(), route: None };
+        let mut row = RowBatchBuilder::new(Arc::new(table), RowOp::Insert, origin, Default::default());
+        row.push(Value::Absent);
+        let (batch, (is_declared, is_key_only)) = (row.finish(), Default::default());
+        Self { batch, commit_ts, start_ts: commit_ts, has_tso: true, is_declared, is_key_only }
+    }
+}
+
 /// Why a message was not read. It has left no trace in the reader.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unread {
@@ -90,7 +103,7 @@ pub enum Need {
     /// A plain file name.
     #[error("the claim {0}")]
     Claim(String),
-    /// Met by `recall`, or by reading the bootstrap or DDL that has it, which may come later or in another partition.
+    /// Met by reading the bootstrap or DDL that has it, which may come later or in another partition.
     #[error("version {version} of the definition of {table}")]
     Definition {
         table: TableName,

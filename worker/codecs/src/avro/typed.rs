@@ -60,12 +60,15 @@ impl TypedAvro {
             let (database, table) = names_in(schema);
             Shape::inferred(TableName::new(database, table), fields.collect::<Result<_>>()?, key)
         };
-        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
-        if lacks_old_row {
-            typed::require_key(&batch)?;
-        }
+        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe);
         let tso = tso.or(Some(record.commit_ts)).filter(|tso| tso.0 > 0);
-        Ok(typed::rows(batch, tso, None).into())
+        Ok(match batch.and_then(|batch| typed::require_key(batch, lacks_old_row)) {
+            Ok(batch) => typed::rows(batch, tso, None).into(),
+            Err(why) => {
+                let (database, table) = names_in(schema);
+                Part::Unfit { table: TableName::new(database, table), tso, why }
+            }
+        })
     }
 }
 

@@ -72,8 +72,9 @@ impl Reader for TypedCanal {
             let fields = latest.names().zip(declarations.iter().filter_map(Sent::text)).map(field);
             Shape::inferred(TableName::new(schema, table), fields.collect::<Result<_>>()?, key.iter().copied())
         };
-        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
-        Ok(vec![ReadRows { is_key_only, ..typed::rows(batch, tso, millis) }.into()])
+        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe);
+        let rows = batch.map(|batch| ReadRows { is_key_only, ..typed::rows(batch, tso, millis) });
+        Ok(vec![Part::of_table((schema, table), tso, rows)])
     }
 }
 

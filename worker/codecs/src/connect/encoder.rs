@@ -90,8 +90,17 @@ impl<N: Notation> ConnectEncoder<N> {
         if self.context.settings.skipped.truncates || self.context.settings.flatten.is_some() {
             return Ok(None);
         }
-        let unknown =
-            || Fault::new(Reason::ErrTableDefinition, format!("{} is truncated, and has no definition", ddl.name));
+        let unknown = || {
+            let fault =
+                Fault::new(Reason::ErrTableDefinition, format!("{} is truncated, and has no definition", ddl.name));
+            match ddl::origin(ddl) {
+                Origin::Kafka(_) => fault.with_remedy(
+                    "The message of a truncate needs the table's CREATE in the source's topic. Skip it, or add t to \
+                     sink.debezium.skipped-operations, and empty the table in the consumers.",
+                ),
+                _ => fault,
+            }
+        };
         self.table(ddl.table.as_ref().ok_or_else(unknown)?, ddl::origin(ddl)).map(Some)
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use changefeed_model::{Partitioner, Placement, Result, TableDef, Tso, Value};
+use changefeed_model::{Origin, Partitioner, Placement, Result, TableDef, Tso, Value};
 use crc32fast::Hasher;
 use jiff::tz::TimeZone;
 
@@ -63,10 +63,23 @@ impl Hashed {
             Value::Bytes(bytes) => hash.update(bytes),
             value => TEXT.with_borrow_mut(|text| {
                 text.clear();
-                let written = self.form.write(text, value).map(|()| hash.update(text));
+                let written = self.form.write(text, value).map(|()| hash.update(self.significant(text, change)));
                 written.map_err(|why| losses::refusal(change.row, self.position, value, why))
             })?,
         }
         Ok(hash.finalize())
+    }
+
+    /// A topic's row has more fraction digits where its table's definition is not known, and must not move for that.
+    fn significant<'t>(&self, mut text: &'t [u8], change: Change<'_>) -> &'t [u8] {
+        use TextForm::{DateTime, Decimal, Time, Timestamp};
+        let has_fraction = matches!(self.form, Decimal | Time { .. } | DateTime { .. } | Timestamp { .. });
+        if has_fraction && matches!(change.row.origin(), Origin::Kafka(_)) && text.contains(&b'.') {
+            while let [rest @ .., b'0'] = text {
+                text = rest;
+            }
+            return text.strip_suffix(b".").unwrap_or(text);
+        }
+        text
     }
 }

@@ -76,8 +76,10 @@ impl TypedOpen {
             let key = columns().filter(|(_, declared)| declared.is_key).map(|(name, _)| name);
             Shape::inferred(TableName::new(schema, table), fields, key)
         };
-        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
-        Ok(Some(ReadRows { is_key_only: head.flag("ohk")?, ..typed::rows(batch, Some(commit_ts), None) }.into()))
+        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe);
+        let (is_key_only, tso) = (head.flag("ohk")?, Some(commit_ts));
+        let rows = batch.map(|batch| ReadRows { is_key_only, ..typed::rows(batch, tso, None) });
+        Ok(Some(Part::of_table((schema, table), tso, rows)))
     }
 }
 

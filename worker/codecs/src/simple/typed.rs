@@ -60,8 +60,10 @@ impl TypedSimple {
             let spellings = table.columns.iter().map(spelling).collect();
             Shape::new(table, spellings)
         };
-        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe)?;
-        Ok(ReadRows { is_declared, is_key_only: row.key_only, ..typed::rows(batch, Some(commit_ts), None) }.into())
+        let batch = self.shapes.batch(Images { op, all: &images, origin }, identify, describe);
+        let (is_key_only, tso) = (row.key_only, Some(commit_ts));
+        let rows = batch.map(|batch| ReadRows { is_declared, is_key_only, ..typed::rows(batch, tso, None) });
+        Ok(Part::of_table((&row.name.schema, &row.name.table), tso, rows))
     }
 }
 
@@ -97,10 +99,6 @@ impl Reader for TypedSimple {
             parts.push(statement::reading(Ddl { previous, table, renamed_from, ..bare }, Some(commit_ts), None).into());
         }
         Ok(parts)
-    }
-
-    fn recall(&mut self, version: u64, table: Arc<TableDef>) {
-        self.note(version, table);
     }
 }
 

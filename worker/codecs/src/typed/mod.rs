@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use changefeed_crds::settings::{CodecSettings, Protocol};
 use changefeed_model::{
-    MessageFormat, MessageReader, Need, Origin, ReadRows, Reading, RowBatch, TableDef, Tso, Unread,
+    MessageFormat, MessageReader, Need, Origin, ReadRows, Reading, RowBatch, TableDef, TableName, Tso, Unread,
 };
 
 use crate::DecodeError;
@@ -49,8 +49,6 @@ pub trait Reader: Send {
     fn learn(&mut self, _id: u32, _schema: &str) -> Result<()> {
         Ok(())
     }
-
-    fn recall(&mut self, _version: u64, _table: Arc<TableDef>) {}
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly all are readings")]
@@ -58,6 +56,19 @@ pub enum Part {
     Read(Reading),
     /// A stub, with the location of the whole message.
     Claim(String),
+    /// Rows that could not be typed.
+    Unfit {
+        table: TableName,
+        tso: Option<Tso>,
+        why: Unread,
+    },
+}
+
+impl Part {
+    /// The outcome of typing the rows of that database and table.
+    pub fn of_table((schema, table): (&str, &str), tso: Option<Tso>, rows: Result<ReadRows>) -> Self {
+        rows.map_or_else(|why| Self::Unfit { table: TableName::new(schema, table), tso, why }, Self::from)
+    }
 }
 
 impl From<Reading> for Part {
@@ -80,15 +91,15 @@ pub fn rows(batch: RowBatch, tso: Option<Tso>, millis: Option<u64>) -> ReadRows 
     ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: tso.is_some(), is_declared, is_key_only }
 }
 
-/// For an update without its old row, which is read as an insert. Without a key that would add a second row.
-pub fn require_key(batch: &RowBatch) -> Result<()> {
-    if batch.table().handle_key().is_empty() {
+/// An update that `lacks_old_row` is read as an insert. Without a key that would add a second row.
+pub fn require_key(batch: RowBatch, lacks_old_row: bool) -> Result<RowBatch> {
+    if lacks_old_row && batch.table().handle_key().is_empty() {
         let table = batch.table().name.to_string();
         return Err(malformed(format!(
             "an update of {table:.130?} has neither its old row nor a key; have the writer send old rows"
         )));
     }
-    Ok(())
+    Ok(batch)
 }
 
 pub struct Format {
@@ -99,7 +110,7 @@ pub struct Format {
 impl MessageFormat for Format {
     fn reader(&self) -> Box<dyn MessageReader> {
         let reader = crate::typed_reader(&self.protocol, &self.codec);
-        Box::new(Redeeming { reader, claims: Claims::new(&self.codec) })
+        Box::new(Redeeming { reader, claims: Claims::new(&self.codec), tolerates: Box::new(|_| false) })
     }
 
     fn conform(&self, batch: &RowBatch, declared: &Arc<TableDef>) -> std::result::Result<RowBatch, String> {
@@ -111,6 +122,7 @@ impl MessageFormat for Format {
 struct Redeeming {
     reader: Box<dyn Reader>,
     claims: Claims,
+    tolerates: Box<dyn Fn(&TableName) -> bool + Send>,
 }
 
 impl Redeeming {
@@ -118,22 +130,29 @@ impl Redeeming {
         let parts = self.reader.read(key, value, origin)?;
         let mut readings = Vec::with_capacity(parts.len());
         for part in parts {
-            match part {
-                Part::Read(reading) => readings.push(reading),
-                Part::Claim(location) => {
-                    let whole = self.claims.open(&location, key, |key, value| self.reader.read(key, value, origin))?;
-                    for part in whole? {
-                        let Part::Read(rows @ Reading::Rows(_)) = part else {
-                            return Err(malformed(format!(
-                                "the claim {location:.300?} holds something else than a row"
-                            )));
-                        };
-                        readings.push(rows);
-                    }
+            let Part::Claim(location) = part else {
+                readings.extend(self.take(part, origin)?);
+                continue;
+            };
+            for part in self.claims.open(&location, key, |key, value| self.reader.read(key, value, origin))?? {
+                if !matches!(part, Part::Read(Reading::Rows(_)) | Part::Unfit { .. }) {
+                    return Err(malformed(format!("the claim {location:.300?} holds something else than a row")));
                 }
+                readings.extend(self.take(part, origin)?);
             }
         }
         Ok(readings)
+    }
+
+    fn take(&self, part: Part, origin: &Origin) -> Result<Option<Reading>> {
+        match part {
+            Part::Read(reading) => Ok(Some(reading)),
+            Part::Unfit { table, tso, .. } if (self.tolerates)(&table) => {
+                Ok(tso.map(|tso| Reading::Rows(ReadRows::stand_in(table, tso, origin.clone()))))
+            }
+            Part::Unfit { why, .. } => Err(why),
+            Part::Claim(location) => Err(Unread::Needs(Need::Claim(location))),
+        }
     }
 }
 
@@ -157,8 +176,8 @@ impl MessageReader for Redeeming {
         }
     }
 
-    fn recall(&mut self, version: u64, table: Arc<TableDef>) {
-        self.reader.recall(version, table);
+    fn tolerate(&mut self, tables: Box<dyn Fn(&TableName) -> bool + Send>) {
+        self.tolerates = tables;
     }
 }
 

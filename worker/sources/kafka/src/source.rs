@@ -69,7 +69,9 @@ impl KafkaSource {
         offsets.iter().for_each(|(partition, offset)| order.add_partition(*partition, *offset));
 
         let Wiring { format, registry, claims, filter, key_only, .. } = wiring;
-        let (reader, name, runtime) = (format.reader(), settings.topic.as_str().into(), Handle::current());
+        let (mut reader, name, runtime) = (format.reader(), settings.topic.as_str().into(), Handle::current());
+        let captured = filter.clone();
+        reader.tolerate(Box::new(move |name| !captured.matches(&name.schema, &name.table)));
         let decoder = Decoder { reader, registry, claims, filter, key_only, link: link.clone(), topic: name, runtime };
         Ok(Self {
             start: order.start(),
@@ -218,6 +220,7 @@ fn options(settings: &KafkaSourceSettings, wiring: &Wiring, share: &Share, offse
         passes_ddl: share.owns_partition(settings.partitions.iter().flatten().copied().min().unwrap_or(0)),
         is_ddl_everywhere,
         sees_all_ddl: offsets.contains_key(&0) || is_ddl_everywhere,
+        types_rows: share.is_whole() || (is_ddl_everywhere && settings.has_watermarks),
         applies_ddl: wiring.applies_ddl,
     }
 }

@@ -94,14 +94,16 @@ impl Events {
             images.iter_mut().for_each(mark_unavailable);
         }
         let described = Described { name, document: &value, key: key.as_ref(), is_key_certain: is_of_ticdc };
-        let mut rows = typed::rows(self.batch(&described, Images { op, all: &images, origin })?, tso, millis);
-        if lacks_old_row {
-            typed::require_key(&rows.batch)?;
-        }
-        if let Some((_, sent)) = source.0.iter().find(|(member, _)| member == "start_ts") {
-            rows.start_ts = usable_start_ts(name, sent.integer(), sent, rows.commit_ts);
-        }
-        Ok(Some(ReadRows { is_key_only: payload.flag(KEY_ONLY)?, ..rows }.into()))
+        let (batch, is_key_only) =
+            (self.batch(&described, Images { op, all: &images, origin }), payload.flag(KEY_ONLY)?);
+        let rows = batch.and_then(|batch| typed::require_key(batch, lacks_old_row)).map(|batch| {
+            let mut rows = ReadRows { is_key_only, ..typed::rows(batch, tso, millis) };
+            if let Some((_, sent)) = source.0.iter().find(|(member, _)| member == "start_ts") {
+                rows.start_ts = usable_start_ts(name, sent.integer(), sent, rows.commit_ts);
+            }
+            rows
+        });
+        Ok(Some(Part::of_table(name, tso, rows)))
     }
 
     /// The images have the same columns, in the same order.

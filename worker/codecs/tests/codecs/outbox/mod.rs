@@ -5,7 +5,7 @@ mod partitions;
 
 use std::sync::Arc;
 
-use changefeed_model::{Encoder, Messages, Origin, Result, Route, RowBatchBuilder, RowOp, TableDef, Value};
+use changefeed_model::{Encoder, Messages, Result, Route, RowBatch, RowOp, TableDef, Value};
 
 use crate::support::{NOW, TRANSACTION};
 
@@ -15,10 +15,12 @@ fn routed(table: &TableDef, route: Route) -> Arc<TableDef> {
 
 /// All that the pipeline would send for these rows.
 fn messages(encoder: &mut dyn Encoder, table: &Arc<TableDef>, op: RowOp, values: &[Value]) -> Result<Messages> {
-    let mut builder = RowBatchBuilder::new(table.clone(), op, Origin::Snapshot, Default::default());
-    values.iter().for_each(|value| builder.push(*value));
-    let (batch, mut out) = (builder.finish(), Messages::default());
-    encoder.introduce(&batch, NOW, &mut out);
-    encoder.rows(&TRANSACTION, &batch)?.encode(&TRANSACTION, &batch, 0..batch.len(), NOW, &mut out)?;
+    messages_of(encoder, &crate::support::batch(table, op, values))
+}
+
+fn messages_of(encoder: &mut dyn Encoder, batch: &RowBatch) -> Result<Messages> {
+    let mut out = Messages::default();
+    encoder.introduce(batch, NOW, &mut out);
+    encoder.rows(&TRANSACTION, batch)?.encode(&TRANSACTION, batch, 0..batch.len(), NOW, &mut out)?;
     Ok(out)
 }

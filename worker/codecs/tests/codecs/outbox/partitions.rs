@@ -1,10 +1,12 @@
 //! The hashes of TiCDC's partitioners.
 
 use changefeed_model::Value::{self, Int, Null, Text};
-use changefeed_model::{Column, ColumnType, Index, Partitioner, Placement, Route, RowOp, TableName};
+use changefeed_model::{
+    Column, ColumnType, Index, KafkaOrigin, Origin, Partitioner, Placement, Route, RowOp, TableName,
+};
 
-use super::{messages, routed};
-use crate::support::{INT, TRANSACTION, VARCHAR, encoder, labels, required, table, unique, without_schema};
+use super::{messages, messages_of, routed};
+use crate::support::{INT, TRANSACTION, VARCHAR, batch_from, encoder, labels, required, table, unique, without_schema};
 
 /// The table is `shop.orders` in payloads. Its columns are `a INT PRIMARY KEY`, and `b`.
 fn places(source: (&str, &str), b: ColumnType, by: Partitioner, op: RowOp, values: &[Value]) -> Vec<Placement> {
@@ -51,4 +53,21 @@ fn each_half_of_a_key_change_goes_where_its_key_does() {
     let halves = [by_key(RowOp::Delete, &[Int(11), Null]), by_key(RowOp::Insert, &[Int(12), Null])];
     assert_ne!(halves[0], halves[1]);
     assert_eq!(by_key(RowOp::Update, &[Int(11), Null, Int(12), Null]), halves.concat());
+}
+
+#[test]
+fn a_topics_row_keeps_its_partition_whatever_scale_its_key_is_read_with() {
+    let place = |scale, text| {
+        let columns = vec![required(Column::new("a", ColumnType::Decimal { precision: 65, scale }))];
+        let partitioner = Partitioner::Columns(vec![0]);
+        let route = Route { source: TableName::new("s", "t"), topic: None, partitioner, outbox: None };
+        let table = routed(&table(columns, vec![unique(Index::PRIMARY, &[0])]), route);
+        let origin =
+            KafkaOrigin { topic: "t".into(), partition: 0, offset: 0, timestamp_millis: None, is_key_only: false };
+        let batch = batch_from(Origin::Kafka(origin), &table, RowOp::Insert, &[Value::Decimal(text)]);
+        let sent = messages_of(&mut *encoder(&without_schema()), &batch).unwrap();
+        Vec::from_iter(sent.iter().map(|message| message.placement()))
+    };
+    assert_eq!([place(0, "10"), place(1, "1.5")], [place(4, "10.0000"), place(4, "1.5000")]);
+    assert_ne!(place(0, "10"), place(0, "1"));
 }

@@ -141,3 +141,14 @@ fn canals_messages_without_rows_are_passed_over_only_if_they_change_nothing() {
     let with_rows = reader.read("", &canal_insert("int", "null").replace("INSERT", "QUERY"));
     assert_eq!(with_rows.unwrap_err(), Unread::UnknownOp("QUERY".into()));
 }
+
+#[test]
+fn a_row_that_cannot_be_typed_is_no_error_in_a_table_that_is_left_out() {
+    let mut reader = Reader::of(&canal_json());
+    for message in [canal_insert("hologram", r#""1""#), canal_insert("int", r#""many""#)] {
+        reader.0.tolerate(Box::new(|name| name.table != "orders"));
+        assert!(reader.read("", &message).is_err());
+        reader.0.tolerate(Box::new(|name| name.table == "orders"));
+        assert!(reader.read("", &message).unwrap().is_empty());
+    }
+}

@@ -33,13 +33,16 @@ fn a_row_needs_its_version_from_a_message_or_from_an_earlier_reader() {
     };
     assert_eq!((*version, told, ddl.renamed_from.as_ref()), (needed, &table, Some(&previous.name)));
 
-    let mut later = Reader::of(&protocol);
-    later.0.recall(*version, told.clone());
-    for rows in [reader.rows("", row.text()), later.rows("", row.text())] {
-        assert!(rows.is_declared && Arc::ptr_eq(rows.batch.table(), told));
-        assert_eq!(shown(&rows.batch), "id=1 at=FROM_UNIXTIME(7.000000)");
-    }
-    assert!(reader.refusal("", &row.text().replace("+05:00", "Nowhere/Land")).contains("cannot hold"));
+    let rows = reader.rows("", row.text());
+    assert!(rows.is_declared && Arc::ptr_eq(rows.batch.table(), told));
+    assert_eq!(shown(&rows.batch), "id=1 at=FROM_UNIXTIME(7.000000)");
+
+    let unfit = row.text().replace("+05:00", "Nowhere/Land");
+    reader.0.tolerate(Box::new(|name| name.table == "old"));
+    assert!(reader.refusal("", &unfit).contains("cannot hold"));
+    reader.0.tolerate(Box::new(|name| name.table == "orders"));
+    let stand_in = reader.rows("", &unfit);
+    assert_eq!((&stand_in.batch.table().name, stand_in.batch.len(), stand_in.commit_ts), (&table.name, 1, commit_ts));
 }
 
 #[test]

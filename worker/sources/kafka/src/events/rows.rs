@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use changefeed_model::{Fault, Origin, Reason, RowBatch, RowOp, TableDef};
+use changefeed_model::{ColumnType, Fault, Index, Origin, Reason, RowBatch, RowOp, TableDef};
 
 use super::Definitions;
 
@@ -22,6 +22,7 @@ pub(super) struct Met {
     partition: Option<i32>,
     has_warned_of_order: bool,
     has_warned_of_columns: bool,
+    has_checked_key: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,12 +33,12 @@ enum Likeness {
 }
 
 impl Definitions {
-    /// `is_declared`: its writer sent the definition. `is_earlier`: the catalog has DDL that follows the row.
+    /// `is_declared`: its writer sent the definition. `by_catalog`: the catalog's may be given to it.
     pub(crate) fn row(
         &mut self,
         batch: RowBatch,
         is_declared: bool,
-        is_earlier: bool,
+        by_catalog: bool,
         warnings: &mut Vec<String>,
     ) -> Typed {
         let (read, Origin::Kafka(origin)) = (batch.table(), batch.origin()) else {
@@ -47,7 +48,20 @@ impl Definitions {
             Some(met) => met,
             None => self.met.entry(read.name.clone()).or_default(),
         };
-        let known = self.catalog.known(&read.name).filter(|_| !is_earlier);
+        let known = self.catalog.known(&read.name);
+        let is_withheld = !by_catalog && !is_declared && !self.applies_ddl;
+        if is_withheld
+            && !std::mem::replace(&mut met.has_checked_key, true)
+            && known.is_some_and(|it| !has_plain_key(it))
+        {
+            warnings.push(format!(
+                "Rows of {} are typed by their own messages with these workers, and by the topic's DDL with one. Their \
+                 key has another form then, and may have another partition: let consumers of the sink catch up before \
+                 changing spec.workers.",
+                read.name
+            ));
+        }
+        let known = known.filter(|_| by_catalog);
         let has_moved = *met.partition.get_or_insert(origin.partition) != origin.partition;
         if has_moved && self.applies_ddl && !self.is_in_commit_order && !met.has_warned_of_order {
             met.has_warned_of_order = true;
@@ -121,4 +135,13 @@ fn likeness(read: &TableDef, known: &TableDef) -> Likeness {
         () if stored.all(|(name, _)| own.contains(name)) => Likeness::Same,
         () => Likeness::FewerColumns,
     }
+}
+
+/// Whether every protocol's messages tell its key as its definition does.
+fn has_plain_key(table: &TableDef) -> bool {
+    let is_plain = |at: &usize| {
+        matches!(table.columns[*at].kind, ColumnType::Int { .. } | ColumnType::Char { .. } | ColumnType::VarChar { .. })
+    };
+    let (key, has_primary) = (table.handle_key(), table.indexes.iter().any(|index| index.name == Index::PRIMARY));
+    key.is_empty() || (has_primary && key.iter().all(is_plain))
 }

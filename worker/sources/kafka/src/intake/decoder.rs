@@ -5,8 +5,8 @@ use std::sync::Arc;
 use changefeed_crds::filter::TableFilter;
 use changefeed_kafka_client::headers;
 use changefeed_model::{
-    ClaimStore, Column, ColumnType, Fault, KafkaOrigin, MessageReader, Need, Origin, ReadRows, Reading, Reason,
-    Registry, Rejected, Result, RowBatchBuilder, RowOp, TableDef, TableName, Tso, Unread, Value,
+    ClaimStore, Fault, KafkaOrigin, MessageReader, Need, Origin, ReadRows, Reading, Reason, Registry, Rejected, Result,
+    RowOp, TableName, Unread,
 };
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
@@ -79,7 +79,7 @@ impl Decoder {
         place: &KafkaOrigin,
         outlet: &Outlet,
     ) -> Result<Vec<Reading>, Failure> {
-        let (origin, mut found) = (Origin::Kafka(place.clone()), Vec::new());
+        let (origin, mut has_searched) = (Origin::Kafka(place.clone()), false);
         for _ in 0..MOST_NEEDS {
             match self.reader.read(message.key(), message.payload(), &origin) {
                 Ok(mut readings) => {
@@ -88,16 +88,19 @@ impl Decoder {
                             self.admit_key_only(rows)?;
                         }
                     }
-                    readings.splice(..0, found);
                     return Ok(readings);
                 }
                 Err(Unread::Needs(Need::Definition { table, commit_ts, .. })) if !self.captures(&table) => {
-                    return Ok(vec![stand_in(table, commit_ts, origin)]);
+                    return Ok(vec![Reading::Rows(ReadRows::stand_in(table, commit_ts, origin))]);
                 }
-                Err(Unread::Needs(Need::Definition { table, version, .. })) if found.is_empty() => {
-                    let search = Search { decoder: self, table: &table, version, outlet };
-                    found
-                        .push(search.around(place).map_err(Failure::Other)?.ok_or_else(|| undefined(&table, version))?);
+                Err(Unread::Needs(Need::Definition { table, version, .. })) if !has_searched => {
+                    has_searched = true;
+                    if !(Search { decoder: self, table: &table, version, outlet })
+                        .around(place)
+                        .map_err(Failure::Other)?
+                    {
+                        return Err(undefined(&table, version));
+                    }
                 }
                 Err(Unread::Needs(need)) => {
                     let content = self.fetch(&need, outlet)?;
@@ -179,17 +182,6 @@ pub(super) fn origin_of(topic: &Arc<str>, message: &BorrowedMessage<'_>) -> Kafk
 pub fn of_source_registry(fault: Fault) -> Fault {
     let remedy = fault.remedy().replace("sink.schema-registry", "source.schema-registry");
     fault.with_remedy(remedy)
-}
-
-/// For the one row of a message whose table the filter leaves out, and whose definition is not known. It must still
-/// count in its transaction, since an earlier run may have known the definition and stored an ordinal.
-fn stand_in(name: TableName, commit_ts: Tso, origin: Origin) -> Reading {
-    let columns = vec![Column::new("", ColumnType::Json)];
-    let table = TableDef { name, columns, indexes: Vec::new(), charset: String::new(), route: None };
-    let mut row = RowBatchBuilder::new(Arc::new(table), RowOp::Insert, origin, Default::default());
-    row.push(Value::Absent);
-    let (batch, (is_declared, is_key_only)) = (row.finish(), Default::default());
-    Reading::Rows(ReadRows { batch, commit_ts, start_ts: commit_ts, has_tso: true, is_declared, is_key_only })
 }
 
 fn rejected(unread: Unread) -> Failure {

@@ -26,8 +26,9 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Reads from shortly before the message to the end, and then all that is older. Blocks the thread.
-    pub(super) fn around(mut self, message: &KafkaOrigin) -> Result<Option<Reading>> {
+    /// Reads from shortly before the message to the end, and then all that is older. Returns whether the
+    /// reader now has the definition. Blocks the thread.
+    pub(super) fn around(mut self, message: &KafkaOrigin) -> Result<bool> {
         let link = self.decoder.link.clone();
         let since = message.timestamp_millis.unwrap_or(0).max(0).unsigned_abs().saturating_sub(LOOK_BACK_MILLIS);
         let bounds = async {
@@ -40,24 +41,21 @@ impl Search<'_> {
         };
         let (beginnings, recent, ends) = self.decoder.wait_for(bounds, self.outlet)?;
         tracing::info!(table = %self.table, version = self.version, "looking for a table's definition in the topic");
-        match self.between(recent.clone(), &ends)? {
-            None => self.between(beginnings, &recent),
-            found => Ok(found),
-        }
+        Ok(self.between(recent.clone(), &ends)? || self.between(beginnings, &recent)?)
     }
 
-    fn between(&mut self, mut from: BTreeMap<i32, i64>, to: &BTreeMap<i32, i64>) -> Result<Option<Reading>> {
+    fn between(&mut self, mut from: BTreeMap<i32, i64>, to: &BTreeMap<i32, i64>) -> Result<bool> {
         from.retain(|partition, offset| *offset < to[partition]);
         if from.is_empty() {
-            return Ok(None);
+            return Ok(false);
         }
         let (mut fetcher, mut finished) = (Fetcher::new(&self.decoder.link)?, BTreeSet::new());
         fetcher.add(&from)?;
         while finished.len() < from.len() && !self.outlet.is_closed() {
             let known = finished.len();
             if let Some(message) = fetcher.poll(POLL)? {
-                if let Some(definition) = self.find_in(&message) {
-                    return Ok(Some(definition));
+                if self.finds_in(&message) {
+                    return Ok(true);
                 }
                 finished.extend(Some(message.partition()).filter(|partition| message.offset() + 1 >= to[partition]));
             }
@@ -66,14 +64,17 @@ impl Search<'_> {
                 fetcher.hold(&finished)?;
             }
         }
-        Ok(None)
+        Ok(false)
     }
 
     /// The reader takes note of every definition that it reads, which spares the searches for other tables.
-    fn find_in(&mut self, message: &BorrowedMessage<'_>) -> Option<Reading> {
-        let origin = self.decoder.is_wanted(message).then(|| Origin::Kafka(origin_of(&self.decoder.topic, message)))?;
-        self.decoder.reader.read(message.key(), message.payload(), &origin).ok()?.into_iter().find(|reading| {
-            matches!(reading, Reading::Definition { version, table } if *version == self.version && table.name == *self.table)
+    fn finds_in(&mut self, message: &BorrowedMessage<'_>) -> bool {
+        if !self.decoder.is_wanted(message) {
+            return false;
+        }
+        let origin = Origin::Kafka(origin_of(&self.decoder.topic, message));
+        self.decoder.reader.read(message.key(), message.payload(), &origin).into_iter().flatten().any(|reading| {
+            matches!(reading, Reading::Definition { version, table } if version == self.version && table.name == *self.table)
         })
     }
 }

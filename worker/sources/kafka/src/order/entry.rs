@@ -104,13 +104,16 @@ pub(super) fn batch(table: &Arc<TableDef>, op: RowOp, origin: Origin, values: &B
     Ok(batch.finish())
 }
 
-/// Zero for an image that the row lacks, and for the second of two that are the same.
-///
 /// Where the message names no key, all columns stand for one. The target may still have a key, and a change's old image
 /// is the new one of the change before it, so each row's changes are linked all the same.
+pub(super) fn key_columns(table: &TableDef) -> impl Iterator<Item = usize> {
+    let key = table.handle_key();
+    key.iter().copied().chain(0..if key.is_empty() { table.columns.len() } else { 0 })
+}
+
+/// Zero for an image that the row lacks, and for the second of two that are the same.
 pub(super) fn keys(row: Row<'_>, table_digest: u64, scratch: &mut Vec<u8>) -> [u64; 2] {
-    let (key, columns) = (row.table().handle_key(), &row.table().columns);
-    let positions = || key.iter().copied().chain(0..if key.is_empty() { columns.len() } else { 0 });
+    let columns = &row.table().columns;
     // A delete that has only its key may have the columns in another order than a whole row.
     let mut of = |image: RowImage<'_>| {
         let of_column = |at: usize| {
@@ -118,7 +121,7 @@ pub(super) fn keys(row: Row<'_>, table_digest: u64, scratch: &mut Vec<u8>) -> [u
             put_value(scratch, image.get(at));
             digest(&(table_digest, &columns[at].name, &*scratch))
         };
-        positions().map(of_column).fold(0, u64::wrapping_add).max(1)
+        key_columns(row.table()).map(of_column).fold(0, u64::wrapping_add).max(1)
     };
     let [old, new] = [row.before(), row.after()].map(|image| image.map_or(0, &mut of));
     [old, if new == old { 0 } else { new }]

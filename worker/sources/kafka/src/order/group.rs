@@ -3,7 +3,8 @@
 //! While each table's rows lie in one partition, partitions follow each other as they are. Otherwise the order between
 //! partitions is unknown, and a target's `REPLACE` of a passing image could remove another row for good, through a
 //! second unique key. So first come the deletes of rows as they were before the transaction, and last each key's final
-//! image. Those images cannot collide, since the source holds them all at once. Each key keeps its order.
+//! image. Those images cannot collide, since the source holds them all at once. Each key keeps its order:
+//! where a table's messages in one partition differ in the columns of their key, all of them stay in the middle.
 
 use std::collections::HashMap;
 
@@ -51,6 +52,8 @@ pub(super) struct Group {
     statements: Statements,
     /// The first partition with rows of each table.
     homes: HashMap<u64, i32>,
+    /// For each table and partition, the columns that its rows have as their key. `None` if they differ.
+    key_columns: HashMap<(u64, i32), Option<u64>>,
     /// The partition that is being gathered, and how many rows it has had.
     walked: Option<(i32, u64)>,
     /// The last key that was compared, and the row that has it.
@@ -81,8 +84,9 @@ impl Group {
     pub(super) fn new(rank: Tso, cuts: &[Cut]) -> Self {
         let cuts = Vec::from_iter(cuts.iter().filter(|cut| cut.commit_ts == rank).cloned());
         let is_spread = cuts.iter().any(|cut| is_spread(cut.below));
-        let (gathered, statements, homes, walked, last_key, notes) = Default::default();
-        Self { rank, cuts, gathered, task: Task::Gathering, is_spread, statements, homes, walked, last_key, notes }
+        let (task, (gathered, statements, homes, key_columns, walked, last_key, notes)) =
+            (Task::Gathering, Default::default());
+        Self { rank, cuts, gathered, task, is_spread, statements, homes, key_columns, walked, last_key, notes }
     }
 
     pub(super) fn replaced_early(&self) -> &[TableName] {
@@ -101,7 +105,7 @@ impl Group {
                 None => self.task = Task::Dealing,
             },
             Task::Dealing => match benches.changes.pop()? {
-                Some((key, record)) => match self.judge(key, &record)? {
+                Some((key, record)) => match self.judge(key, &record, shelf)? {
                     Some(ordinal) if self.is_spread => benches.spare.push([ordinal, 0, 0], record)?,
                     Some(ordinal) => return Ok(Step::Change { ordinal, record }),
                     None => {}
@@ -136,6 +140,9 @@ impl Group {
                 let (stage, lane) = (self.statements.note_row(table.digest), entry.partition as u64 + 1);
                 self.is_spread |= *self.homes.entry(table.digest).or_insert(entry.partition) != entry.partition;
                 if table.is_captured {
+                    let known =
+                        self.key_columns.entry((table.digest, entry.partition)).or_insert(Some(table.key_digest));
+                    known.take_if(|known| *known != table.key_digest);
                     // Fails now if the parts do not fit.
                     ordinal(stage, Phase::InPlace, entry.partition, number)?;
                     for key in entry.keys.into_iter().filter(|key| *key != 0) {
@@ -172,7 +179,7 @@ impl Group {
     }
 
     /// The ordinal of a change that is still to be delivered.
-    fn judge(&mut self, [stage, _, tagged]: Key, record: &[u8]) -> Result<Option<u64>> {
+    fn judge(&mut self, [stage, _, tagged]: Key, record: &[u8], shelf: &Shelf) -> Result<Option<u64>> {
         let (number, tag) = (tagged / TAGS, tagged % TAGS);
         if tag != ITSELF {
             self.notes[tag as usize] = true;
@@ -181,6 +188,11 @@ impl Group {
         let ([is_followed, is_preceded], (entry, _)) = (std::mem::take(&mut self.notes), Entry::unpack(record)?);
         let when_spread = match entry.subject {
             Subject::Ddl { .. } => return ordinal(stage, Phase::Ddl, 0, number).map(Some),
+            Subject::Row { table, .. }
+                if self.key_columns.get(&(shelf.table(table)?.digest, entry.partition)) == Some(&None) =>
+            {
+                Phase::Middle
+            }
             Subject::Row { op: RowOp::Delete, .. } if !is_preceded => Phase::FirstDelete,
             Subject::Row { op, .. } if op != RowOp::Delete && !is_followed => Phase::LastImage,
             Subject::Row { .. } => Phase::Middle,

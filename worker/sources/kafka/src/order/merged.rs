@@ -9,7 +9,7 @@ use super::group::{Group, Step};
 use super::ordinal::is_spread;
 use super::outlet::Change;
 use super::{DRAIN_BYTES, DRAIN_STEPS, Order};
-use crate::cursor::{Cut, merged_id};
+use crate::cursor::{Cut, KafkaCursor, merged_id};
 
 /// For this long after the first watermark, a partition that has never held a message is waited for.
 pub(super) const UNUSED_AFTER: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ pub(super) struct Merging {
     /// The partitions that are merged, and the id that their transactions share.
     members: Option<(Vec<i32>, TransactionId)>,
     group: Option<Group>,
-    /// The highest that this run has come to.
+    /// The highest that the merge has come to.
     released: Tso,
     /// Since when changes have waited for a watermark above `released`.
     stuck_since: Option<Instant>,
@@ -34,6 +34,12 @@ pub(super) struct Merging {
 }
 
 impl Merging {
+    /// A rewind keeps the clock, and a hand-over brings partitions that were merged to different points.
+    pub(super) fn resuming(cursor: &KafkaCursor, clock: Tso) -> Self {
+        let furthest = cursor.partitions.iter().map(|place| place.delivered).max().unwrap_or_default();
+        Self { released: furthest.min(clock), ..Self::default() }
+    }
+
     pub(super) fn is_within_transaction(&self) -> bool {
         self.group.is_some()
     }
@@ -58,7 +64,7 @@ impl Order {
                     Some(rank) => self.open_group(rank),
                     None => {
                         self.pass(bound);
-                        self.shelf.sweep(self.waiting.lowest().map(|key| key[0]));
+                        self.sweep_shelf()?;
                         self.watch(bound, now);
                         self.outlet.progress(out);
                         return Ok(false);
@@ -80,10 +86,11 @@ impl Order {
     }
 
     fn open_group(&mut self, rank: Tso) {
-        if rank <= self.merging.released {
+        if rank <= self.merging.released && self.merging.released > Tso(0) {
             self.outlet.warn(
-                "A partition that had never held a message has brought changes from before the point that the others \
-                 were merged to. They are delivered, but out of commit order: compare the tables."
+                "A partition that had never held a message, or is new in source.partitions, has brought changes from \
+                 before the point that the others were merged to. They are delivered, but out of commit order and below \
+                 the feed's watermark: compare the tables."
                     .to_owned(),
             );
         }

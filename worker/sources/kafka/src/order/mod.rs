@@ -47,6 +47,8 @@ use crate::cursor::KafkaCursor;
 /// One call of `drain` stops at this much, or after this many records.
 const DRAIN_BYTES: usize = 512 << 10;
 const DRAIN_STEPS: usize = 16_384;
+/// The definitions of waiting rows may take this much, or as much again as the sorter.
+const LEAST_SHELF_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Merge {
@@ -71,6 +73,8 @@ pub(crate) struct Options {
     pub is_ddl_everywhere: bool,
     /// Otherwise no definition is learnt from DDL, since it could go stale unnoticed.
     pub sees_all_ddl: bool,
+    /// Every worker of the feed can follow DDL. Otherwise none types rows by it, so that a table has one form in the sink.
+    pub types_rows: bool,
     /// The sink is a database or a store, where DDL must keep its place among the rows.
     pub applies_ddl: bool,
 }
@@ -101,6 +105,7 @@ impl Order {
         cursor.keep_only(|partition| assigned.contains(&partition));
         let disk = Disk::new(std::env::temp_dir(), options.disk_bytes);
         let for_benches = if options.merge == Merge::Watermarks { options.memory_bytes / 4 } else { 0 };
+        let merging = Merging::resuming(&cursor, start.boundary.clock.commit_ts);
         let (lanes, outlet) = (cursor.partitions.iter().map(Lane::new).collect(), Outlet::new(&options, cursor, start));
         Ok(Self {
             lanes,
@@ -109,7 +114,7 @@ impl Order {
             shelf: Shelf::default(),
             benches: Benches::new(for_benches, &disk),
             disk,
-            merging: Merging::default(),
+            merging,
             start: outlet.last_boundary().clone(),
             outlet,
             options,
@@ -205,6 +210,10 @@ impl Order {
         let cursor = &mut self.outlet.cursor;
         self.lanes.iter_mut().zip(&mut cursor.partitions).for_each(|(lane, place)| lane.settle(place));
         cursor.drop_passed_cuts();
+    }
+
+    fn sweep_shelf(&mut self) -> Result<()> {
+        self.shelf.sweep(self.waiting.lowest().map(|key| key[0]), self.options.memory_bytes.max(LEAST_SHELF_BYTES))
     }
 
     fn sorters(&self) -> [&Sorter; 3] {

@@ -124,7 +124,8 @@ impl Outlet {
         let batch = entry::batch(&shelf.table(table)?.definition, op, entry.origin(&self.cursor.topic), &values)?;
         // After a hand-over, the catalog may be ahead of a partition.
         let is_earlier = self.options.merge == Merge::Watermarks && entry.commit_ts < self.cursor.followed.latest();
-        let Typed { batch, fault } = self.definitions.row(batch, entry.is_declared, is_earlier, &mut self.warnings);
+        let by_catalog = self.options.types_rows && !is_earlier;
+        let Typed { batch, fault } = self.definitions.row(batch, entry.is_declared, by_catalog, &mut self.warnings);
         METERS.read.rows.add(1);
         out.weight += batch.weight() + size_of::<Event>();
         out.events.push(match fault {

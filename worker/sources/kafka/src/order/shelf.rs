@@ -4,14 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
-use changefeed_model::{Ddl, Result, TableDef, TableName, Tso};
+use changefeed_model::{Column, Ddl, Fault, Reason, Result, TableDef, TableName, Tso};
 use sha2::{Digest, Sha256};
 
-use super::entry::digest;
+use super::entry::{digest, key_columns};
 use super::sorter::damaged;
 
 /// It is swept when it has grown by this much, and has doubled.
 const SLACK: usize = 1024;
+/// A definition is compared with this many of its table's latest. One that is kept twice only takes room.
+const MOST_COMPARED: usize = 16;
+/// What a column takes besides `Column` itself, roughly: its name and type.
+const COLUMN_BYTES: usize = size_of::<Column>() + 32;
 
 #[derive(Default)]
 pub(super) struct Shelf {
@@ -30,6 +34,8 @@ pub(super) struct Table {
     pub number: u64,
     /// Of its name.
     pub digest: u64,
+    /// Of the columns that stand for its key.
+    pub key_digest: u64,
     pub is_captured: bool,
     highest_rank: u64,
 }
@@ -38,14 +44,24 @@ impl Shelf {
     /// `rank` is the first part of the key under which the entry waits.
     pub(super) fn keep_table(&mut self, definition: &Arc<TableDef>, rank: u64, filter: &TableFilter) -> &Table {
         let (address, name) = (Arc::as_ptr(definition).addr(), &definition.name);
-        let equal = || self.by_name.get(name)?.iter().rfind(|number| self.tables[*number].definition == *definition);
+        let is_equal = |number: &&u64| self.tables[*number].definition == *definition;
+        let equal = || self.by_name.get(name)?.iter().rev().take(MOST_COMPARED).find(is_equal);
         let number = self.by_address.get(&address).or_else(equal).copied().unwrap_or(self.next_number);
         let table = self.tables.entry(number).or_insert_with(|| {
             self.next_number += 1;
             self.by_address.insert(address, number);
             self.by_name.entry(name.clone()).or_default().push(number);
             let is_captured = filter.matches(&name.schema, &name.table);
-            Table { definition: definition.clone(), number, digest: digest(name), is_captured, highest_rank: rank }
+            let names = key_columns(definition).map(|at| digest(&definition.columns[at].name));
+            let key_digest = names.fold(0, u64::wrapping_add);
+            Table {
+                definition: definition.clone(),
+                number,
+                digest: digest(name),
+                key_digest,
+                is_captured,
+                highest_rank: rank,
+            }
         });
         table.highest_rank = table.highest_rank.max(rank);
         table
@@ -70,10 +86,11 @@ impl Shelf {
         self.statements.get(&(commit_ts, digest)).map(|(ddl, _)| ddl).ok_or_else(damaged)
     }
 
-    /// `lowest` is the lowest rank of any entry that waits.
-    pub(super) fn sweep(&mut self, lowest: Option<u64>) {
+    /// `lowest` is the lowest rank of any entry that waits. Fails if the definitions that are left exceed `most_bytes`,
+    /// since they cannot be spilled.
+    pub(super) fn sweep(&mut self, lowest: Option<u64>, most_bytes: usize) -> Result<()> {
         if self.tables.len() + self.statements.len() < self.swept_to * 2 + SLACK {
-            return;
+            return Ok(());
         }
         let is_needed = |rank: u64| lowest.is_some_and(|lowest| rank >= lowest);
         self.statements.retain(|_, (_, rank)| is_needed(*rank));
@@ -84,5 +101,16 @@ impl Shelf {
             !numbers.is_empty()
         });
         self.swept_to = self.tables.len() + self.statements.len();
+        let bytes: usize = self.tables.values().map(|table| table.definition.columns.len() * COLUMN_BYTES).sum();
+        if bytes <= most_bytes {
+            return Ok(());
+        }
+        let (count, mib) = (self.tables.len(), bytes >> 20);
+        let message =
+            format!("rows that wait in the sorter have {count} table definitions, which take {mib} MiB of memory");
+        Err(Fault::new(Reason::ErrSpillFull, message).with_remedy(
+            "Raise source.sort-memory above that. Messages without a schema imply a definition for each pattern of \
+             NULLs, so have the topic's writer send schemas. Nothing is lost while the topic keeps its messages.",
+        ))
     }
 }

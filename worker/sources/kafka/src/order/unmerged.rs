@@ -44,7 +44,7 @@ impl Order {
         self.outlet.delivered_until(self.time_millis());
         self.outlet.commit(out);
         self.outlet.progress(out);
-        self.shelf.sweep(self.waiting.lowest().map(|key| key[0]));
+        self.sweep_shelf()?;
         Ok(is_ready(self))
     }
 

@@ -141,3 +141,15 @@ fn a_worker_whose_partitions_are_unused_inherits_no_definition() {
     let inherited = |assigned| Order::new(options.clone(), &seed, assigned).unwrap().start().catalog.tables.len();
     assert_eq!([&[1, 2][..], &[2], &[]].map(inherited), [1, 0, 0]);
 }
+
+#[test]
+fn where_another_worker_lacks_the_definitions_no_row_gets_one_and_a_key_that_needs_it_raises_a_warning() {
+    for (key, warns) in [("PRIMARY KEY (id)", false), ("UNIQUE (id)", true), ("PRIMARY KEY (id, u)", true)] {
+        let mut rig = Rig::new(Options { types_rows: false, ..options(Merge::Watermarks) }, 1);
+        let create = format!("CREATE TABLE t (id INT NOT NULL, u DECIMAL(4, 1), {key})");
+        rig.send(0, [ddl(1, "t", &create), insert(2, 1), watermark(9)]);
+        assert_eq!(rig.drain(), "CREATE +1");
+        assert_eq!(batches(&rig)[0].table().columns[1].kind.base_name(), "int");
+        assert_eq!(rig.warns_of("key has another form"), warns, "{key}");
+    }
+}

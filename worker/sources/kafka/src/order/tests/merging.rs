@@ -1,8 +1,9 @@
 //! What leaves when, and in which order.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use changefeed_model::{Event, Partial, Position, ReadRows, Reading, Reason, RowOp, TransactionId, Tso};
+use changefeed_model::{Event, Partial, Position, ReadRows, Reading, Reason, RowOp, TableDef, TransactionId, Tso};
 
 use super::rig::{COLUMNS, Rig, ddl, first_position, insert, options, origin, rows, rows_of, table, watermark};
 use crate::cursor::merged_id;
@@ -266,4 +267,43 @@ fn without_watermarks_a_statement_in_any_one_partition_is_passed_on_by_its_owner
             assert_eq!(rig.drain(), expected);
         }
     }
+}
+
+#[test]
+fn a_delete_with_only_its_key_does_not_pass_an_insert_that_names_no_key() {
+    let mut rig = merged(2);
+    let [whole, bare] =
+        ["(id INT, u INT)", "(id INT)"].map(|columns| table("t", &format!("{columns} CHARSET utf8mb4")));
+    let changes = [rows_of(&whole, 5, RowOp::Insert, &[1, 1]), rows_of(&bare, 5, RowOp::Delete, &[1])];
+    rig.send(0, changes.map(Reading::Rows).into_iter().chain([watermark(9)]));
+    rig.send(1, [Reading::Rows(rows_of(&whole, 5, RowOp::Insert, &[2, 2])), watermark(9)]);
+    assert_eq!(rig.drain(), "+1 -1 +2");
+}
+
+#[test]
+fn a_partition_that_joins_at_a_restart_with_earlier_changes_raises_a_warning() {
+    let mut first = merged(1);
+    first.send(0, [insert(5, 1), watermark(9)]);
+    first.drain();
+    for (commit_ts, warns) in [(9, true), (10, false)] {
+        let stored = Position { boundary: first.boundary().clone(), partial: None };
+        let mut rig = Rig { order: Order::new(options(Merge::Watermarks), &stored, &[0, 1]).unwrap(), ..merged(1) };
+        rig.order.add_partition(1, 0);
+        rig.send(0, [watermark(20)]);
+        rig.send(1, [insert(commit_ts, 2), watermark(20)]);
+        assert_eq!((&*rig.drain(), rig.warns_of("out of commit order")), ("+2", warns));
+    }
+}
+
+#[test]
+fn definitions_that_outgrow_the_memory_while_their_rows_wait_are_an_error() {
+    let mut rig = merged(1);
+    let mut wide = TableDef::clone(&table("t", "(id INT) CHARSET utf8mb4"));
+    wide.columns = vec![wide.columns[0].clone(); 1000];
+    for commit_ts in 1..=1024 {
+        wide.columns[0].name = format!("c{commit_ts}");
+        rig.send(0, [Reading::Rows(rows_of(&Arc::new(wide.clone()), commit_ts, RowOp::Insert, &[0; 1000]))]);
+    }
+    let fault = rig.order.drain(&mut rig.out).unwrap_err();
+    assert!(fault.reason == Reason::ErrSpillFull && fault.message.contains("1024 table definitions"), "{fault}");
 }

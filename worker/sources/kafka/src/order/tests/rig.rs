@@ -56,6 +56,7 @@ pub fn options(merge: Merge) -> Options {
         passes_ddl: true,
         is_ddl_everywhere: false,
         sees_all_ddl: true,
+        types_rows: true,
         applies_ddl: false,
     }
 }

@@ -100,7 +100,7 @@ impl fmt::Display for State {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Position {
-    /// Names this line of checkpoints. It is chosen at the first start, and only a reset changes it.
+    /// Names this line of checkpoints. It is chosen at the first start, and only a reset changes it, or a rewind in a topic.
     pub checkpoint_id: String,
     /// The ids that the last few resets gave up for this one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -110,8 +110,15 @@ pub struct Position {
     pub source: String,
     /// The `commit_ts` of the last whole transaction.
     pub commit_ts: u64,
-    /// Everything that the source committed up to this time is delivered.
+    /// Everything that the source committed up to this time is delivered. See `known_time`.
     pub time: Timestamp,
+}
+
+impl Position {
+    /// A place in a topic has no time until its first watermark or message, and `time` is then the start of 1970.
+    pub fn known_time(&self) -> Option<Timestamp> {
+        Some(self.time).filter(|time| *time != Timestamp::UNIX_EPOCH)
+    }
 }
 
 /// A worker's part in a feed that has several.

@@ -109,7 +109,7 @@ fn gauges(report: &Report) -> Registry {
         (
             "checkpoint_timestamp_seconds",
             "The time up to which all is delivered",
-            position.map(|at| at.time.as_millisecond() as f64 / 1e3),
+            position.and_then(|at| at.known_time()).map(|time| time.as_millisecond() as f64 / 1e3),
         ),
         ("epoch", "The epoch of the stored checkpoint", position.map(|at| at.epoch as f64)),
         ("max_message_bytes", "T, the feed's max-message-bytes", limits.map(|limits| limits.max_message_bytes as f64)),

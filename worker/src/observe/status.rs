@@ -325,7 +325,8 @@ impl Status {
             remedy,
             ready: matches!(state, State::Running | State::Finished),
             lag_seconds: (facts.position.as_ref().filter(|_| state != State::Finished))
-                .map(|at| (source_now - at.time.as_millisecond()).max(0) as f64 / 1e3),
+                .and_then(Position::known_time)
+                .map(|time| (source_now - time.as_millisecond()).max(0) as f64 / 1e3),
             position: facts.position.clone(),
             limits: facts.sink.limits.clone(),
             copy,

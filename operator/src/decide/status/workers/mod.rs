@@ -64,7 +64,7 @@ fn of_whom(who: &str, reason: &str, message: &str) -> String {
 fn line(feed: &Feed, index: usize, pod: &Option<String>, Findings { verdict, report, .. }: &Findings) -> WorkerStatus {
     let (report, stored) = (report.as_ref(), feed.status.workers.get(index));
     let share = report.and_then(|report| report.share.as_ref());
-    let time = report.and_then(|report| report.position.as_ref()).map(|position| whole_seconds(position.time));
+    let time = report.and_then(|report| report.position.as_ref()?.known_time()).map(whole_seconds);
     WorkerStatus {
         index: index as i64,
         pod: pod.clone(),

@@ -84,7 +84,7 @@ pub struct ChangefeedStatus {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckpointStatus {
-    /// Chosen at the feed's first start, and anew by a reset. The feed stalls when the sink holds another id, or none.
+    /// Chosen at the feed's first start, and anew by a reset or a rewind in a topic. The feed stalls when the sink holds another id, or none.
     pub id: String,
 
     /// Rises each time a worker takes the checkpoint over.

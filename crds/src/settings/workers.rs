@@ -1,6 +1,6 @@
 //! Resolves `spec.workers` and `spec.worker-pins`, and refuses what cannot be split.
 
-use super::{Delivery, Protocol, SinkSettings, SourceSettings, SpecError, syntax};
+use super::{Delivery, Protocol, SinkSettings, SourceMode, SourceSettings, SpecError, syntax};
 use crate::filter::TableFilter;
 use crate::resource::{ChangefeedSpec, MAX_PINS, MAX_WORKERS, WorkerPin};
 
@@ -16,6 +16,9 @@ pub(crate) const NO_TRANSACTION_TOPIC: &str = "must be 1 with sink.debezium.prov
     the changes of each whole source transaction: one transaction can concern several workers";
 pub(crate) const PINS_ONLY_TABLES: &str =
     "works only with a MySQL source; the partitions of a Kafka source are dealt round-robin, so remove it";
+
+const SNAPSHOT_HAS_SEVERAL_ENDS: &str = "with source.mode snapshot, each of spec.workers ends at its own place in the \
+    log, so their tables agree only if nothing writes by then. For one place, use snapshot-and-follow and then target-ts";
 
 const WORKERS: &str = "spec.workers";
 const PINS: &str = "spec.worker-pins";
@@ -76,6 +79,9 @@ pub(super) fn resolve(
         } else if count > 1 {
             pins.push(pin);
         }
+    }
+    if count > 1 && source.mode() == SourceMode::Snapshot {
+        warnings.push(SNAPSHOT_HAS_SEVERAL_ENDS.to_owned());
     }
     Ok(WorkerSettings { count, pins })
 }

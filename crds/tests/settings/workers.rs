@@ -52,3 +52,12 @@ fn what_cannot_be_split_is_refused_with_the_reason() {
         }
     }
 }
+
+#[test]
+fn a_snapshot_by_several_workers_warns_that_they_end_apart() {
+    let warns = |count: u32| {
+        let settings = resolve(&[("workers", json!(count)), ("source.mode", json!("snapshot"))]).unwrap();
+        settings.warnings.iter().any(|warning| warning.contains("ends at its own place"))
+    };
+    assert_eq!([1, 2].map(warns), [false, true]);
+}

@@ -38,6 +38,10 @@ impl Pipeline<'_> {
         tripwire::pass(tripwire::Step::MeetingReached);
         let at = format!("at {}", meeting.subject);
         let Some(turn) = self.wait_for_others(&at, |company| company.turn(meeting)).await? else { return Ok(()) };
+        // A feed that goes on later would deliver the absentee's earlier changes after the statement.
+        if turn.role == Role::Delivers && turn.has_absentee && self.ledger.boundary().complete_up_to().is_some() {
+            return self.come_to_end().await;
+        }
         self.collect_barrier().await?;
         self.sink.meet(&turn.states).await?;
         self.attendance = Some(Attendance { role: turn.role, is_out_of_step: false });

@@ -5,7 +5,7 @@
 //! start. Every check comes before the first change to the checkpoint.
 
 use changefeed_crds::settings::{RequestSettings, SourceMode, StartFrom};
-use changefeed_model::{Boundary, Checkpoint, Clock, Fault, Position, Reason, Result, Tso};
+use changefeed_model::{Boundary, Checkpoint, Clock, Fault, Position, Reason, Result, TableName, Tso};
 use changefeed_source_mysql::Located;
 
 use super::recall::{Recalled, describe};
@@ -48,6 +48,10 @@ impl Requests<'_> {
         }
         let (from, to) = (whereabouts(&checkpoint.position), whereabouts(&located.position));
         self.move_to(request, located, checkpoint);
+        // What a sink has noted by `commit_ts` under the old id does not hold for changes that it has never had.
+        if self.keeps_timestamps() {
+            renew_id(checkpoint);
+        }
         Ok(applied(format!("moved from {from} to {to}")))
     }
 
@@ -71,8 +75,7 @@ impl Requests<'_> {
         };
         let message = gap(&cause, &whereabouts(&checkpoint.position), &located);
         self.move_to(request, located, checkpoint);
-        checkpoint.replaces.push(std::mem::replace(&mut checkpoint.id, new_id()));
-        checkpoint.replaces.drain(..checkpoint.replaces.len().saturating_sub(IDS_KEPT));
+        renew_id(checkpoint);
         Ok(applied(message))
     }
 
@@ -127,8 +130,12 @@ impl Requests<'_> {
         let boundary = Boundary { clock, copy, ..located.position.boundary };
         checkpoint.position = Position { boundary, partial: located.position.partial };
         // A table that was renamed or dropped in between would count as never sent, and its changes as part of a copy.
+        // The catalog is the slowest worker's, so a table's owner may have done that though the catalog has the name.
         if self.feed.settings.source.mode() != SourceMode::Follow {
-            resnapshot::mark(self.feed, |name| !old.catalog.tables.contains_key(name), checkpoint);
+            let is_gone = |name: &TableName| {
+                !old.catalog.tables.contains_key(name) || !(old.floors.is_empty() || old.copy.tables.contains_key(name))
+            };
+            resnapshot::mark(self.feed, is_gone, checkpoint);
         }
         checkpoint.finished = None;
         checkpoint.skipped.clear();
@@ -142,6 +149,11 @@ impl Requests<'_> {
 
 pub fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
+}
+
+fn renew_id(checkpoint: &mut Checkpoint) {
+    checkpoint.replaces.push(std::mem::replace(&mut checkpoint.id, new_id()));
+    checkpoint.replaces.drain(..checkpoint.replaces.len().saturating_sub(IDS_KEPT));
 }
 
 /// A clock for the new place that is past every timestamp sent so far, and else as near to the log's own as can be.

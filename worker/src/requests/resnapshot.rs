@@ -1,5 +1,6 @@
 //! `resnapshot`, which has tables count as partly copied. The copy does the rest.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use changefeed_crds::filter::TableFilter;
@@ -74,13 +75,17 @@ fn skips_updates(feed: &Feed) -> bool {
     feed.connect_settings().is_some_and(|connect| connect.skipped.updates)
 }
 
+/// The catalog is that of the worker that was furthest behind. The others may have made or renamed tables since.
 fn captured<'a>(feed: &'a Feed, checkpoint: &'a Checkpoint) -> impl Iterator<Item = &'a TableName> {
-    let names = checkpoint.position.boundary.catalog.tables.keys();
-    names.filter(|name| feed.settings.filter.matches(&name.schema, &name.table))
+    let Boundary { catalog, floors, .. } = &checkpoint.position.boundary;
+    let later = floors.iter().flat_map(|floor| &floor.copy.tables).filter(|(_, it)| **it != Coverage::Stale);
+    let names = BTreeSet::from_iter(catalog.tables.keys().chain(later.map(|(name, _)| name)));
+    names.into_iter().filter(|name| feed.settings.filter.matches(&name.schema, &name.table))
 }
 
 fn would_lose_rows(feed: &Feed, checkpoint: &Checkpoint, name: &TableName) -> bool {
     let mut conditions = feed.settings.source.snapshot_conditions().iter();
+    let catalog = &checkpoint.position.boundary.catalog;
     conditions.any(|condition| condition.matcher.matches(&name.schema, &name.table))
-        && checkpoint.position.boundary.catalog.known(name).is_some_and(|table| !is_copied_by_key(table))
+        && (!catalog.tables.contains_key(name) || catalog.known(name).is_some_and(|table| !is_copied_by_key(table)))
 }

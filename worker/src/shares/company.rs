@@ -29,6 +29,8 @@ pub struct Turn {
     pub states: Vec<serde_json::Value>,
     /// Of all others that are concerned.
     pub cursors: Vec<serde_json::Value>,
+    /// One of them has finished before the meeting.
+    pub has_absentee: bool,
 }
 
 /// The workers that something has to wait for.
@@ -90,10 +92,12 @@ impl Company {
         let own = self.seat.share.index;
         let others = meeting.workers.iter().copied().filter(|worker| *worker != own);
         let records = others.clone().filter_map(|index| self.record(index));
-        let turn =
-            |role, states| Turn { role, states, cursors: records.clone().map(|it| it.cursor().clone()).collect() };
         let standing = |record: &Record| meeting.place.standing(record.cursor());
         let has_arrived = |record: &Record| standing(record) >= Standing::Arrived;
+        let turn = |role, states| {
+            let cursors = records.clone().map(|it| it.cursor().clone()).collect();
+            Turn { role, states, cursors, has_absentee: !records.clone().all(has_arrived) }
+        };
         for &earlier in meeting.workers.iter().take_while(|worker| **worker != own) {
             match self.record(earlier) {
                 Some(record) if standing(record) == Standing::Past => {
@@ -129,6 +133,6 @@ impl Company {
     /// One of another generation is about other tables, or another pass over the log.
     fn record(&self, index: u32) -> Option<&Record> {
         let record = self.records.get(index as usize)?.as_ref();
-        record.filter(|record| record.id() == self.id && record.seat().generation == self.seat.generation)
+        record.filter(|record| record.is_of(&self.id, self.seat.generation))
     }
 }

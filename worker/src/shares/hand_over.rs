@@ -187,5 +187,5 @@ pub async fn id_in_other_slots(feed: &Feed, destination: &dyn Destination) -> Op
 }
 
 fn of_generation<'a>(records: &'a [Option<Record>], head: &Checkpoint) -> impl Iterator<Item = &'a Record> {
-    records.iter().flatten().filter(|it| it.id() == head.id && it.seat().generation == head.seat.generation)
+    records.iter().flatten().filter(|it| it.is_of(&head.id, head.seat.generation))
 }

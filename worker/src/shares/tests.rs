@@ -170,3 +170,10 @@ fn a_run_ends_for_a_hand_over_but_not_for_an_old_record() {
     assert!(seen_by(0, [finished(at(1, 1), "earlier")]).is_dismissed());
     assert!(!seen_by(0, [finished(at(1, 1), GOAL)]).is_dismissed());
 }
+
+#[test]
+fn a_turn_tells_of_a_worker_that_finished_without_coming() {
+    let meeting = Meeting { workers: vec![0, 1], subject: String::new(), place: Arc::new(After(5)) };
+    let has_absentee = |other| seen_by(0, [other]).turn(&meeting).unwrap().has_absentee;
+    assert_eq!([at(1, 5), finished(at(1, 5), GOAL), finished(at(1, 4), GOAL)].map(has_absentee), [false, false, true]);
+}

@@ -66,8 +66,10 @@ async fn lost_offsets_stall_the_feed_and_a_reset_gives_up_no_others() -> Result<
     let worker = ask(&mut feed, worker, json!({"token": "gap", "reset": {"checkpoint": report["resettable"]}})).await?;
     rig.delivers(&feed, &[1, 2, 3, 6]).await?;
 
+    let id = worker.report().await?["position"]["checkpointId"].take();
     let worker = ask(&mut feed, worker, json!({"token": "back", "rewind": {"to": {"offsets": [1, 4]}}})).await?;
     rig.delivers(&feed, &[1, 2, 3, 3, 6]).await?;
+    assert_eq!(worker.report().await?["position"]["replaces"], json!([report["resettable"], id]));
     worker.stop(Signal::TERM).await?;
 
     // Its offsets are all there, and name other messages.

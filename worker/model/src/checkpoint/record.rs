@@ -133,6 +133,11 @@ impl Record {
         &self.share
     }
 
+    /// Whether it is of that line of checkpoints, and of that generation of its workers.
+    pub fn is_of(&self, id: &str, generation: u64) -> bool {
+        self.id == id && self.share.generation == generation
+    }
+
     /// The place after the last whole transaction.
     pub fn cursor(&self) -> &serde_json::Value {
         &self.source.state

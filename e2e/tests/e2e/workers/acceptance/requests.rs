@@ -1,11 +1,11 @@
 //! `spec.requests` with several workers, and the loss of one's checkpoint.
 
 use anyhow::{Context, Result};
-use changefeed_e2e::{Record, Signal, Worker};
+use changefeed_e2e::{Record, Signal, Worker, Workers};
 use serde_json::{Value, json};
 
 use crate::recovery::rig::file_and_offset;
-use crate::workers::rig::{Rig, TABLES, ids, wait_for_words};
+use crate::workers::rig::{Rig, Sent, TABLES, ids, wait_for_words};
 
 fn outcome<'a>(report: &'a Value, token: &str) -> &'a Value {
     let mut requests = report["requests"].as_array().into_iter().flatten();
@@ -57,6 +57,42 @@ async fn a_resnapshot_copies_each_table_once_from_workers_that_stood_apart() -> 
     workers.wait_for_reports("the copy", is_done).await?;
     let found = ids(&rig.settle().await?);
     assert_eq!([&found["a"][..], &found["b"], &found["c"]], [&[1, 1, 2][..], &[1, 1, 2], &[1, 2]]);
+    Ok(())
+}
+
+/// Worker 0 passes a rename of its table without a key, which worker 1 has not come to. Returns the place before it.
+async fn rename_ahead_of_a_worker(rig: &mut Rig) -> Result<(Workers, Value)> {
+    rig.set("worker-pins", json!([{"matcher": [format!("{}.loose*", rig.database)], "worker": 0}]));
+    rig.exec("CREATE TABLE loose1 (id INT); INSERT loose1 VALUES (7)").await?;
+    let workers = rig.start().await?;
+    rig.settle().await?;
+    let place = file_and_offset(rig.mysql).await?;
+    workers[1].stop(Signal::TERM).await?;
+    rig.exec("RENAME TABLE loose1 TO loose2; INSERT loose2 VALUES (8)").await?;
+    rig.wait_for_row("loose2", 8).await?;
+    Ok((workers, place))
+}
+
+#[tokio::test]
+#[ignore = "make acceptance runs it"]
+async fn a_resnapshot_and_a_rewind_know_of_a_rename_that_only_one_worker_has_passed() -> Result<()> {
+    for rewinds in [false, true] {
+        let mut rig = Rig::new(2, "exactly-once").await?;
+        let (mut workers, place) = rename_ahead_of_a_worker(&mut rig).await?;
+        let request = match rewinds {
+            true => json!({"token": "again", "rewind": {"to": place}}),
+            false => json!({"token": "again", "resnapshot": {"tables": [format!("{}.loose2", rig.database)]}}),
+        };
+        rig.set("requests", json!([request]));
+        workers.change_to(&rig.feed, Signal::TERM).await?;
+        rig.wait_for_row("loose2", 7).await?;
+
+        // Whatever was sent before, the last copy begins with a truncate.
+        let sent = rig.settle().await?;
+        let is_truncate = |sent: &Sent| matches!(sent, Sent::Ddl { sql, .. } if sql.starts_with("TRUNCATE"));
+        let truncate = sent.iter().rposition(is_truncate).with_context(|| format!("no truncate in {sent:?}"))?;
+        assert_eq!(ids(&sent[truncate..])["loose2"], [7, 8], "{request}");
+    }
     Ok(())
 }
 

@@ -5,7 +5,7 @@
 //! gone through before. Its row has given the value up since, in a change that comes again as well. So the row is
 //! removed until then. To leave it as it is would not do: its outdated values would keep out another row's last change.
 //!
-//! A mark holds only under the checkpoint's id, since a reset may go back to changes that were never applied.
+//! A mark holds only under the checkpoint's id, since a reset or a rewind in a topic may go back to changes that were never applied.
 //!
 //! One more mark tells how far the meetings of the feed's workers have come.
 

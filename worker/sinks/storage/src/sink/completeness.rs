@@ -85,7 +85,7 @@ impl Reached {
 
     /// As the worker sees it that has stored `stored`, and reached `own`.
     fn of_peer(record: &Record, stored: &Checkpoint, own: Self) -> Option<Self> {
-        if record.id() != stored.id || record.seat().generation != stored.seat.generation {
+        if !record.is_of(&stored.id, stored.seat.generation) {
             return None;
         }
         let copied_until = State::from_stored(record.sink()).ok()?.copied_until;

@@ -155,7 +155,13 @@ impl Assembler {
     /// See `Follower::tick`.
     pub(crate) fn tick(&mut self) -> (Transaction, Boundary) {
         let second = self.boundary.clock.commit_ts.millis() / 1000;
-        (self.boundary.clock.tick(None, second), self.boundary.clone())
+        if self.holder.is_whole() {
+            return (self.boundary.clock.tick(None, second), self.boundary.clone());
+        }
+        // It takes no index within the second, so that all workers give the log's transactions the same `start_ts`.
+        let stamp = self.boundary.clock.between_transactions();
+        self.boundary.clock.commit_ts = stamp.commit_ts;
+        (stamp, self.boundary.clone())
     }
 
     /// See `Follower::adopt`.

@@ -244,3 +244,11 @@ fn a_cursor_past_a_meeting_tells_by_which_clock_the_other_worker_is_past_it_too(
     assert_eq!(workers_met(&assembler.boundary.cursor.to_json()), [(1, clock.commit_ts)]);
     assert!(assembler.boundary.clock.commit_ts > clock.commit_ts);
 }
+
+#[test]
+fn a_copy_does_not_change_the_start_ts_that_one_of_several_workers_gives() {
+    let mut assembler = assembler(&shares([0, 1, 1])[0], &start());
+    let (mut untouched, (_, Boundary { clock: mut ticked, .. })) = (assembler.boundary.clock, assembler.tick());
+    assert!(ticked.commit_ts > untouched.commit_ts);
+    assert_eq!(ticked.tick(None, 0).start_ts, untouched.tick(None, 0).start_ts);
+}

@@ -2981,7 +2981,7 @@ spec:
                     format: int64
                     type: integer
                   id:
-                    description: Chosen at the feed's first start, and anew by a reset. The feed stalls when the sink holds another id, or none.
+                    description: Chosen at the feed's first start, and anew by a reset or a rewind in a topic. The feed stalls when the sink holds another id, or none.
                     type: string
                   position:
                     description: A GTID set, a binlog file and offset, or the offsets of a Kafka source's partitions.

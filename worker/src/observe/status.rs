@@ -40,6 +40,8 @@ struct Shared {
 struct Facts {
     phase: Phase,
     position: Option<Position>,
+    /// When this process first had a position. The lag of one that has no time counts from here.
+    first_found: Option<Timestamp>,
     requests: Vec<HandledRequest>,
     /// The error that a reset would cure, and the id that it must name.
     resettable: Option<(Reason, String)>,
@@ -198,6 +200,7 @@ impl Status {
             facts.last_motion = Some(Instant::now());
         }
         facts.requests = requests;
+        facts.first_found.get_or_insert_with(Timestamp::now);
         facts.position = Some(Position {
             checkpoint_id: checkpoint.id.clone(),
             replaces: checkpoint.replaces.clone(),
@@ -325,7 +328,7 @@ impl Status {
             remedy,
             ready: matches!(state, State::Running | State::Finished),
             lag_seconds: (facts.position.as_ref().filter(|_| state != State::Finished))
-                .and_then(Position::known_time)
+                .and_then(|at| at.known_time().or(facts.first_found))
                 .map(|time| (source_now - time.as_millisecond()).max(0) as f64 / 1e3),
             position: facts.position.clone(),
             limits: facts.sink.limits.clone(),

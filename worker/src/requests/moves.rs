@@ -4,6 +4,7 @@
 //! whole, or after which rows could not be decoded, is refused. A table that was not copied whole is copied from its
 //! start. Every check comes before the first change to the checkpoint.
 
+use changefeed_crds::resource::MAX_REQUESTS;
 use changefeed_crds::settings::{RequestSettings, SourceMode, StartFrom};
 use changefeed_model::{Boundary, Checkpoint, Clock, Fault, Position, Reason, Result, TableName, Tso};
 use changefeed_source_mysql::Located;
@@ -11,8 +12,8 @@ use changefeed_source_mysql::Located;
 use super::recall::{Recalled, describe};
 use super::{Loss, Requests, Verdict, applied, is_unresumable, refuse, refused, resnapshot};
 
-/// Enough for an operator that has missed a few resets.
-const IDS_KEPT: usize = 4;
+/// Enough for an operator that has missed a spec full of requests, and a few more.
+const IDS_KEPT: usize = MAX_REQUESTS + 4;
 
 /// What no retry changes about a place in the log.
 const NEVER_SERVED: [Reason; 4] =

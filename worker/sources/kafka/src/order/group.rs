@@ -93,6 +93,11 @@ impl Group {
         &self.statements.replaced_early
     }
 
+    /// Whether some rows stay in the middle since their keys cannot be compared.
+    pub(super) fn has_unlinked_rows(&self) -> bool {
+        self.is_spread && self.key_columns.values().any(Option::is_none)
+    }
+
     /// Handles one record at most. Until it is done, `waiting` must get no entry.
     pub(super) fn step(&mut self, waiting: &mut Sorter, benches: &mut Benches, shelf: &Shelf) -> Result<Step> {
         match self.task {

@@ -36,8 +36,8 @@ pub(super) struct Merging {
 impl Merging {
     /// A rewind keeps the clock, and a hand-over brings partitions that were merged to different points.
     pub(super) fn resuming(cursor: &KafkaCursor, clock: Tso) -> Self {
-        let furthest = cursor.partitions.iter().map(|place| place.delivered).max().unwrap_or_default();
-        Self { released: furthest.min(clock), ..Self::default() }
+        let delivered = cursor.partitions.iter().map(|place| place.delivered).filter(|it| *it > Tso(0));
+        Self { released: delivered.min().unwrap_or_default().min(clock), ..Self::default() }
     }
 
     pub(super) fn is_within_transaction(&self) -> bool {
@@ -126,6 +126,14 @@ impl Order {
                         "{table} was replaced at the commit_ts of rows that were copied from the old table. They are \
                          delivered into the new one: have the topic's writer copy it again."
                     ));
+                }
+                if self.options.applies_ddl && group.has_unlinked_rows() {
+                    self.outlet.warn(
+                        "A transaction over several partitions has deletes with only their key, beside rows that name no \
+                         key. Under safe-mode, a value that passes between rows of a second unique key can then cost a \
+                         row: have the topic's writer send whole rows in deletes, or give the table a primary key."
+                            .to_owned(),
+                    );
                 }
                 self.held -= group.gathered;
                 self.merging.group = None;

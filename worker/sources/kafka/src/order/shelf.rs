@@ -44,7 +44,9 @@ impl Shelf {
     /// `rank` is the first part of the key under which the entry waits.
     pub(super) fn keep_table(&mut self, definition: &Arc<TableDef>, rank: u64, filter: &TableFilter) -> &Table {
         let (address, name) = (Arc::as_ptr(definition).addr(), &definition.name);
-        let is_equal = |number: &&u64| self.tables[*number].definition == *definition;
+        // Rows that the filter leaves out are only counted, so any definition of their table serves.
+        let is_equal =
+            |number: &&u64| !self.tables[*number].is_captured || self.tables[*number].definition == *definition;
         let equal = || self.by_name.get(name)?.iter().rev().take(MOST_COMPARED).find(is_equal);
         let number = self.by_address.get(&address).or_else(equal).copied().unwrap_or(self.next_number);
         let table = self.tables.entry(number).or_insert_with(|| {

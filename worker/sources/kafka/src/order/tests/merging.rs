@@ -271,13 +271,14 @@ fn without_watermarks_a_statement_in_any_one_partition_is_passed_on_by_its_owner
 
 #[test]
 fn a_delete_with_only_its_key_does_not_pass_an_insert_that_names_no_key() {
-    let mut rig = merged(2);
+    let mut rig = Rig::new(Options { applies_ddl: true, ..options(Merge::Watermarks) }, 2);
     let [whole, bare] =
         ["(id INT, u INT)", "(id INT)"].map(|columns| table("t", &format!("{columns} CHARSET utf8mb4")));
     let changes = [rows_of(&whole, 5, RowOp::Insert, &[1, 1]), rows_of(&bare, 5, RowOp::Delete, &[1])];
     rig.send(0, changes.map(Reading::Rows).into_iter().chain([watermark(9)]));
     rig.send(1, [Reading::Rows(rows_of(&whole, 5, RowOp::Insert, &[2, 2])), watermark(9)]);
     assert_eq!(rig.drain(), "+1 -1 +2");
+    assert!(rig.warns_of("rows that name no key"));
 }
 
 #[test]

@@ -43,6 +43,8 @@ impl Minio {
     }
 
     async fn start_with(host: Ipv4Addr, disk: Option<&Path>) -> Result<Self> {
+        // An installation would hold up the test's other tasks, until their servers give up on them.
+        tokio::task::spawn_blocking(|| tools::command("minio")).await??;
         let (dir, port) = (scratch_dir("minio")?, Port::reserve()?);
         let data = disk.unwrap_or(dir.path()).join("data");
         // On a single drive, a folder is a bucket.

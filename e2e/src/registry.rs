@@ -90,6 +90,11 @@ impl SchemaRegistry {
         self.schema_at(&format!("/subjects/{subject}/versions/latest")).await
     }
 
+    /// Whether that answer says to try again. Apicurio can give one id to two schemas that are registered at once.
+    pub fn has_collided(answer: &str) -> bool {
+        answer.contains("primary key violation") && answer.contains("CONTENT(TENANTID, CONTENTID)")
+    }
+
     async fn schema_at(&self, path: &str) -> Result<String> {
         let answer: Value = self.call("GET", path, Value::Null).await?;
         Ok(answer["schema"].as_str().context("no schema")?.to_owned())
@@ -97,7 +102,12 @@ impl SchemaRegistry {
 
     async fn call<T: DeserializeOwned>(&self, method: &str, path: &str, body: Value) -> Result<T> {
         let body = if body.is_null() { String::new() } else { body.to_string() };
-        let response = http(&self.address(), method, &format!("{API}{path}"), &body).await?;
+        let response = loop {
+            let response = http(&self.address(), method, &format!("{API}{path}"), &body).await?;
+            if !Self::has_collided(&response.body) {
+                break response;
+            }
+        };
         ensure!(response.status == 200, "{method} {path}: {} {:.600}", response.status, response.body);
         Ok(serde_json::from_str(&response.body)?)
     }

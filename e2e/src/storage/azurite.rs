@@ -32,7 +32,8 @@ impl Azurite {
 
     pub async fn start() -> Result<Self> {
         let (dir, port) = (scratch_dir("azurite")?, Port::reserve()?);
-        let mut command = tools::azurite_blob()?;
+        // An installation would hold up the test's other tasks, until their servers give up on them.
+        let mut command = tokio::task::spawn_blocking(tools::azurite_blob).await??;
         command
             .args(["--blobHost", "127.0.0.1", "--blobPort", &port.to_string()])
             .args(["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent"])

@@ -218,6 +218,6 @@ impl<'a> Rig<'a> {
         fs::write(&status, json!({"checkpoint": checkpoint, "requests": requests}).to_string())?;
         let flags =
             [format!("--expect-checkpoint-file={}", id.display()), format!("--last-status-file={}", status.display())];
-        Worker::start_armed(&self.manifest(), &[&flags[0], &flags[1]], tripwire)
+        Worker::start_armed(&self.manifest(), &[&flags[0], &flags[1], "--stay-when-finished"], tripwire)
     }
 }

@@ -7,7 +7,7 @@ mod values;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use changefeed_e2e::{Feed, Kafka, Mysql, Run, SchemaRegistry, Worker};
+use changefeed_e2e::{Feed, Kafka, Mysql, PATIENCE, Run, SchemaRegistry, Worker, eventually};
 use serde_json::Value;
 
 /// A server with the table `shop.items`, and a feed of it in the protocol `avro` that has not started.
@@ -84,7 +84,12 @@ async fn wait_for_words(worker: &Worker, reason: &str, words: &str) -> Result<Va
 /// Runs the command that ends a remedy, as a person would paste it.
 async fn follow(remedy: &str) -> Result<()> {
     let command = &remedy[remedy.find("curl ").with_context(|| format!("no command in {remedy}"))?..];
-    let answer = Command::new("sh").args(["-c", command]).env("no_proxy", "*").run().await?;
+    let paste = async || {
+        let answer = Command::new("sh").args(["-c", command]).env("no_proxy", "*").run().await?;
+        ensure!(!SchemaRegistry::has_collided(&answer), "{answer}");
+        Ok(answer)
+    };
+    let answer = eventually("the registry to take the remedy", PATIENCE, paste).await?;
     ensure!(!answer.contains("error_code"), "{answer}");
     Ok(())
 }

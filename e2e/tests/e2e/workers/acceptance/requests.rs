@@ -63,8 +63,10 @@ async fn a_resnapshot_copies_each_table_once_from_workers_that_stood_apart() -> 
 /// Worker 0 passes a rename of its table without a key, which worker 1 has not come to. Returns the place before it.
 async fn rename_ahead_of_a_worker(rig: &mut Rig) -> Result<(Workers, Value)> {
     rig.set("worker-pins", json!([{"matcher": [format!("{}.loose*", rig.database)], "worker": 0}]));
+    rig.set("source.mode", "snapshot-and-follow");
     rig.exec("CREATE TABLE loose1 (id INT); INSERT loose1 VALUES (7)").await?;
     let workers = rig.start().await?;
+    rig.wait_for_row("loose1", 7).await?;
     rig.settle().await?;
     let place = file_and_offset(rig.mysql).await?;
     workers[1].stop(Signal::TERM).await?;

@@ -39,9 +39,9 @@ async fn peak_mib_under(times_the_memory: u64) -> Result<u64> {
 #[tokio::test]
 #[ignore = "make acceptance runs it"]
 async fn a_backlog_of_ten_times_the_sorters_memory_drains_with_memory_flat() -> Result<()> {
-    // The smaller one already fills the sorter and every queue.
-    let (small, large) = (peak_mib_under(3).await?, peak_mib_under(10).await?);
-    ensure!(large < small + SORT_MEMORY_MIB, "112 MiB more of backlog took the peak from {small} to {large} MiB");
+    // A backlog much below ten times is gone before the queues behind the sorter have filled.
+    let (ten, thirty) = (peak_mib_under(10).await?, peak_mib_under(30).await?);
+    ensure!(thirty < ten + 2 * SORT_MEMORY_MIB, "320 MiB more of backlog took the peak from {ten} to {thirty} MiB");
     Ok(())
 }
 

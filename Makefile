@@ -33,7 +33,7 @@ help:
 	@echo 'make demo    show a feed on a private one-node cluster (DEMO=--no-cluster does without)'
 	@echo 'make test    lint, then run the unit and end-to-end tests (ONLY=name picks some)'
 	@echo 'make acceptance  run the cluster scenarios and the long measurements on a release build (ONLY=name picks some)'
-	@echo 'make chaos   run over 200 faults and a soak, in about 25 minutes (ONLY=kill,soak picks some; CHANGEFEED_SEED replays)'
+	@echo 'make chaos   run over 600 faults and a soak, in about 45 minutes (ONLY=kill,soak picks some; CHANGEFEED_SEED replays)'
 	@echo 'make matrix  run the tests that loop over servers on MySQL 5.7, 8.0, 8.4 and 9, and MariaDB'
 	@echo 'make scale   run the long tests, such as a 2 GiB transaction, on a release build (ONLY=name picks some)'
 	@echo 'make bench   measure the worker against Debezium, its sinks against each other and a MySQL replica, in about 50 minutes (ONLY=bulk,storage,mysql picks workloads)'

@@ -1,9 +1,10 @@
-//! `make chaos`: every fault in each mode and phase, and the soak, side by side.
+//! `make chaos`: every fault in each mode and phase, and the soak, in two waves. All at once would leave two cores
+//! too little time for any feed to recover as fast as it must.
 
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -19,12 +20,12 @@ use super::servers::{brokers, claims, pods, registry, slow_sink, source, target}
 use super::{scaling, soak, worker};
 use crate::binlog::random::{Random, seed};
 
-const FAULTS_IN_A_FULL_RUN: usize = 200;
+const FAULTS_IN_A_FULL_RUN: usize = 500;
 /// After a failure a rig goes on with new servers, this often.
 const NEW_STARTS: usize = 4;
 
 /// Each has servers and a thread of its own, and should take no longer than the soak.
-fn rigs(chaos: &mut Chaos) {
+fn first_wave(chaos: &mut Chaos) {
     chaos.rig("deaths", worker::deaths());
     chaos.rig("hardships", worker::hardships());
     chaos.rig("brokers", brokers::faults());
@@ -37,48 +38,42 @@ fn rigs(chaos: &mut Chaos) {
         chaos.rig("registry", registry::faults());
         chaos.pods();
     });
+}
+
+fn second_wave(chaos: &mut Chaos) {
     chaos.in_turn(|chaos| {
         chaos.rig("minio", minio::faults());
         chaos.rig("folder", folder::faults());
     });
-    chaos.rig("target's worker", target::of_the_worker());
     chaos.in_turn(|chaos| {
+        chaos.rig("target's worker", target::of_the_worker());
         chaos.rig("target", target::of_the_target());
         chaos.rig("from MariaDB", target::from_mariadb());
     });
-    chaos.in_turn(|chaos| {
-        chaos.rig("from Kafka", target::relayed::faults());
-        chaos.scaling();
-    });
+    chaos.rig("from Kafka", target::relayed::faults());
+    chaos.in_turn(Chaos::scaling);
 }
 
 #[test]
-#[ignore = "make chaos runs it, in about 25 minutes"]
+#[ignore = "make chaos runs it, in about 45 minutes"]
 fn every_fault_and_a_soak() -> Result<()> {
     keep_logs_quiet();
     let only = env::var("CHANGEFEED_FAULTS").unwrap_or_default();
     let only = only.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect();
     let (most_times, soak_seconds) = (setting("CHANGEFEED_TIMES")?, setting("CHANGEFEED_SOAK_SECONDS")?);
     let mut chaos = Chaos { only, most_times, random: Random::seeded(), rigs: Vec::new(), planned: 0 };
-    rigs(&mut chaos);
+    first_wave(&mut chaos);
     chaos.soaks(Duration::from_secs(soak_seconds.unwrap_or(1200) as u64));
+    let first = std::mem::take(&mut chaos.rigs);
+    second_wave(&mut chaos);
+    let waves = [first, chaos.rigs];
     let is_full = chaos.only.is_empty() && most_times.is_none();
-    ensure!(!chaos.rigs.is_empty(), "no fault's name contains any of {:?}", chaos.only);
+    ensure!(waves.iter().any(|wave| !wave.is_empty()), "no fault's name contains any of {:?}", chaos.only);
     ensure!(!is_full || chaos.planned >= FAULTS_IN_A_FULL_RUN, "only {} faults are planned", chaos.planned);
 
-    let board = Arc::new(Board { began: Instant::now(), scores: Mutex::default() });
+    let board = Board { began: Instant::now(), scores: Mutex::default() };
     board.tell(&format!("CHANGEFEED_SEED={}: {} faults, beside those of the soak", seed(), chaos.planned));
-    thread::scope(|scope| {
-        for (name, work) in chaos.rigs {
-            let board = board.clone();
-            scope.spawn(move || {
-                let ending = std::panic::catch_unwind(AssertUnwindSafe(|| work(&board)));
-                if let Err(error) = ending.unwrap_or_else(|_| Err(anyhow!("it panicked"))) {
-                    board.fail(name, &error);
-                }
-            });
-        }
-    });
+    waves.into_iter().for_each(|wave| side_by_side(wave, &board));
     let summary = board.scores().summary();
     board.tell(&format!("done, with CHANGEFEED_SEED={}\n{summary}", seed()));
     let Scores { failures, outcomes, .. } = &*board.scores();
@@ -89,6 +84,19 @@ fn every_fault_and_a_soak() -> Result<()> {
     }
     ensure!(!is_full || survived >= FAULTS_IN_A_FULL_RUN, "only {survived} faults have run");
     Ok(())
+}
+
+fn side_by_side(rigs: Vec<(&'static str, Work)>, board: &Board) {
+    thread::scope(|scope| {
+        for (name, work) in rigs {
+            scope.spawn(move || {
+                let ending = std::panic::catch_unwind(AssertUnwindSafe(|| work(board)));
+                if let Err(error) = ending.unwrap_or_else(|_| Err(anyhow!("it panicked"))) {
+                    board.fail(name, &error);
+                }
+            });
+        }
+    });
 }
 
 fn setting(name: &str) -> Result<Option<usize>> {

@@ -55,7 +55,7 @@ fn second_wave(chaos: &mut Chaos) {
 }
 
 #[test]
-#[ignore = "make chaos runs it, in about 45 minutes"]
+#[ignore = "make chaos runs it, in about 40 minutes"]
 fn every_fault_and_a_soak() -> Result<()> {
     keep_logs_quiet();
     let only = env::var("CHANGEFEED_FAULTS").unwrap_or_default();

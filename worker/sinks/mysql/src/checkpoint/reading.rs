@@ -131,8 +131,9 @@ impl Reading {
                 record.into_checkpoint(|id| chunks.get(id.as_bytes()).map(Vec::as_slice)).map(Some)
             }
         };
-        let rivals = rivals(target, &mut session).await?;
         session.execute("ROLLBACK").await?;
+        // A first start may have made their table since the snapshot began, and the server would refuse to read it.
+        let rivals = rivals(target, &mut session).await?;
         checkpoints.keep(session).await;
         Ok(Self { head, rivals, checkpoint })
     }

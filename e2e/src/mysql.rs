@@ -104,8 +104,7 @@ impl Mysql {
     pub async fn image(&self) -> Result<TempDir> {
         let image = scratch_dir("mysql-image")?;
         self.process.signal(Signal::STOP)?;
-        let is_frozen = async || self.process.is_frozen()?.then_some(()).context("it runs");
-        self.process.wait_until("MySQL to freeze", is_frozen).await?;
+        self.process.wait_until_frozen().await?;
         let copied = tools::copy_tree(&self.data_folder(), &image.path().join("data"));
         self.process.signal(Signal::CONT)?;
         copied.map(|()| image)

@@ -71,6 +71,10 @@ impl Process {
         Ok(fs::read_to_string(format!("/proc/{}/status", self.id()))?.contains("State:\tT"))
     }
 
+    pub async fn wait_until_frozen(&self) -> Result<()> {
+        self.wait_until("SIGSTOP to take effect", async || self.is_frozen()?.then_some(()).context("it runs")).await
+    }
+
     /// The exit status, or `None` while the process runs.
     pub fn exit_status(&self) -> Result<Option<ExitStatus>> {
         Ok(self.child().try_wait()?)

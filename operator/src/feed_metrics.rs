@@ -59,8 +59,8 @@ impl FeedMetrics {
         }
         self.states.get_or_create(standing).set(1);
         self.workers.get_or_create(&standing.name).set(feed.workers().into());
-        match feed.status.checkpoint.as_ref().map(|checkpoint| checkpoint.time.0.as_second()).filter(|at| *at > 0) {
-            Some(second) => _ = self.checkpoints.get_or_create(&standing.name).set(second),
+        match feed.status.checkpoint.as_ref().and_then(|checkpoint| checkpoint.known_time()) {
+            Some(time) => _ = self.checkpoints.get_or_create(&standing.name).set(time.as_second()),
             None => _ = self.checkpoints.remove(&standing.name),
         }
     }

@@ -100,6 +100,13 @@ pub struct CheckpointStatus {
     pub time: Time,
 }
 
+impl CheckpointStatus {
+    /// See `report::Position::known_time`.
+    pub fn known_time(&self) -> Option<jiff::Timestamp> {
+        Some(self.time.0).filter(|time| time.as_second() > 0)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CopyStatus {

@@ -82,9 +82,8 @@ fn facts(screen: &mut Screen, feed: &Feed, now: Timestamp) {
         screen.row("Rates", Tone::Plain, &rates);
     }
     if let Some(checkpoint) = &status.checkpoint {
-        // A place in a topic has no time before its first message or watermark.
-        if checkpoint.time.0.as_second() > 0 {
-            screen.row("Delivered", Tone::Plain, &format!("up to {}", checkpoint.time.0));
+        if let Some(time) = checkpoint.known_time() {
+            screen.row("Delivered", Tone::Plain, &format!("up to {time}"));
         }
         screen.row("Position", Tone::Plain, &shorten(&checkpoint.position));
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use changefeed_e2e::{Signal, Worker};
 use tokio::time::sleep;
 
@@ -87,6 +87,6 @@ async fn freeze<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
 
 pub async fn wait_until_frozen<S: Servers>(rig: &mut Rig<S>) -> Result<()> {
     let worker = &rig.worker;
-    worker.wait_until("the worker to freeze", async || worker.is_frozen()?.then_some(()).context("it runs")).await?;
+    worker.wait_until_frozen().await?;
     rig.fired(rig.worker.has_tripped(), "the worker has frozen where it was to")
 }

@@ -3,7 +3,7 @@
 mod databases;
 mod security;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use changefeed_e2e::storage::Prefix;
 use changefeed_e2e::{Feed, Kafka, Mysql, PATIENCE, Record, SchemaRegistry, Signal, Worker, eventually};
 use rdkafka::producer::{FutureProducer, FutureRecord};
@@ -209,7 +209,7 @@ async fn offsets_that_vanish_under_a_running_feed_stall_it() -> Result<()> {
     let worker = Worker::start(&feed.manifest())?;
     worker.wait_until_ready().await?;
     worker.signal(Signal::STOP)?;
-    worker.wait_until("the worker to be frozen", async || worker.is_frozen()?.then_some(()).context("it runs")).await?;
+    worker.wait_until_frozen().await?;
     // A fetch that is out may still bring the first.
     for id in 1..=3 {
         rig.send(&[row(0, id)]).await?;

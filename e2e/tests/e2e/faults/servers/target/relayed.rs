@@ -188,7 +188,7 @@ async fn writer_killed(rig: &mut Rig<Relayed>, step: &str) -> Result<()> {
 async fn writer_stale(rig: &mut Rig<Relayed>) -> Result<()> {
     let writer = &rig.servers.upstream()?.1;
     writer.arm("sent freeze")?;
-    writer.wait_until("the writer to freeze", async || writer.is_frozen()?.then_some(()).context("it runs")).await?;
+    writer.wait_until_frozen().await?;
     let sleeper = rig.servers.replace_writer(|feed| feed)?;
     rig.flowing().await?;
     sleeper.signal(Signal::CONT)?;
